@@ -1,0 +1,1 @@
+"""Lark grammars of the languages that ruleweave reads."""

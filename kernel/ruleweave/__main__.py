@@ -1,0 +1,6 @@
+"""`python -m ruleweave`."""
+
+from ruleweave.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""The container of stored models and agents: an .npz with a versioned JSON header, no pickle."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleweave.errors import InputError
+from ruleweave.files import read_bytes, replacing
+
+MAX_ARCHIVE_BYTES = 1_000_000_000
+Arrays = Mapping[str, NDArray[Any]]
+
+# What reading a damaged zip, array or header raises, and what code that trusts its shape raises.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    ArithmeticError,
+    AttributeError,
+    EOFError,
+    LookupError,
+    MemoryError,
+    OSError,
+    RuntimeError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+)
+
+
+def write_archive(
+    path: Path, kind: str, version: int, header: Mapping[str, Any], arrays: Arrays
+) -> None:
+    """Store a JSON-ready header and numeric arrays. Equal contents give equal bytes."""
+    text = json.dumps({"kind": kind, "version": version, **header})
+    entries: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8), **arrays}
+    with replacing(path) as file:
+        np.savez_compressed(file, allow_pickle=False, **entries)
+
+
+@contextmanager
+def read_archive(path: Path, kind: str, version: int) -> Iterator[tuple[dict[str, Any], Arrays]]:
+    """Give the header and arrays of a `kind` file of at most format `version`.
+
+    Rebuild and check the stored object inside the block: a ValueError, KeyError or the like
+    raised there is reported as damage to the file.
+    """
+    data = io.BytesIO(read_bytes(path, MAX_ARCHIVE_BYTES))
+    if data.getbuffer()[:2] != b"PK":
+        raise InputError(f"this is not a ruleweave {kind} file", path)
+    try:
+        arrays = _unpack(data)
+        header = json.loads(arrays.pop("header").tobytes())
+        if header["kind"] != kind:
+            raise InputError(f"expected a {kind} file, but this is a {header['kind']} file")
+        if not 1 <= header["version"] <= version:
+            raise InputError(f"format version {header['version']} needs a newer ruleweave")
+        yield header, arrays
+    except InputError as error:
+        raise InputError(str(error), path) from None
+    except _DAMAGE as error:
+        raise InputError(f"the {kind} file is damaged ({error})", path) from None
+
+
+def _unpack(data: io.BytesIO) -> dict[str, NDArray[Any]]:
+    with np.load(data, allow_pickle=False) as stored:
+        if sum(entry.file_size for entry in stored.zip.infolist()) > MAX_ARCHIVE_BYTES:
+            raise InputError(
+                f"it unpacks to more than the limit of {MAX_ARCHIVE_BYTES // 10**6} MB"
+            )
+        return dict(stored)

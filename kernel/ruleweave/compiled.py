@@ -1,0 +1,192 @@
+"""`@jit` and `@struct`: numba with a cache that is safe, and state with named fields.
+
+With NUMBA_DISABLE_JIT=1 they give plain functions and attrs classes, for debugging.
+"""
+
+import hashlib
+import logging
+import sys
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Annotated, Any, TypeVar, cast, dataclass_transform, get_type_hints, overload
+
+import attrs
+import numba
+import numpy as np
+from numba import types
+from numba.core import event
+from numba.experimental import structref
+from numpy.typing import NDArray
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+DISABLED = bool(numba.config.DISABLE_JIT)
+
+# Field types for structs: contiguous arrays. Annotate any other in the same way.
+Int32s = Annotated[NDArray[np.int32], types.int32[::1]]
+Int64s = Annotated[NDArray[np.int64], types.int64[::1]]
+Words = Annotated[NDArray[np.uint64], types.uint64[::1]]
+Floats = Annotated[NDArray[np.float64], types.float64[::1]]
+Float32s = Annotated[NDArray[np.float32], types.float32[::1]]
+Flags = Annotated[NDArray[np.bool_], types.boolean[::1]]
+Int32Matrix = Annotated[NDArray[np.int32], types.int32[:, ::1]]
+Int64Matrix = Annotated[NDArray[np.int64], types.int64[:, ::1]]
+WordMatrix = Annotated[NDArray[np.uint64], types.uint64[:, ::1]]
+FloatMatrix = Annotated[NDArray[np.float64], types.float64[:, ::1]]
+Float32Matrix = Annotated[NDArray[np.float32], types.float32[:, ::1]]
+
+_SCALARS = {
+    int: types.int64,
+    float: types.float64,
+    bool: types.boolean,
+    np.random.Generator: types.NumPyRandomGeneratorType("NumPyRandomGeneratorType"),
+}
+
+
+@overload
+def jit(function: F, /) -> F: ...
+@overload
+def jit(**options: Any) -> Callable[[F], F]: ...
+def jit(function: Any = None, /, **options: Any) -> Any:
+    """Compile on first use, release the GIL, and cache. Options go to `numba.njit`."""
+    if function is None:
+        return lambda function: jit(function, **options)
+    # The qualified name names the cache file. numba alone misses an edit to a callee's file.
+    function.__qualname__ += "_" + _fingerprint(function.__module__)
+    options = {"nogil": True, "error_model": "numpy", **options}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no cache folder can be written
+        return numba.njit(**options)(function)
+
+
+@cache
+def _fingerprint(name: str) -> str:
+    """A hash of a module's source and of the constants and compiled code that it imports."""
+    module = sys.modules.get(name)
+    file = Path(getattr(module, "__file__", None) or "")
+    digest = hashlib.sha256(file.read_bytes() if file.is_file() else b"")
+    for key, value in list(vars(module).items()) if module else ():
+        if isinstance(value, int | float):
+            digest.update(f"{key}={value}".encode())
+        elif (origin := _origin(value, name)) and origin != name:
+            digest.update(_fingerprint(origin).encode())
+    return digest.hexdigest()[:10]
+
+
+def _origin(value: object, user: str) -> str | None:
+    """The module behind an imported value, if compiled code in module `user` may build it in."""
+    if isinstance(value, ModuleType):
+        is_ours = value.__name__.startswith(("ruleweave", user.partition(".")[0]))
+        return value.__name__ if is_ours and not hasattr(value, "__path__") else None
+    if isinstance(value, type):
+        return value.__module__ if hasattr(value, "numba_type") else None
+    function = getattr(value, "py_func", None) or getattr(value, "_defn", None)
+    return function.__module__ if isinstance(function, FunctionType) else None
+
+
+def specialised(function: F, label: str) -> F:
+    """A compiled copy of a plain function, with a cache file of its own for each label."""
+    source = cast(FunctionType, function)
+    copy = FunctionType(source.__code__, source.__globals__, source.__name__)
+    copy.__qualname__ = f"{source.__name__}_{hashlib.sha256(label.encode()).hexdigest()[:10]}"
+    return cast(F, jit(copy))
+
+
+@dataclass_transform()
+def struct(cls: type[T]) -> type[T]:
+    """Turn an annotated class into mutable state that compiled code takes by reference.
+
+    Fields are int, float, bool, np.random.Generator, the array types above or other structs;
+    scalars may have defaults. Python and compiled code both build it by calling the class, and
+    both read and set fields. From Python, each field's first use compiles a small accessor.
+    """
+    if DISABLED:
+        return attrs.define(cls, eq=False)
+    hints = get_type_hints(cls, include_extras=True)
+    where = {"__module__": cls.__module__, "__doc__": cls.__doc__}
+    kind = type(cls.__name__, (types.StructRef,), where)
+    kind.__qualname__ = f"{cls.__qualname__}.numba_class"  # lets the cache pickle it by name
+    structref.register(kind)
+    layout = kind([(name, _field_type(hint)) for name, hint in hints.items()])
+    generated = _generator(cls, layout)
+    parameters = [f"{n}={getattr(cls, n)!r}" if hasattr(cls, n) else n for n in hints]
+    body = "; ".join(["_self = _new(_layout)", *(f"_self.{n} = {n}" for n in hints)])
+    build = generated("build", ", ".join(parameters), f"{body}; return _self")
+    members = {name: _accessor(name, generated) for name in hints}
+    proxy: Any = type(cls.__name__, (structref.StructRefProxy,), {**where, **members})
+    proxy.__new__ = lambda _, *arguments, **named: build(*arguments, **named)
+    proxy.numba_class, proxy.numba_type = kind, layout
+    structref.define_boxing(kind, proxy)
+    numba.extending.overload(proxy, strict=False)(lambda *arguments, **named: build.py_func)
+    return cast(type[T], proxy)
+
+
+def _field_type(hint: Any) -> Any:
+    if hasattr(hint, "__metadata__"):
+        return hint.__metadata__[0]
+    return _SCALARS.get(hint) or hint.numba_type
+
+
+def _generator(cls: type, layout: Any) -> Callable[[str, str, str], Any]:
+    """Make one-line compiled functions that are cached beside the class's module."""
+    file = getattr(sys.modules[cls.__module__], "__file__", "<struct>")
+
+    @cache
+    def generated(name: str, parameters: str, body: str) -> Any:
+        scope = {"__name__": cls.__module__, "_new": structref.new, "_layout": layout}
+        exec(compile(f"def {cls.__name__}_{name}({parameters}): {body}", file, "exec"), scope)
+        return jit(scope[f"{cls.__name__}_{name}"])
+
+    return generated
+
+
+def _accessor(name: str, generated: Callable[[str, str, str], Any]) -> property:
+    return property(
+        lambda self: generated(f"get_{name}", "self", f"return self.{name}")(self),
+        lambda self, new: generated(f"set_{name}", "self, new", f"self.{name} = new")(self, new),
+    )
+
+
+@jit
+def grown(array: NDArray[Any], length: int) -> NDArray[Any]:
+    """The array itself if it has `length` rows, else a copy at least twice as long, zero-filled."""
+    if length <= len(array):
+        return array
+    larger = np.zeros((max(length, 2 * len(array)), *array.shape[1:]), array.dtype)
+    source, target = array.reshape(-1), larger.reshape(-1)
+    for index in range(source.size):  # a slice assignment takes seconds longer to compile
+        target[index] = source[index]
+    return larger
+
+
+class _Compiler(event.Listener):  # type: ignore[misc]
+    """Adds up the CPU time that numba spends, and announces the first compilation."""
+
+    seconds = 0.0
+    depth = 0
+    announced = False
+
+    def on_start(self, happening: Any) -> None:
+        if happening.kind == "numba:compile" and not self.announced:
+            self.announced = True
+            logging.getLogger("ruleweave").info("Compiling; later runs start at once.")
+        self.seconds -= 0.0 if self.depth else time.process_time()
+        self.depth += 1
+
+    def on_end(self, happening: Any) -> None:
+        self.depth -= 1
+        self.seconds += 0.0 if self.depth else time.process_time()
+
+
+_compiler = _Compiler()
+event.register("numba:compile", _compiler)
+event.register("numba:compiler_lock", _compiler)
+
+
+def cpu_seconds() -> float:
+    """This process's CPU time, less what went into compiling or loading compiled code."""
+    return time.process_time() - _compiler.seconds

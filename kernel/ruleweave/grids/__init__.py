@@ -1,0 +1,1 @@
+"""Bits on grids, the relations between them and the patterns found in them."""

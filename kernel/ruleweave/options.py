@@ -1,0 +1,213 @@
+"""Filling attrs classes from config values, and choosing plugins by name.
+
+A field of type `Annotated[Choice, "agent"]` (or any other extension point) takes a plugin in any
+of these forms: "nsm", "nsm:timing=paper", "noise:2" (the first option needs no key), or a table
+such as {name = "nsm", timing = "paper"}.
+"""
+
+import numbers
+import os
+import re
+import tomllib
+import types
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+
+import attrs
+
+from ruleweave.errors import InputError, unknown
+from ruleweave.files import locate
+from ruleweave.registry import installed
+
+T = TypeVar("T")
+
+_SCALARS: dict[Any, tuple[Any, str]] = {
+    bool: (bool, "true or false"),
+    int: (numbers.Integral, "a whole number"),
+    float: (numbers.Real, "a number"),
+    str: (str, "text"),
+    Path: ((str, os.PathLike), "a path"),
+}
+
+
+class Typed(str):
+    """A value as typed on a command line: read as TOML, unless its field wants it as text."""
+
+
+@attrs.frozen
+class Choice:
+    """A plugin that was asked for by name; `plugin` is its class, filled with the options."""
+
+    point: str
+    name: str
+    plugin: Any
+
+    def __str__(self) -> str:
+        """The name, with each option that differs from its default."""
+        changed = (
+            f"{field.alias}={plain(value)}"
+            for field in attrs.fields(type(self.plugin))
+            if field.init and (value := getattr(self.plugin, field.name)) != default_of(field)
+        )
+        return ":".join([self.name, *changed])
+
+
+@attrs.frozen
+class Origin:
+    """Where values come from: the folder that paths start at, and whether they may run code.
+
+    A plugin whose options would start a program or import a module says so by returning a
+    description from a method `runs_code()`. Only the command line and Python are trusted with it.
+    """
+
+    folder: Path = Path()
+    trusted: bool = False
+
+
+CALLER = Origin(trusted=True)
+STORED = Origin()
+
+
+def choose(point: str, spec: object, origin: Origin = CALLER) -> Choice:
+    """The plugin that `spec` asks for, at an extension point."""
+    return _choose(point, spec, origin, "")
+
+
+def fill(cls: type[T], values: Mapping[str, Any], origin: Origin = CALLER, key: str = "") -> T:
+    """Build an attrs class from plain values, which must have exactly its fields' types."""
+    fields = _fields(cls)
+    for name in values:
+        if name not in fields:
+            raise InputError(unknown("key", name, fields), key)
+    for name, (field, _) in fields.items():
+        if field.default is attrs.NOTHING and name not in values:
+            raise InputError(f"the key {name!r} is missing", key)
+    filled = {
+        name: _convert(value, fields[name][1], origin, f"{key}.{name}".lstrip("."))
+        for name, value in values.items()
+    }
+    try:
+        return cls(**filled)
+    except ValueError as error:  # from the class's validators
+        raise InputError(str(error.args[0]), key) from None
+
+
+def plain(value: Any) -> Any:
+    """The inverse of `fill` and `choose`: values fit for JSON or TOML, with None left out."""
+    if isinstance(value, Choice):
+        return {"name": value.name, **plain(value.plugin)}
+    if attrs.has(type(value)):
+        found = ((f.alias, getattr(value, f.name)) for f in attrs.fields(type(value)) if f.init)
+        return plain(dict(found))
+    if isinstance(value, Mapping):
+        return {key: plain(each) for key, each in value.items() if each is not None}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    return str(value) if isinstance(value, Path) else value
+
+
+def default_of(field: "attrs.Attribute[Any]") -> Any:
+    """A field's default, or `attrs.NOTHING`."""
+    factory = getattr(field.default, "factory", None)
+    return field.default if factory is None else factory()
+
+
+def as_table(point: str, spec: object) -> dict[str, Any]:
+    """Any form of asking for a plugin, as a table of its name and options."""
+    if isinstance(spec, Mapping):
+        return dict(spec)
+    if not isinstance(spec, str | os.PathLike):
+        raise InputError(f"expected the name of the {point} or a table, found {spec!r}")
+    text, offers = os.fspath(spec), installed().offers(point)
+    name, *settings = re.split(r":(?=\w+=)", text)
+    table: dict[str, Any] = {k: Typed(v) for k, _, v in (s.partition("=") for s in settings)}
+    head, _, first = name.partition(":")
+    if all(offer.name != head for offer in offers):
+        readers = (o.name for o in offers if Path(name).suffix.lower() in o.suffixes)
+        head, first = next(((reader, name) for reader in readers), (head, first))
+    if first:
+        fields = _fields(installed().find(point, head).load())
+        if not fields:
+            raise InputError(f"the {point} {head!r} has no options")
+        table[next(iter(fields))] = Typed(first)
+    return {"name": head, **table}
+
+
+@cache
+def _fields(cls: Any) -> dict[str, tuple["attrs.Attribute[Any]", Any]]:
+    hints = get_type_hints(cls, include_extras=True)
+    return {f.alias: (f, hints.get(f.name, Any)) for f in attrs.fields(cls) if f.init}
+
+
+def _choose(point: str, spec: object, origin: Origin, key: str) -> Choice:
+    if isinstance(spec, Choice):
+        return spec
+    try:
+        table = as_table(point, spec)
+        name = str(table.pop("name", ""))
+        cls = installed().find(point, name).load()
+    except InputError as error:
+        raise InputError(str(error), key) from None
+    plugin: Any = fill(cls, table, origin, key or name)
+    if not origin.trusted and hasattr(plugin, "runs_code") and (what := plugin.runs_code()):
+        raise InputError(f"a file may not {what}; ask on the command line or from Python", key)
+    return Choice(point, name, plugin)
+
+
+def _convert(value: Any, hint: Any, origin: Origin, key: str) -> Any:
+    form, parts = get_origin(hint), get_args(hint)
+    if form is Annotated and parts[0] is Choice:
+        return _choose(parts[1], value, origin, key)
+    if form in (Union, types.UnionType):
+        return _convert_either(value, parts, origin, key)
+    if isinstance(value, Typed):
+        value = _read(value, hint)
+    if form in (tuple, list):
+        items = value if isinstance(value, list | tuple) else [value]
+        return form(_convert(item, parts[0], origin, key) for item in items)
+    if form in (dict, Mapping) and isinstance(value, Mapping):
+        return {k: _convert(v, parts[1], origin, f"{key}.{k}") for k, v in value.items()}
+    if attrs.has(hint) and isinstance(value, Mapping):
+        return fill(hint, value, origin, key)
+    return _convert_scalar(value, hint, origin, key)
+
+
+def _convert_scalar(value: Any, hint: Any, origin: Origin, key: str) -> Any:
+    if get_origin(hint) is Literal:
+        if value not in get_args(hint):
+            raise InputError(unknown("value", str(value), map(str, get_args(hint))), key)
+        return value
+    if hint is Any:
+        return value
+    accepted, words = _SCALARS.get(hint) or (get_origin(hint) or hint, "a table")
+    if not isinstance(value, accepted) or (isinstance(value, bool) and hint is not bool):
+        raise InputError(f"expected {words}, found {value!r}", key)
+    if hint is Path:
+        return locate(value, origin.folder)
+    return hint(value) if hint in _SCALARS else value
+
+
+def _convert_either(value: Any, hints: tuple[Any, ...], origin: Origin, key: str) -> Any:
+    if value is None and type(None) in hints:
+        return None
+    errors = []
+    for hint in (hint for hint in hints if hint is not type(None)):
+        try:
+            return _convert(value, hint, origin, key)
+        except InputError as error:
+            errors.append(error)
+    if len(errors) == 1:
+        raise errors[0]
+    raise InputError("; or ".join(error.cause for error in errors), key)
+
+
+def _read(text: Typed, hint: Any) -> Any:
+    is_list = get_origin(hint) in (tuple, list)
+    if hint in (str, Path) or (is_list and not text.startswith("[")):
+        return [text] if is_list else str(text)
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return str(text)

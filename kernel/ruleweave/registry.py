@@ -1,0 +1,138 @@
+"""Finding what the installed plugins offer. A faulty plugin is recorded and stops nothing else."""
+
+import importlib
+import inspect
+import pkgutil
+import sys
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+import attrs
+import pluggy
+
+from ruleweave import hooks
+from ruleweave.errors import InputError, unknown
+from ruleweave.hooks import HOOKS, Offer
+
+
+@attrs.frozen
+class Entry:
+    """An offer, with its extension point and the package that made it."""
+
+    point: str
+    offer: Offer
+    package: str
+
+    def load(self) -> type:
+        """Import the offer's class."""
+        name = f"{self.point} {self.offer.name!r} of {self.package}"
+        try:
+            target = pkgutil.resolve_name(self.offer.target)
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"{name} is broken: {type(error).__name__}: {error}") from error
+        if not (isinstance(target, type) and attrs.has(target)):
+            raise InputError(f"{name} is broken: {self.offer.target} is not an attrs class")
+        return target
+
+
+@attrs.define
+class Registry:
+    """The offers of a set of plugins, and the faults met in loading them."""
+
+    entries: list[Entry] = attrs.Factory(list)
+    faults: list[str] = attrs.Factory(list)
+    files: list[Path] = attrs.Factory(list)
+
+    def add(self, package: str, plugin: Any) -> None:
+        """Take the offers of a plugin: a module, an object, or a class to instantiate."""
+        try:
+            found = _offers(plugin() if inspect.isclass(plugin) else plugin)
+        except Exception as error:
+            self.faults.append(f"{package} is broken: {type(error).__name__}: {error}")
+            return
+        for point, offer in found:
+            for rival in self._named(point, offer.name):
+                self.faults.append(_clash(point, offer.name, rival.package, package))
+            self.entries.append(Entry(point, offer, package))
+
+    def add_file(self, path: Path) -> None:
+        """Run a one-file plugin and take its offers."""
+        path = path.resolve()
+        if path in self.files:
+            return
+        if path.suffix != ".py" or not path.is_file():
+            raise InputError("expected a Python file", path)
+        sys.path.append(str(path.parent))  # worker processes inherit it, and so find the module
+        try:
+            module = importlib.import_module(path.stem)
+        except Exception as error:
+            raise InputError(f"{type(error).__name__}: {error}", path) from error
+        if Path(module.__file__ or "").resolve() != path:
+            raise InputError(f"another module is called {path.stem}; rename the file", path)
+        known = len(self.faults)
+        self.add(path.name, module)
+        if self.faults[known:]:
+            raise InputError(self.faults[known])
+        self.files.append(path)
+
+    def offers(self, point: str) -> list[Offer]:
+        """The offers at one extension point, by name."""
+        found = (entry.offer for entry in self.entries if entry.point == point)
+        return sorted(found, key=lambda offer: offer.name)
+
+    def find(self, point: str, name: str) -> Entry:
+        """The one offer of that name."""
+        match self._named(point, name):
+            case [entry]:
+                return entry
+            case [first, second, *_]:
+                raise InputError(_clash(point, name, first.package, second.package))
+        cause = unknown(point, name, (offer.name for offer in self.offers(point)))
+        raise InputError("; ".join([cause, *self.faults]))
+
+    def _named(self, point: str, name: str) -> list[Entry]:
+        return [e for e in self.entries if e.point == point and e.offer.name == name]
+
+
+def _clash(point: str, name: str, first: str, second: str) -> str:
+    return f"{first} and {second} both offer the {point} {name!r}; rename or uninstall one"
+
+
+def _offers(plugin: object) -> list[tuple[str, Offer]]:
+    manager = pluggy.PluginManager("ruleweave")
+    manager.add_hookspecs(hooks)
+    manager.register(plugin)
+    for caller in manager.get_hookcallers(plugin) or ():
+        if not caller.has_spec():
+            raise InputError(unknown("hook", caller.name, HOOKS.values()))
+    found = [
+        (point, offer)
+        for point, hook in HOOKS.items()
+        for offers in getattr(manager.hook, hook)()
+        for offer in offers
+    ]
+    if not found:
+        raise InputError("it offers nothing; is each hook marked with @ruleweave.hookimpl?")
+    if not all(isinstance(offer, Offer) for _, offer in found):
+        raise InputError("a hook returned something other than a list of ruleweave.Offer")
+    return found
+
+
+@cache
+def installed() -> Registry:
+    """The registry of every plugin that has a `ruleweave` entry point."""
+    registry = Registry()
+    packages: dict[object, str] = {}
+    for point in sorted(entry_points(group="ruleweave"), key=lambda point: point.name):
+        if point.dist not in packages:
+            packages[point.dist] = point.dist.name if point.dist else ""
+        package = f"{point.module} ({packages[point.dist]})"
+        try:
+            registry.add(package, point.load())
+        except (Exception, SystemExit) as error:
+            registry.faults.append(f"{package} is broken: {type(error).__name__}: {error}")
+    return registry

@@ -1,0 +1,1 @@
+"""Tables and the classifiers fitted to them."""

@@ -1,0 +1,1 @@
+"""Rule files and relation specs of the examples."""

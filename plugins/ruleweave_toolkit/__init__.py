@@ -1,0 +1,1 @@
+"""Building blocks that several plugins share, public to third parties too."""
