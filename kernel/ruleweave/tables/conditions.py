@@ -1,0 +1,99 @@
+"""Conditions on a row's raw cells. Learned rules and an expert's rules mean the same by them."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Literal
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleweave.parsing import quote
+from ruleweave.tables.table import Categories, Table
+
+Operator = Literal["=", "!=", "<", "<=", ">", ">=", "in", "is missing", "is present"]
+Value = float | str
+
+EPOCH = datetime(1970, 1, 1)
+_COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+_BARE = re.compile(r"\w(?:[\w.+|]|-(?!>))*")
+_KEYWORDS = frozenset({"classes", "column", "cost"})
+
+
+@attrs.frozen
+class Condition:
+    """A test of one cell: `Condition("age", ">", 24.5)`, `Condition("job", "in", ("a", "b"))`.
+
+    Values are floats for a column of numbers or dates, and text otherwise. A missing cell fails
+    every test but `is missing`. Set `dated` on a column of dates, so that values print as dates.
+    """
+
+    column: str
+    operator: Operator
+    value: Value | tuple[Value, ...] | None = None
+    dated: bool = False
+
+    @property
+    def values(self) -> tuple[Value, ...]:
+        """Every value that the condition names."""
+        if self.value is None:
+            return ()
+        return self.value if isinstance(self.value, tuple) else (self.value,)
+
+    def holds(self, table: Table) -> NDArray[np.bool_]:
+        """Which rows pass."""
+        column = table[self.column]
+        if self.value is None:
+            return column.missing() == (self.operator == "is missing")
+        wanted = self.operator != "!="
+        if isinstance(column, Categories):
+            named = set(self.values)
+            return column.spread(((each in named) == wanted for each in column.levels), False, bool)
+        if self.operator in _COMPARISONS:
+            return np.asarray(_COMPARISONS[self.operator](column.values, self.value))
+        return np.asarray((np.isin(column.values, self.values) == wanted) & ~column.missing())
+
+    def __str__(self) -> str:
+        values = ", ".join(format_value(value, self.dated) for value in self.values)
+        shown = f"{{{values}}}" if self.operator == "in" else values
+        return f"{format_name(self.column)} {self.operator} {shown}".rstrip()
+
+
+Cause = tuple[Condition, ...]
+"""Conditions that must all hold. The empty cause always holds."""
+
+
+def matches(cause: Iterable[Condition], table: Table) -> NDArray[np.bool_]:
+    """Which rows meet every condition."""
+    met = np.ones(table.rows, np.bool_)
+    for condition in cause:
+        met &= condition.holds(table)
+    return met
+
+
+def format_cause(cause: Iterable[Condition]) -> str:
+    """A cause as a rule file writes it."""
+    return ", ".join(map(str, cause))
+
+
+def format_name(name: str) -> str:
+    """A column, class or level as a rule file writes it: quoted unless it is a plain word."""
+    return name if _BARE.fullmatch(name) and name not in _KEYWORDS else quote(name)
+
+
+def format_value(value: Value, dated: bool = False) -> str:
+    """The shortest text that reads back as exactly this value."""
+    if isinstance(value, str):
+        return format_name(value)
+    if dated and -700_000 < value < 2_900_000:
+        moment = EPOCH + timedelta(seconds=round(value * 86400))
+        if days(moment) == value:
+            return format_name(moment.isoformat().removesuffix("T00:00:00"))
+    return repr(float(value)).removesuffix(".0")
+
+
+def days(moment: datetime) -> float:
+    """A moment as a cell of a date column. One with a time zone is taken in UTC."""
+    offset = moment.utcoffset() or timedelta()
+    return (moment.replace(tzinfo=None) - EPOCH - offset).total_seconds() / 86400
