@@ -4,17 +4,30 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ruleweave.agents.driver import load_agent, make_agent
     from ruleweave.config import load_config
     from ruleweave.errors import InputError
     from ruleweave.hooks import Offer, hookimpl
+    from ruleweave.rules.parser import parse_rules
 
-__all__ = ["InputError", "Offer", "hookimpl", "load_config"]
+__all__ = [
+    "InputError",
+    "Offer",
+    "hookimpl",
+    "load_agent",
+    "load_config",
+    "make_agent",
+    "parse_rules",
+]
 
 _HOMES = {
     "InputError": "errors",
     "Offer": "hooks",
     "hookimpl": "hooks",
+    "load_agent": "agents.driver",
     "load_config": "config",
+    "make_agent": "agents.driver",
+    "parse_rules": "rules.parser",
 }
 
 

@@ -53,7 +53,7 @@ def read_archive(path: Path, kind: str, version: int) -> Iterator[tuple[dict[str
     raised there is reported as damage to the file.
     """
     data = io.BytesIO(read_bytes(path, MAX_ARCHIVE_BYTES))
-    if data.getbuffer()[:2] != b"PK":
+    if not data.getvalue().startswith(b"PK"):
         raise InputError(f"this is not a ruleweave {kind} file", path)
     try:
         arrays = _unpack(data)

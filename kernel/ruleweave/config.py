@@ -21,6 +21,8 @@ TASKS = {
     "experiment": "ruleweave.experiments.task:ExperimentTask",
     "classify": "ruleweave.tables.task:ClassifyTask",
     "patterns": "ruleweave.grids.task:PatternsTask",
+    "classify-grids": "ruleweave.grids.classify_task:ClassifyGridsTask",
+    "thresholds": "ruleweave.grids.thresholds:ThresholdsTask",
 }
 MAX_CONFIG_BYTES = 1_000_000
 

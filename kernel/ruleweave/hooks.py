@@ -1,4 +1,4 @@
-"""The extension points. A plugin is a module whose hooks return offers; it imports nothing heavy."""
+"""The extension points. A plugin is a light module whose hooks return offers."""
 
 from collections.abc import Iterable
 

@@ -13,7 +13,17 @@ import types
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    TypeVar,
+    Union,
+    cast,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import attrs
 
@@ -77,7 +87,7 @@ def choose(point: str, spec: object, origin: Origin = CALLER) -> Choice:
 
 def fill(cls: type[T], values: Mapping[str, Any], origin: Origin = CALLER, key: str = "") -> T:
     """Build an attrs class from plain values, which must have exactly its fields' types."""
-    fields = _fields(cls)
+    fields = _fields(cast(type, cls))
     for name in values:
         if name not in fields:
             raise InputError(unknown("key", name, fields), key)
@@ -138,7 +148,8 @@ def as_table(point: str, spec: object) -> dict[str, Any]:
 @cache
 def _fields(cls: Any) -> dict[str, tuple["attrs.Attribute[Any]", Any]]:
     hints = get_type_hints(cls, include_extras=True)
-    return {f.alias: (f, hints.get(f.name, Any)) for f in attrs.fields(cls) if f.init}
+    fields = sorted(attrs.fields(cls), key=lambda field: field.kw_only)
+    return {field.alias: (field, hints.get(field.name, Any)) for field in fields if field.init}
 
 
 def _choose(point: str, spec: object, origin: Origin, key: str) -> Choice:

@@ -48,7 +48,7 @@ class Language:
         if isinstance(error, lark.UnexpectedToken):
             expected, found = error.accepts or error.expected, str(error.token)[:40]
         else:
-            expected, found = getattr(error, "allowed", ()), getattr(error, "char", "")
+            expected, found = getattr(error, "allowed", set()), getattr(error, "char", "")
         wanted = " or ".join(sorted({self._word(name) for name in expected} - {""}))
         return f"expected {wanted}, found {repr(found) if found.strip() else 'nothing more'}"
 

@@ -1,0 +1,185 @@
+"""An agent as its user holds it: it speaks in names, takes rule text, and saves itself."""
+
+import math
+import os
+from collections.abc import Hashable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ruleweave.agents.contracts import Advisable, Drawable, Explainable, Interface, Resumable
+from ruleweave.agents.observations import CUT, FAILURE, GOAL, Observations
+from ruleweave.archive import read_archive, write_archive
+from ruleweave.errors import InputError
+from ruleweave.options import STORED, Choice, choose, plain
+from ruleweave.rules.names import unknown_names
+from ruleweave.rules.parser import RuleSource, parse_rules
+from ruleweave.rules.rule import Rules
+
+T = TypeVar("T")
+DEFAULT_AGENT = "belief"
+MAX_ACTIONS = 1000
+FORMAT_VERSION = 1
+
+_ABILITIES: dict[object, str] = {
+    Advisable: "use rules",
+    Explainable: "explain its moves",
+    Resumable: "be saved",
+    Drawable: "draw a machine",
+}
+
+
+class Driver:
+    """What `make_agent` returns. Call `act` for each step, and `goal` or `restart` to end a trip."""
+
+    def __init__(
+        self,
+        choice: Choice,
+        interface: Interface,
+        rng: np.random.Generator,
+        rules: RuleSource = None,
+    ) -> None:
+        actions = interface.actions
+        if not interface.moves or len(actions) > MAX_ACTIONS or len(set(actions)) < len(actions):
+            raise InputError(f"an agent needs 1 to {MAX_ACTIONS} actions with different names")
+        self.choice, self.interface, self._rng = choice, interface, rng
+        self.agent = choice.plugin.build(interface, rng)
+        self.actions: list[Any] = list(actions)
+        self.expert = Rules()
+        self.in_trip = False
+        if rules is not None:
+            self.advise(rules)
+
+    def act(self, observation: Any = None, reward: float = 0.0) -> Any:
+        """Take in an observation and the last action's reward, and return the next action."""
+        code = self.interface.observations.code_of(observation)
+        action = self.agent.act(code, _finite(reward) if self.in_trip else 0.0)
+        self.in_trip = True
+        if action == len(self.interface.moves):
+            self._end(CUT, 0.0)
+        return self.actions[action]
+
+    def goal(self, reward: float = 0.0) -> None:
+        """Say that the last action reached the goal."""
+        self._end(GOAL, reward)
+
+    def restart(self, reward: float = 0.0, failed: bool = True) -> None:
+        """Say that the trip ended without a goal. Pass `failed=False` for a time-out."""
+        self._end(FAILURE if failed else CUT, reward)
+
+    def tell(self, rules: RuleSource) -> None:
+        """Add rules. A new rule set joins the one of the same cause if it fits, else replaces it."""
+        sets = dict(self.expert.sets)
+        for cause, told in parse_rules(rules).sets.items():
+            effects = {rule.effect for rule in told}
+            joined = [rule for rule in sets.get(cause, ()) if rule.effect not in effects] + told
+            fits = sum(r.probability for r in joined) <= 1 and len({r.weight for r in joined}) == 1
+            sets[cause] = joined if fits else told
+        self.advise(Rules(rule for lines in sets.values() for rule in lines))
+
+    def advise(self, rules: RuleSource) -> None:
+        """Replace all the expert's rules, keeping experience. On an error the old rules stay."""
+        agent, parsed = self.able(Advisable), parse_rules(rules)
+        for error in unknown_names(parsed, self.interface):
+            raise error
+        agent.advise(parsed)
+        self.expert = parsed
+
+    def rules(self) -> Rules:
+        """What the agent knows. Its `str` is a rule file."""
+        return self.able(Advisable).rules()
+
+    def explain(self) -> str:
+        """Why the last action was chosen."""
+        return self.able(Explainable).explain()
+
+    def drawing(self) -> str:
+        """The machine that the agent believes in, in DOT."""
+        return self.able(Drawable).drawing()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Store the agent's whole state, for `load_agent`."""
+        arrays = self.able(Resumable).snapshot()
+        header = {
+            "agent": plain(self.choice),
+            "moves": self.interface.moves,
+            "integers": [isinstance(action, int | np.integer) for action in self.actions],
+            "reset": self.interface.reset,
+            "discount": self.interface.discount,
+            "observations": list(self.interface.observations),
+            "rules": str(self.expert),
+            "in_trip": self.in_trip,
+            "rng": self._rng.bit_generator.state,
+        }
+        write_archive(Path(path), "saved agent", FORMAT_VERSION, header, arrays)
+
+    def able(self, ability: type[T]) -> T:
+        """The agent, if it has one of the optional contracts; else an error that names it."""
+        if not isinstance(self.agent, ability):
+            raise InputError(f"the agent {self.choice.name!r} cannot {_ABILITIES[ability]}")
+        return self.agent
+
+    def _end(self, ending: int, reward: float) -> None:
+        if self.in_trip:
+            self.agent.end(ending, _finite(reward))
+            self.in_trip = False
+
+
+def _finite(reward: float) -> float:
+    if not math.isfinite(reward):
+        raise InputError(f"a reward is a finite number, not {reward}")
+    return float(reward)
+
+
+def make_agent(
+    name: str | Mapping[str, Any] = DEFAULT_AGENT,
+    *,
+    actions: Iterable[Hashable],
+    rules: RuleSource = None,
+    seed: int = 0,
+    reset: Hashable | None = None,
+    discount: float | None = None,
+    **options: Any,
+) -> Driver:
+    """An agent for a system that you drive. Rules name each action by its `str`.
+
+    `rules` is rule text or a Path. `reset` is the action, if any, that begins a new trip.
+    `discount` says how later rewards count. Further keywords are the agent's options.
+    """
+    choice = choose("agent", name)
+    choice = choose("agent", {**plain(choice), **options})
+    moves = [action for action in actions if reset is None or action != reset]
+    if getattr(choice.plugin, "sees_machine", False):
+        raise InputError(f"the agent {choice.name!r} needs a model, so only `solve` can run it")
+    if discount is not None and not 0 <= discount <= 1:
+        raise InputError(f"a discount lies between 0 and 1, not {discount}")
+    reset_name = None if reset is None else str(reset)
+    interface = Interface(tuple(map(str, moves)), Observations(), reset_name, discount)
+    driver = Driver(choice, interface, np.random.default_rng(seed), rules)
+    driver.actions = moves if reset is None else [*moves, reset]
+    return driver
+
+
+def load_agent(path: str | os.PathLike[str]) -> Driver:
+    """A saved agent, which goes on exactly as the original would have."""
+    with read_archive(Path(path), "saved agent", FORMAT_VERSION) as (header, arrays):
+        known = (tuple((str(s), str(v)) for s, v in each) for each in header["observations"])
+        reset, discount = header["reset"], header["discount"]
+        interface = Interface(
+            tuple(map(str, header["moves"])),
+            Observations(known),
+            None if reset is None else str(reset),
+            None if discount is None else min(max(_finite(discount), 0.0), 1.0),
+        )
+        rng = np.random.default_rng(0)
+        choice = choose("agent", header["agent"], STORED)
+        driver = Driver(choice, interface, rng, str(header["rules"]) or None)
+        driver.able(Resumable).resume(arrays)
+        rng.bit_generator.state = header["rng"]
+        driver.in_trip = bool(header["in_trip"])
+        kinds = zip(interface.actions, header["integers"], strict=True)
+        driver.actions = [
+            int(name) if name[-1:].isdigit() and whole else name for name, whole in kinds
+        ]
+        return driver

@@ -1,0 +1,69 @@
+"""The one loop in which every agent meets every environment, compiled when both sides are."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numba
+from numba import types
+
+from ruleweave.agents import world as machines
+from ruleweave.agents.history import STEP, Steps
+from ruleweave.agents.observations import CUT, GOAL
+from ruleweave.compiled import specialised
+
+
+def play(
+    act: Callable[[Any, int, float], int],
+    end: Callable[[Any, int, float], None],
+    agent: Any,
+    start: Callable[[Any], int],
+    step: Callable[[Any, int], tuple[int, float]],
+    world: Any,
+    steps: Steps,
+    moves: int,
+    actions: int,
+    goals: int,
+) -> None:
+    """Fill `steps` from index 1 until it is full or `goals` more goals are reached.
+
+    `steps[0]` is the step before. Actions from `moves` up to `actions` are the reset.
+    """
+    outcome, reward = int(steps[0]["outcome"]), float(steps[0]["reward"])
+    for index in range(1, len(steps)):
+        if outcome < 0:
+            outcome, reward = start(world), 0.0
+        observation = outcome
+        action = act(agent, observation, reward)
+        if not 0 <= action < actions:
+            raise IndexError("the agent chose an action that does not exist")
+        outcome, reward = step(world, action) if action < moves else (CUT, 0.0)
+        record = steps[index]
+        record["observation"], record["outcome"], record["reward"] = observation, outcome, reward
+        record["action"] = action  # last, because it marks the record as filled
+        if outcome < 0:
+            end(agent, outcome, reward)
+            goals -= outcome == GOAL
+            if goals == 0:
+                break
+
+
+@cache
+def compiled_play(act: Any, end: Any, state: Any) -> Callable[..., None]:
+    """`play` for a machine and one kind of agent, whose functions it calls through pointers."""
+    world, integer, real = machines.World.numba_type, types.int64, types.float64  # type: ignore[attr-defined]
+    signatures = {
+        act: integer(state, integer, real),
+        end: types.none(state, integer, real),
+        machines.start: integer(world),
+        machines.step: types.Tuple((integer, real))(world, integer),
+    }
+    for function, signature in signatures.items():
+        function.compile(signature)
+    act, end, start, step = map(types.FunctionType, signatures.values())
+    steps = numba.from_dtype(STEP)[::1]
+    # A cache index shared between agents would name types of plugins that may be gone.
+    loop: Any = specialised(play, f"{type(state).__module__}.{state}")
+    loop.compile((act, end, state, start, step, world, steps, integer, integer, integer))
+    loop.disable_compile()
+    return loop  # type: ignore[no-any-return]
