@@ -1,0 +1,64 @@
+"""A learned model as conditions on raw cells, each with its effect on every logit."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ruleweave.compiled import FloatMatrix, Floats
+from ruleweave.tables.conditions import Cause
+from ruleweave_conjunctions.columns import Coded, Scale
+from ruleweave_conjunctions.learning import Learned
+from ruleweave_conjunctions.rules import Rule
+
+# In log-odds: bins whose effects are closer than this read as one.
+GRAIN = 0.05
+
+
+def terms(data: Coded, learned: Learned) -> tuple[Floats, dict[Cause, Floats]]:
+    """The intercepts, and the effects of each column's bins and then of the rules."""
+    width = int(learned.base.starts[-1])
+    weights = np.array([logit.weights[:width] for logit in learned.logits]).T
+    intercepts, count = weights[0].copy(), len(learned.logits)
+    tables = [np.zeros((len(scale.bins), count)) for scale in data.scales]
+    for shape, start in zip(learned.base.shapes, learned.base.starts, strict=False):
+        tables[shape.column] += shape.features @ weights[start : start + len(shape.kinds)]
+    joint: dict[Rule, Floats] = {}
+    for index, (logit, rules) in enumerate(zip(learned.logits, learned.rules, strict=True)):
+        for rule, weight in zip(rules, logit.weights[width:], strict=True):
+            if len(rule) > 1:
+                joint.setdefault(rule, np.zeros(count))[index] = weight
+            else:
+                ((column, chosen),) = rule
+                codes = [code for code in range(len(tables[column])) if chosen >> code & 1]
+                tables[column][codes, index] += weight
+    effects: dict[Cause, Floats] = {}
+    for scale, table in zip(data.scales, tables, strict=True):
+        mean = scale.totals @ table / scale.totals.sum()
+        intercepts += mean  # so that an unseen value, which adds nothing, is an average one
+        effects.update(_lines(scale, table - mean))
+    for rule, effect in joint.items():
+        parts = (data.scales[column].cause(chosen) for column, chosen in rule)
+        effects[tuple(condition for part in parts for condition in part)] = effect
+    return intercepts, effects
+
+
+def _lines(scale: Scale, table: FloatMatrix) -> Iterator[tuple[Cause, Floats]]:
+    """A column's bins and their effects, with neighbours merged where they hardly differ."""
+    if np.abs(table).max() < GRAIN / 2:
+        return
+    present = scale.bins.present
+    starts = _run_starts(table[:present]) if scale.ordered else list(range(present))
+    starts += [present] * scale.bins.blanks
+    sums = np.add.reduceat(table * scale.totals[:, None], starts)
+    means = sums / np.add.reduceat(scale.totals, starts)[:, None]
+    for start, end, mean in zip(starts, [*starts[1:], len(table)], means, strict=True):
+        yield scale.cause((1 << end) - (1 << start)), mean
+
+
+def _run_starts(table: FloatMatrix) -> list[int]:
+    starts = [0]
+    changes = np.flatnonzero((table[1:] != table[:-1]).any(axis=1)) + 1
+    for code in changes.tolist():
+        if np.abs(table[code] - table[starts[-1]]).max() >= GRAIN:
+            starts.append(code)
+    return starts
