@@ -29,7 +29,10 @@ def _ctpop(typing: Any, word: Any) -> Any:
 
 @overload(popcount)  # type: ignore[untyped-decorator]
 def _compiled_popcount(word: Any) -> Any:
-    return lambda word: _ctpop(word)
+    def count(word: Any) -> Any:
+        return _ctpop(word)
+
+    return count
 
 
 def sample_counts(bits: Bits) -> tuple[Floats, Floats]:
