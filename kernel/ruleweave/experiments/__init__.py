@@ -1,0 +1,1 @@
+"""Experiments: a grid of environments, sensors, agents, rules and seeds, run and compared."""
