@@ -1,0 +1,130 @@
+"""How the tools write inputs, outputs and probabilities in the labels of a graph."""
+
+import html
+import re
+from collections.abc import Mapping
+
+import attrs
+from lark import Token
+
+from ruleweave.errors import InputError
+from ruleweave_dot.graph import Arrow, Attributes
+
+ACCEPT, REJECT = "accept", "reject"
+
+_TAG = re.compile(r"<[^<>]*>")
+_BREAK = re.compile(r"<br\b[^<>]*>", re.IGNORECASE)
+_ROW = re.compile(r"</tr\s*>", re.IGNORECASE)
+_ESCAPE = re.compile(r"\\([nlr\\{}|<> ])")
+_CHANCE = re.compile(r"(?:[01]\.?[0-9]*|\.[0-9]+)(?:[eE]-[0-9]+)?")
+
+
+@attrs.frozen
+class Transition:
+    """One way that an input can go. `output` is None where the target state gives it."""
+
+    source: str
+    input: str
+    target: str
+    output: str | None
+    probability: float | None
+    line: int | None
+
+
+def read_transitions(arrows: list[Arrow], has_records: bool) -> list[Transition]:
+    """What the edges say: `input`, or `input/output`, and either with `:probability` after it.
+
+    The form is decided for the whole file, because names may hold a slash or a colon too.
+    """
+    written = [(arrow, *each) for arrow in arrows for each in _cases(arrow)]
+    texts, chances = _split_chances([text for _, text, _ in written])
+    plain = [text for text, (*_, output) in zip(texts, written, strict=True) if output is None]
+    slash = " / " if all(" / " in text + " " for text in plain) else "/"
+    is_mealy = not has_records and 2 * sum("/" not in text for text in plain) <= len(texts)
+    transitions = []
+    for (arrow, _, output), text, chance in zip(written, texts, chances, strict=True):
+        if is_mealy and output is None:
+            text, found, output = (text + " ").partition(slash)
+            if not found:
+                raise InputError(f"expected input/output, found {text[:-1]!r}", line=arrow.line)
+        if not text.strip():
+            raise InputError("this edge has no label to name its input", line=arrow.line)
+        output = output and output.strip()
+        transitions.append(
+            Transition(arrow.tail, text.strip(), arrow.head, output, chance, arrow.line)
+        )
+    return transitions
+
+
+def _cases(arrow: Arrow) -> list[tuple[str, str | None]]:
+    """The text of each transition on an edge, with its output if the markup sets that apart."""
+    label = arrow.attributes.get("label")
+    if label is not None and label.type == "HTML" and not _ROW.search(label):
+        inputs, *outputs = (_without_markup(part) for part in _BREAK.split(label[1:-1]))
+        if outputs and not all("/" in each for each in (inputs, *outputs)):
+            return [(each, " ".join(outputs)) for each in inputs.split("|")]
+    lines = _lines(label)
+    if len({"/" in line for line in lines}) != 1 or any(line.endswith("/") for line in lines[:-1]):
+        lines = [" ".join(lines)]  # one long label, wrapped
+    return [(line, None) for line in lines]
+
+
+def _split_chances(texts: list[str]) -> tuple[list[str], list[float | None]]:
+    parts = [text.rpartition(":") for text in texts]
+    numbers = [number.strip() for *_, number in parts]
+    if (
+        all(before for before, *_ in parts)
+        and all(_CHANCE.fullmatch(number) and float(number) <= 1 for number in numbers)
+        and ("0" not in numbers or any("." in number for number in numbers))
+    ):
+        return [before for before, *_ in parts], [float(number) for number in numbers]
+    return texts, [None] * len(texts)
+
+
+def is_record(attributes: Attributes) -> bool:
+    """Whether a node is written `name | output`."""
+    label = label_of(attributes)
+    return "|" in label and (label[0] == "{" or "record" in attributes.get("shape", ""))
+
+
+def read_states(nodes: Mapping[str, Attributes], is_mdp: bool) -> dict[str, tuple[str, str | None]]:
+    """Each state's name and output, in a model whose edges give no outputs."""
+    labels = {node: label_of(attributes) for node, attributes in nodes.items()}
+    if all(is_record(nodes[node]) or labels[node].startswith(f"{node}|") for node in nodes):
+        fields = (label[1:-1] if label[0] == "{" else label for label in labels.values())
+        return dict(zip(nodes, (_pair(each, "|") for each in fields), strict=True))
+    if not is_mdp and all(" / " in label for label in labels.values()):
+        return {node: _pair(label, " / ") for node, label in labels.items()}
+    accepting = {node for node in nodes if nodes[node].get("shape") == "doublecircle"}
+    are_names = all(label in ("", node, node[1:]) for node, label in labels.items())
+    if is_mdp or not (are_names or (accepting and len(set(labels.values())) == len(nodes))):
+        return {node: (node, label or None) for node, label in labels.items()}
+    verdicts = {node: ACCEPT if node in accepting else REJECT for node in nodes}
+    return {node: (labels[node] or node, verdicts[node] if accepting else None) for node in nodes}
+
+
+def label_of(attributes: Attributes) -> str:
+    """A node's label as plain text on one line; empty if it has none."""
+    return " ".join(_lines(attributes.get("label"))).replace("\\N", "")
+
+
+def _pair(label: str, separator: str) -> tuple[str, str]:
+    name, _, output = label.partition(separator)
+    return name.strip(), output.strip()
+
+
+def _lines(label: Token | None) -> list[str]:
+    if label is None:
+        return []
+    if label.type == "HTML":
+        rows = _ROW.split(label[1:-1]) if _ROW.search(label) else _BREAK.split(label[1:-1])
+        lines = [_without_markup(_BREAK.sub(" ", row)) for row in rows]
+    else:
+        lines = _ESCAPE.sub(lambda match: "\n" if match[1] in "nlr" else match[1], label).split(
+            "\n"
+        )
+    return [line.strip() for line in lines if line.strip()]
+
+
+def _without_markup(text: str) -> str:
+    return " ".join(html.unescape(_TAG.sub("", text)).split())
