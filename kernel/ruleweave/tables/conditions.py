@@ -18,7 +18,6 @@ Value = float | str
 EPOCH = datetime(1970, 1, 1)
 _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 _BARE = re.compile(r"\w(?:[\w.+|]|-(?!>))*")
-_KEYWORDS = frozenset({"classes", "column", "cost"})
 
 
 @attrs.frozen
@@ -79,18 +78,22 @@ def format_cause(cause: Iterable[Condition]) -> str:
 
 def format_name(name: str) -> str:
     """A column, class or level as a rule file writes it: quoted unless it is a plain word."""
-    return name if _BARE.fullmatch(name) and name not in _KEYWORDS else quote(name)
+    return name if _BARE.fullmatch(name) else quote(name)
 
 
 def format_value(value: Value, dated: bool = False) -> str:
-    """The shortest text that reads back as exactly this value."""
-    if isinstance(value, str):
-        return format_name(value)
+    """A value as a rule file writes it."""
+    text = value if isinstance(value, str) else format_number(value, dated)
+    return format_name(text) if isinstance(value, str) or ":" in text else text
+
+
+def format_number(value: float, dated: bool = False) -> str:
+    """The shortest text that reads back as exactly this number or date."""
     if dated and -700_000 < value < 2_900_000:
         moment = EPOCH + timedelta(seconds=round(value * 86400))
         if days(moment) == value:
-            return format_name(moment.isoformat().removesuffix("T00:00:00"))
-    return repr(float(value)).removesuffix(".0")
+            return moment.isoformat().removesuffix("T00:00:00")
+    return repr(float(value) + 0.0).removesuffix(".0")
 
 
 def days(moment: datetime) -> float:

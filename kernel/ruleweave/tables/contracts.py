@@ -79,11 +79,13 @@ class Effects:
 
     `base` has shape (classes,), the others (bits, classes). An undefined bit adds nothing, so
     centre a weight w on its bit's mean m: one = w (1 - m), zero = -w m, and w m goes to `base`.
+    If `chained`, the terms are those of `bits.chained()`.
     """
 
     base: NDArray[np.float64]
     one: NDArray[np.float64]
     zero: NDArray[np.float64]
+    chained: bool = False
 
 
 @runtime_checkable
@@ -93,6 +95,14 @@ class Additive(Protocol):
     @property
     def effects(self) -> Effects:
         """The terms, which give exactly `log_proba`."""
+
+
+@runtime_checkable
+class Adopting(Protocol):
+    """A predictor plugin that takes over the effects that an `Additive` encoder has fitted."""
+
+    def adopt(self, effects: Effects) -> Predictor:
+        """The predictor that has these effects."""
 
 
 class PredictorPlugin(Protocol):

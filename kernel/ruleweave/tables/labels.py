@@ -43,3 +43,15 @@ class Labels:
             folds[rows] = hand
             dealt += len(rows)
         return folds
+
+
+def as_counts(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Users' positive weights as numbers of rows, which is how learners judge their evidence.
+
+    Small whole numbers are counts already. Others, such as shares or survey weights, say only how
+    rows compare, and are scaled to sum to the effective sample size (Kish 1965).
+    """
+    if (weights % 1 == 0).all() and weights.min() < 10:
+        return weights
+    shares = weights / weights.max()
+    return np.asarray(shares * (shares.sum() / (shares**2).sum()))

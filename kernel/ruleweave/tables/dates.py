@@ -1,0 +1,55 @@
+"""Reading dates as people write them. A whole column must read in one format."""
+
+import re
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleweave.tables.conditions import days
+from ruleweave.tables.texts import MARKERS, BadCell
+
+_ISO = "ISO"
+_DAYS = (
+    *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y", "%d.%m.%Y"),
+    *("%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d"),
+    *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y"),
+)
+_TIMES = ("%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p")
+_SHAPE = re.compile(r"(\w{1,9}[-/. ]\w{1,9}(?:[-/. ]|, )[0-9]{1,4})(?:[ T](.{4,30}))?")
+_SAMPLE = 20
+
+
+def read_date(text: str, form: str = _ISO) -> float | None:
+    """Days since 1970, or None if the text is not a date in this format."""
+    if not (found := _SHAPE.fullmatch(text)):
+        return None
+    for time in _TIMES if found[2] and form != _ISO else ("",):
+        try:
+            if form == _ISO:
+                return days(datetime.fromisoformat(text))
+            return days(datetime.strptime(text, f"{form} {time}".rstrip()))
+        except ValueError:
+            continue
+    return None
+
+
+def read_dates(distinct: list[str]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Each value as a date (NaN for a marker of no value), and which could not be read."""
+    present = np.array([text.lower() not in MARKERS for text in distinct], np.bool_)
+    sample = [distinct[index] for index in np.flatnonzero(present)[:_SAMPLE]]
+    sample = [text for text in sample if _SHAPE.fullmatch(text)]
+    best, unread = np.full(len(distinct), np.nan), present
+    for form in (_ISO, *_DAYS):
+        if all(read_date(text, form) is None for text in sample):
+            continue
+        values = np.array([read_date(text, form) for text in distinct], np.float64)
+        bad = present & np.isnan(values)
+        if not bad.any() and not unread.any() and (differ := present & (values != best)).any():
+            reason = "may be day first or month first; write dates as year-month-day"
+            raise BadCell(int(differ.argmax()), reason)
+        if bad.sum() < unread.sum():
+            best, unread = values, bad
+        if form == _ISO and not unread.any():
+            break
+    return best, unread

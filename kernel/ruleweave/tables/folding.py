@@ -1,0 +1,108 @@
+"""Folding a readable encoder and an additive predictor into one scorecard."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleweave.tables.conditions import Cause, Condition, matches
+from ruleweave.tables.contracts import Effects, Encoder
+from ruleweave.tables.labels import Labels
+from ruleweave.tables.partition import Partition, partitions
+from ruleweave.tables.scorecard import Scorecard, Term
+from ruleweave.tables.table import Categories, Column, Table
+
+Floats = NDArray[np.float64]
+_DECIMALS = 4  # the model itself is rounded, so that its rule file is short and exact
+
+
+def fold(
+    encoder: Encoder, causes: Sequence[Cause], effects: Effects, table: Table, labels: Labels
+) -> Scorecard:
+    """Each column's bits become one table of disjoint lines; other bits become rules."""
+    tested = [{condition.column for condition in cause} for cause in causes]
+    rules = [bit for bit, columns in enumerate(tested) if len(columns) != 1]
+    bits_of: dict[str, list[int]] = {}
+    for bit, columns in enumerate(tested):
+        if len(columns) == 1:
+            bits_of.setdefault(causes[bit][0].column, []).append(bit)
+    found = partitions((causes[bit] for own in bits_of.values() for bit in own), table.kinds)
+    parts = {name: _with_seen_levels(part, table[name]) for name, part in found.items()}
+    probed = encoder.transform(_probe(table, parts))
+    probed = probed.chained() if effects.chained else probed
+    rarer = int(labels.totals().argmin())
+    base = effects.base + effects.zero[rules].sum(axis=0)
+    terms = [Term((), tuple(_tidy(base[None], rarer)[0].tolist()), table.rows)]
+    terms += _rules([causes[bit] for bit in rules], (effects.one - effects.zero)[rules], table)
+    for name, part in parts.items():
+        own = bits_of[name]
+        states = probed.states(own)[:, : len(part)].T
+        by_case = sum(
+            np.einsum("cb,bk->ck", (states == state).astype(float), side[own])
+            for state, side in ((1, effects.one), (0, effects.zero))
+        )
+        terms += _lines(part, _tidy(np.asarray(by_case), rarer).tolist(), table[name])
+    return Scorecard(tuple(terms), table.kinds, labels.classes)
+
+
+def _with_seen_levels(part: Partition, column: Column) -> Partition:
+    """A level that no condition names still has an effect, if training saw it."""
+    if not isinstance(column, Categories):
+        return part
+    counts = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:]
+    seen = {column.levels[code] for code in np.flatnonzero(counts)}
+    return attrs.evolve(part, levels=tuple(sorted({*part.levels, *seen})))
+
+
+def _probe(table: Table, parts: dict[str, Partition]) -> Table:
+    """A table whose row i holds case i of every column."""
+    rows = np.arange(max(map(len, parts.values()), default=1))
+    columns = (
+        parts[column.name].examples.take(rows.clip(max=len(parts[column.name]) - 1))
+        if column.name in parts
+        else column.take(rows * 0)
+        for column in table.columns
+    )
+    return Table(tuple(columns), len(rows))
+
+
+def _tidy(effects: Floats, rarer: int) -> Floats:
+    """The same log-odds, written for the rarer of two classes, or else around their mean."""
+    centre = effects[:, 1 - rarer] if effects.shape[1] == 2 else effects.mean(axis=1)
+    return np.round(effects - centre[:, None], _DECIMALS) + 0.0
+
+
+def _rules(causes: list[Cause], effects: Floats, table: Table) -> list[Term]:
+    """Strongest first, each written for the classes that it singles out."""
+    middle = np.sort(effects, axis=1)[:, (effects.shape[1] - 1) // 2, None]
+    rounded = np.round(effects - middle, _DECIMALS) + 0.0
+    terms = [
+        Term(cause, tuple(each), int(np.count_nonzero(matches(cause, table))))
+        for cause, each in zip(causes, rounded.tolist(), strict=True)
+        if any(each)
+    ]
+    return sorted(terms, key=lambda term: -(term.rows or 0) * max(map(abs, term.effects)))
+
+
+def _lines(part: Partition, by_case: list[list[float]], column: Column) -> Iterator[Term]:
+    """One line for each run of intervals, or set of levels, that shares an effect."""
+    counts = np.bincount(part.cases(column), minlength=len(part)).tolist()
+    effects, missing = [tuple(each) for each in by_case], len(part) - 1
+    is_text = part.kind == "text"
+    cases = sorted(range(missing - 1), key=effects.__getitem__) if is_text else range(missing)
+    for effect, group in groupby(cases, effects.__getitem__):
+        run = list(group)
+        if any(effect):
+            cause = _levels(part, run) if is_text else part.span(run[0], run[-1])
+            yield Term(cause, effect, sum(counts[case] for case in run))
+    if counts[missing] and any(effects[missing]):
+        yield Term((Condition(part.column, "is missing"),), effects[missing], counts[missing])
+
+
+def _levels(part: Partition, cases: list[int]) -> Cause:
+    levels = tuple(part.levels[case] for case in cases)
+    if len(levels) == 1:
+        return (Condition(part.column, "=", levels[0]),)
+    return (Condition(part.column, "in", levels),)

@@ -1,0 +1,88 @@
+"""Fitting a classifier: an encoder and a predictor chosen by name, an expert's rules, and costs."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ruleweave.options import Choice, choose
+from ruleweave.tables.classifier import Classifier
+from ruleweave.tables.contracts import Additive, Adopting, Readable
+from ruleweave.tables.costs import Costs, cost_matrix
+from ruleweave.tables.examples import Examples
+from ruleweave.tables.findings import consult
+from ruleweave.tables.folding import fold
+from ruleweave.tables.labels import Labels, as_counts
+from ruleweave.tables.pipeline import Pipeline
+from ruleweave.tables.rules import TableRules, read_table_rules
+from ruleweave.tables.scorecard import Scorecard
+from ruleweave.tables.table import Categories, Column, Table
+
+DEFAULT_ENCODER, DEFAULT_PREDICTOR = "conjunctions", "logistic"
+_ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|key)|index|idx|row|row.?(id|no|num|number)|no\.?|unnamed: 0|column 1)"
+    r"|.*[a-z]I[dD]"
+)
+_ENOUGH_ROWS = 20
+
+
+def _chooser(point: str) -> Callable[[Any], Choice]:
+    return partial(choose, point)
+
+
+def _as_rules(rules: Any) -> TableRules:
+    return rules if isinstance(rules, TableRules) else read_table_rules(rules)
+
+
+@attrs.frozen(eq=False)
+class Learner:
+    """`encoder` and `predictor` are names, with any options. `rules` is rule text or a `Path`."""
+
+    encoder: Choice = attrs.field(default=DEFAULT_ENCODER, converter=_chooser("encoder"))
+    predictor: Choice = attrs.field(default=DEFAULT_PREDICTOR, converter=_chooser("predictor"))
+    rules: TableRules = attrs.field(default=None, converter=_as_rules)
+    costs: Costs | None = None
+
+    def fit(self, examples: Examples) -> Classifier:
+        """Learn from every column but those that only identify the rows."""
+        table, classes = examples.table, examples.classes
+        labels = attrs.evolve(examples.labels, weights=as_counts(examples.labels.weights))
+        expert, findings = consult(self.rules, attrs.evolve(examples, labels=labels))
+        costs = cost_matrix(self.costs, classes)
+        useful = (each.name for each in table.columns if not is_identifier(each, labels))
+        model = self._model(table.select(useful), labels)
+        return Classifier(examples.target, classes, table.kinds, model, expert, costs, findings)
+
+    def _model(self, table: Table, labels: Labels) -> Scorecard | Pipeline:
+        plugin = self.predictor.plugin
+        encoder = self.encoder.plugin.fit(table, labels, plugin)
+        parts: Any = encoder
+        if isinstance(parts, Readable) and isinstance(parts, Additive):
+            if isinstance(plugin, Adopting):
+                adopted: Any = plugin.adopt(parts.effects)
+                return fold(encoder, parts.causes, adopted.effects, table, labels)
+        bits = encoder.transform(table)
+        predictor = plugin.fit(bits, labels)
+        if isinstance(parts, Readable) and isinstance(predictor, Additive):
+            return fold(encoder, parts.causes, predictor.effects, table, labels)
+        choices = (self.encoder, self.predictor)
+        return Pipeline(choices, encoder, predictor, table.kinds, bits.totals()[0])
+
+
+def is_identifier(column: Column, labels: Labels) -> bool:
+    """Text that hardly ever repeats, or whole numbers that never do and are named like a key.
+
+    A numbered key would give away a file that is sorted by class.
+    """
+    if len(labels) < _ENOUGH_ROWS:
+        return False
+    if isinstance(column, Categories):
+        present = column.codes >= 0
+        distinct = np.count_nonzero(np.bincount(column.codes[present]))
+        return bool(distinct >= _ENOUGH_ROWS and distinct > 0.9 * present.sum())
+    if column.kind != "number" or not _ID_NAME.fullmatch(column.name[-100:]):
+        return False
+    return bool((column.values % 1 == 0).all() and len(np.unique(column.values)) == len(labels))

@@ -1,0 +1,197 @@
+"""Reading a CSV file: its encoding, separator, header row and rows that are not data."""
+
+import csv
+import io
+import logging
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import attrs
+import charset_normalizer
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from ruleweave.errors import InputError
+from ruleweave.files import read_bytes
+from ruleweave.tables.sheet import Sheet, column_names
+from ruleweave.tables.texts import filled, folded
+
+MAX_CSV_BYTES = 2_000_000_000
+_HEAD_BYTES = 4_000_000
+_HEAD_ROWS = 60
+_SEPARATORS = ",;\t|"
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_TOTAL = re.compile(r"(grand )?totals?:?|sum")
+_log = logging.getLogger("ruleweave")
+
+
+@attrs.frozen
+class _Header:
+    """A row that may be the header; `fit` orders the candidates."""
+
+    fit: tuple[int, float]
+    separator: str
+    cells: list[str]
+    line: int
+    width: int
+
+
+def read_csv(path: Path, wanted: Collection[str] = ()) -> Sheet:
+    """A file's raw columns. The header is the row that names the `wanted` columns."""
+    data = _as_utf8(read_bytes(path, MAX_CSV_BYTES), path)
+    lines = _LINE.findall(data[:_HEAD_BYTES].decode(errors="ignore"))[: 20 * _HEAD_ROWS]
+    names = {folded(name) for name in wanted}
+    found = (header for each in _SEPARATORS if (header := _find_header(lines, each, names)))
+    header = max(found, key=lambda header: header.fit, default=None)
+    if header is None:
+        raise InputError("there is no table in this file", path)
+    if any(line.strip() for line in lines[: header.line - 1]):
+        _log.info("%s: took line %d as the header.", path, header.line)
+    start = len("".join(lines[: header.line]).encode())
+    sheet = _read_body(pa.py_buffer(data)[start:], header, path)
+    sheet = sheet.keep(np.arange(sheet.rows) < _end_of_data(sheet))
+    if not sheet.rows:
+        raise InputError("there are no rows below the header", path)
+    return sheet
+
+
+def _as_utf8(data: bytes, path: Path) -> bytes:
+    if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1", b"\x1f\x8b")):
+        raise InputError("this is a workbook or other packed file; save it as CSV", path)
+    if data.isascii():
+        return data
+    sample = data if len(data) < _HEAD_BYTES else _sample(data)
+    guess = charset_normalizer.from_bytes(
+        sample, cp_isolation=["utf_8", "cp1252", "utf_16"], threshold=9, enable_fallback=False
+    ).best()
+    try:
+        if guess and guess.encoding != "utf_8":
+            return data.decode(guess.encoding).encode()
+    except UnicodeError:
+        guess = None
+    if not guess:
+        raise InputError("this is not text in a known encoding; save it as UTF-8", path)
+    return data.removeprefix(b"\xef\xbb\xbf")
+
+
+def _sample(data: bytes) -> bytes:
+    """Whole lines from the first byte that is not ASCII."""
+    first = re.search(rb"[\x80-\xff]", data)
+    start = first.start() if first else 0
+    sample = data[start : start + _HEAD_BYTES]
+    return sample[: sample.rfind(b"\n")] if b"\n" in sample else sample
+
+
+def _records(lines: Any, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not blank, with the number of its last line."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            if len(row) > 1 or "".join(row).strip():
+                yield reader.line_num, row
+    except csv.Error:
+        return
+
+
+def _find_header(lines: list[str], separator: str, wanted: set[str]) -> _Header | None:
+    """Of the rows that are about as full as the data, the first to name most wanted columns."""
+    rows = list(islice(_records(lines, separator), _HEAD_ROWS))
+    rows = [(line, row) for line, row in rows if "".join(row).strip()]
+    if not rows:
+        return None
+    widths = Counter(len(row) for _, row in reversed(rows) if len(row) > 1)
+    width, agreeing = widths.most_common(1)[0] if widths else (1, 0)
+    fullness = [sum(bool(cell.strip()) for cell in row) for _, row in rows]
+    named = [len(wanted.intersection(map(folded, row))) if wanted else 0 for _, row in rows]
+    full = max(min(count, width) for count in fullness)
+    best = max(range(len(rows)), key=lambda at: (2 * fullness[at] > full, named[at], -at))
+    line, cells = rows[best]
+    fit = (named[best], agreeing + min(width, 1000) / 1001)
+    return _Header(fit, separator, cells, line, width)
+
+
+def _read_body(body: Any, header: _Header, path: Path) -> Sheet:
+    cells = header.cells + [""] * (header.width == len(header.cells) + 1)
+    while len(cells) > header.width and not cells[-1].strip():
+        cells.pop()
+    names = column_names(cells, path)
+    skipped: list[Any] = []
+    columns = _parse(body, names, header.separator, skipped, path)
+    odd = [row for row in skipped if row.actual_columns > 1]
+    if odd or (skipped and skipped[0].number <= len(columns[0])):
+        row = (odd or skipped)[0]
+        cause = f"expected {len(names)} cells as in the header, found {row.actual_columns}"
+        line = _line_of(path, header, lambda _, record: 0 < len(record) != len(names))
+        raise InputError(f"{cause}: {row.text[:60]!r}", path, line)
+    if skipped:
+        _log.info("%s: left out the text below the table, from %r.", path, skipped[0].text[:40])
+    kept = {
+        name: column
+        for name, cell, column in zip(names, cells, columns, strict=True)
+        if cell.strip() or filled(column).any()
+    }
+
+    def line_of(row: int) -> int | None:
+        return _line_of(path, header, lambda index, _: index == row)
+
+    return Sheet(kept, len(columns[0]), path, header.separator, line_of)
+
+
+def _parse(body: Any, names: list[str], separator: str, skipped: list[Any], path: Path) -> Any:
+    """The columns as text. Rows of another width go to `skipped`, or end the reading."""
+    blanks = 0
+
+    def odd_row(row: Any) -> str:
+        nonlocal blanks
+        if not row.text.strip(f" \t\x1a{separator}"):
+            blanks += 1
+        else:
+            skipped.append(row._replace(number=row.number - blanks))
+        return "skip" if len(skipped) < _HEAD_ROWS else "error"
+
+    if not body.size:
+        raise InputError("there are no rows below the header", path)
+    try:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(body),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=1 << 24, column_names=names),
+            pyarrow.csv.ParseOptions(
+                separator, newlines_in_values=True, invalid_row_handler=odd_row
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        ).columns
+    except pa.ArrowInvalid as error:
+        if skipped:
+            return [range(skipped[0].number)]
+        raise InputError(f"this cannot be read as UTF-8 CSV ({str(error)[:100]})", path) from None
+
+
+def _line_of(path: Path, header: _Header, test: Any) -> int | None:
+    """The line of the first data row that passes `test(index, cells)`. It reads the file again."""
+    if not path.is_file():
+        return None
+    data = io.BytesIO(_as_utf8(read_bytes(path, MAX_CSV_BYTES), path))
+    text = io.TextIOWrapper(data, "utf-8", "replace", newline="")
+    rows = (each for each in _records(text, header.separator) if each[0] > header.line)
+    return next((line for index, (line, row) in enumerate(rows) if test(index, row)), None)
+
+
+def _end_of_data(sheet: Sheet) -> int:
+    """Where the data stops: before a spreadsheet's run of empty rows, and its row of totals."""
+    end = 0
+    for column in sheet.cells.values():
+        rows = np.flatnonzero(filled(column[-1:])) + sheet.rows - 1
+        rows = rows if len(rows) else np.flatnonzero(filled(column))
+        end = max(end, int(rows.max(initial=-1)) + 1)
+        if end == sheet.rows:
+            break
+    last = [column[end - 1].as_py().strip() for column in sheet.cells.values()] if end > 1 else [""]
+    if "" in last and _TOTAL.fullmatch(next(filter(None, last), "").lower()):
+        _log.info("%s: left out the last row, which holds totals.", sheet.source)
+        return end - 1
+    return end if sheet.rows - end > 1 else sheet.rows

@@ -1,0 +1,138 @@
+"""Parsing table rules into statements. Names stay tokens, so that later errors can point at them."""
+
+from fractions import Fraction
+from typing import Any
+
+import attrs
+from lark import Token, Transformer
+
+from ruleweave.parsing import Language, syntax_error, unquote
+from ruleweave.rules.numbers import read_number, read_probability, read_weight
+from ruleweave.tables.scorecard import MAX_EFFECT
+
+_OPERATORS = {"≤": "<=", "≥": ">=", "≠": "!="}
+
+
+@attrs.frozen
+class Test:
+    """A condition, before its column's kind says what its values mean."""
+
+    column: Token
+    operator: str
+    values: tuple[Token, ...] = ()
+
+
+@attrs.frozen
+class BeliefLine:
+    """`cause -> class : probability @ weight w rows n`."""
+
+    cause: tuple[Test, ...]
+    label: Token
+    probability: Fraction
+    weight: float | None
+    rows: float
+
+
+@attrs.frozen
+class TermLine:
+    """`cause -> class += effect`."""
+
+    cause: tuple[Test, ...]
+    changes: tuple[tuple[Token, float], ...]
+
+
+@attrs.frozen
+class ColumnLine:
+    """`column is kind`."""
+
+    column: Token
+    kind: str
+
+
+@attrs.frozen
+class TargetLine:
+    """`column is target {classes}`."""
+
+    column: Token
+    classes: tuple[Token, ...]
+
+
+@attrs.frozen
+class CostLine:
+    """`true as predicted costs amount`."""
+
+    true: Token
+    predicted: Token
+    amount: float
+
+
+Statement = BeliefLine | TermLine | ColumnLine | TargetLine | CostLine
+
+
+class _Builder(Transformer[Token, list[Statement]]):
+    def start(self, statements: list[Statement]) -> list[Statement]:
+        return statements
+
+    def belief(self, parts: list[Any]) -> BeliefLine:
+        cause, _, label, number, rest, weight, rows = parts
+        if rows is not None and not 0 <= read_number(rows) <= 1e18:
+            raise syntax_error("a number of rows is from 0 to 1e18", rows)
+        probability = Fraction(1) if number is None else read_probability(number, rest)
+        return BeliefLine(
+            cause, _name(label), probability, weight and read_weight(weight), float(rows or 0)
+        )
+
+    def term(self, parts: list[Any]) -> TermLine:
+        return TermLine(parts[0], tuple(parts[2:]))
+
+    def change(self, parts: list[Token]) -> tuple[Token, float]:
+        label, sign, number = parts
+        if abs(read_number(number)) > MAX_EFFECT:
+            raise syntax_error(f"an effect is at most {MAX_EFFECT:g}", number)
+        return _name(label), float(number) if sign == "+=" else -float(number)
+
+    def column(self, parts: list[Token]) -> ColumnLine:
+        return ColumnLine(_name(parts[0]), str(parts[1]))
+
+    def target(self, parts: list[Any]) -> TargetLine:
+        return TargetLine(_name(parts[0]), parts[1])
+
+    def cost(self, parts: list[Token]) -> CostLine:
+        return CostLine(_name(parts[0]), _name(parts[1]), read_number(parts[2]))
+
+    def cause(self, tests: list[Test]) -> tuple[Test, ...]:
+        return tuple(tests)
+
+    def comparison(self, parts: list[Token]) -> Test:
+        column, operator, value = parts
+        return Test(_name(column), _OPERATORS.get(operator, str(operator)), (_name(value),))
+
+    def membership(self, parts: list[Any]) -> Test:
+        return Test(_name(parts[0]), "in", parts[1])
+
+    def presence(self, parts: list[Token]) -> Test:
+        return Test(_name(parts[0]), f"is {parts[1]}")
+
+    def values(self, names: list[Token]) -> tuple[Token, ...]:
+        return tuple(map(_name, names))
+
+
+def _name(token: Token) -> Token:
+    return token.update(value=unquote(token)) if token.type == "STRING" else token
+
+
+TABLE_RULES = Language(
+    "table_rules.lark",
+    _Builder(),
+    {
+        "WORD": "a name or value",
+        "STRING": "a name or value",
+        "NUMBER": "a number",
+        "ARROW": "'->'",
+        "_END": "the end of the line",
+        "COMPARISON": "a comparison such as '=' or '<'",
+        "CHANGE": "'+=' or '-='",
+        "KIND": "'number' or 'date' or 'text'",
+        "PRESENCE": "'missing' or 'present'",
+    },
+)
