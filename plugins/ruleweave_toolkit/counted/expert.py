@@ -1,0 +1,170 @@
+"""The expert's rules as an automaton, so that wildcards are never expanded.
+
+The automaton reads a context's observations and actions in turn. Its state says which rule set,
+if any, speaks for each next action.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+
+import attrs
+import numpy as np
+
+from ruleweave.agents.contracts import Interface
+from ruleweave.agents.observations import Observations, Readings
+from ruleweave.compiled import Flags, Floats, Int32Matrix, Int32s, struct
+from ruleweave.errors import InputError
+from ruleweave.rules.conflicts import precedence
+from ruleweave.rules.rule import Cause, Rules
+
+ANYWHERE, TRIP_START = 0, 1  # the rows of `see` at which contexts begin
+NONE = -1
+MAX_WORK = 5_000_000
+MAX_CELLS = 50_000_000
+
+
+@struct
+class Expert:
+    """The automaton's tables. Rule set r has the effects offsets[r] to offsets[r + 1]."""
+
+    kind: Int32s  # observation -> kind; the rules cannot tell observations of one kind apart
+    see: Int32Matrix  # row, kind -> state
+    do: Int32Matrix  # state, action -> row
+    speaker: Int32Matrix  # state, action -> rule set, or NONE
+    inside: Flags  # state -> whether the context is the beginning of some cause
+    offsets: Int32s
+    effects: Int32s
+    probability: Floats
+    weight: Floats  # 0 for a fixed rule set
+
+
+@attrs.define(eq=False)
+class _Node:
+    """A place in a tree of causes. Branches alternate between observations and actions."""
+
+    floating: bool  # in the tree of facts, which may begin anywhere in a context
+    branches: dict[Hashable, "_Node"] = attrs.Factory(dict)
+    rule_set: int = NONE
+
+
+_Nodes = frozenset[_Node]
+
+
+class _Numbering(dict[_Nodes, int]):
+    def __init__(self) -> None:
+        self.order: list[_Nodes] = []
+
+    def __missing__(self, nodes: _Nodes) -> int:
+        self.order.append(nodes)
+        return self.setdefault(nodes, len(self))
+
+
+class Automaton:
+    """Builds `tables` for the rules, given the observations known so far."""
+
+    def __init__(self, rules: Rules, interface: Interface) -> None:
+        self.rules, self._observations = rules, interface.observations
+        self.causes: list[Cause] = sorted((c for c in rules.sets if c.episodes), key=precedence)
+        sets = [rules.sets[cause] for cause in self.causes]
+        lines = [rule for rule_set in sets for rule in rule_set]
+        code = interface.observations.code
+        effects = [r.effect if isinstance(r.effect, int) else code(r.effect) for r in lines]
+        self._patterns = {e.observation for c in self.causes for e in c.episodes} - {None}
+        self._kinds: dict[frozenset[Readings], int] = {frozenset(): 0}
+        self._work = 0
+        self.kind = self._classify()
+        self.see, self.do, self.speaker, inside = self._tabulate(interface)
+        self.tables = Expert(
+            self.kind,
+            self.see,
+            self.do,
+            self.speaker,
+            np.array(inside, np.bool_),
+            np.cumsum([0, *map(len, sets)], dtype=np.int32),
+            np.array(effects, np.int32),
+            np.array([float(rule.probability) for rule in lines]),
+            np.array([rule_set[0].weight or 0.0 for rule_set in sets]),
+        )
+
+    def admit(self) -> bool:
+        """Classify new observations. False if one is of a new kind, which needs a new automaton."""
+        if self._patterns:
+            self.tables.kind = self.kind = self._classify()
+        return len(self._kinds) == self.see.shape[1]
+
+    def _classify(self) -> Int32s:
+        observations: Observations = self._observations
+        matched: dict[int, list[Readings]] = defaultdict(list)
+        for pattern in self._patterns:
+            for code in observations.matching(pattern):
+                matched[code].append(pattern or ())
+        kind = np.zeros(len(observations), np.int32)
+        for code in sorted(matched):
+            kind[code] = self._kinds.setdefault(frozenset(matched[code]), len(self._kinds))
+        return kind
+
+    def _trees(self) -> tuple[_Node, _Node, _Node]:
+        anywhere, anchored, facts = _Node(False), _Node(False), _Node(True)
+        for index, cause in enumerate(self.causes):
+            is_fact = not cause.anchored and any(rule.is_fact for rule in self.rules.sets[cause])
+            for node in [anchored if cause.anchored else anywhere, *[facts] * is_fact]:
+                for episode in cause.episodes:
+                    for label in (episode.observation, episode.action):
+                        if label not in node.branches:
+                            node.branches[label] = _Node(node.floating)
+                        node = node.branches[label]
+                node.rule_set = index
+        return anywhere, anchored, facts
+
+    def _tabulate(
+        self, interface: Interface
+    ) -> tuple[Int32Matrix, Int32Matrix, Int32Matrix, list[bool]]:
+        """The subset construction, over the trees of causes."""
+        anywhere, anchored, facts = self._trees()
+        kinds_of: dict[Hashable, list[int]] = defaultdict(list)
+        for patterns, kind in self._kinds.items():
+            for pattern in patterns:
+                kinds_of[pattern].append(kind)
+        actions_of: dict[Hashable, list[int]] = {a: [n] for n, a in enumerate(interface.moves)}
+        rows, states = _Numbering(), _Numbering()
+        rows[frozenset([anywhere])], rows[frozenset([anywhere, anchored])]
+        see, do = [], []
+        for nodes in rows.order:  # grows while it is read
+            see.append(self._fan_out([*nodes, facts], kinds_of, len(self._kinds), states))
+            for state in states.order[len(do) :]:
+                do.append(self._fan_out(state, actions_of, len(interface.actions), rows))
+            if len(see) * len(self._kinds) + len(do) * len(interface.actions) > MAX_CELLS:
+                raise self._too_large()
+        # Causes are in order of precedence, so the last that matches speaks.
+        speakers = [max((node.rule_set for node in row), default=NONE) for row in rows.order]
+        speaker = np.array(speakers, np.int32)[np.array(do)]
+        speaker[:, len(interface.moves) :] = NONE
+        inside = [not all(node.floating for node in state) for state in states.order]
+        return np.array(see), np.array(do), speaker, inside
+
+    def _fan_out(
+        self,
+        nodes: Iterable[_Node],
+        symbols_of: dict[Hashable, list[int]],
+        symbols: int,
+        numbering: _Numbering,
+    ) -> Int32s:
+        """Where each symbol leads from a set of nodes."""
+        wild, named = [], defaultdict(list)
+        for node in nodes:
+            for label, branch in node.branches.items():
+                if label is None:
+                    wild.append(branch)
+                for symbol in symbols_of.get(label, ()):
+                    named[symbol].append(branch)
+        self._work += 10 + sum(map(len, named.values())) + len(wild) * (1 + len(named))
+        if self._work > MAX_WORK:
+            raise self._too_large()
+        targets = np.full(symbols, numbering[frozenset(wild)], np.int32)
+        for symbol in sorted(named):
+            targets[symbol] = numbering[frozenset(wild + named[symbol])]
+        return targets
+
+    def _too_large(self) -> InputError:
+        cause = "the rules' wildcards combine in more ways than the limit; give some a weight"
+        return InputError(cause, self.rules.lines[0].source)
