@@ -1,5 +1,6 @@
 """Measuring a learner by cross-validation, or a classifier on rows that it has not seen."""
 
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from ruleweave.errors import InputError
 from ruleweave.tables.classifier import Classifier
 from ruleweave.tables.costs import cost_matrix, decide
-from ruleweave.tables.examples import Examples
+from ruleweave.tables.examples import Examples, read_examples
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.learner import Learner
 from ruleweave.tables.texts import find_name
@@ -26,7 +27,7 @@ class Evaluation:
     labels: Labels
     classes: tuple[str, ...]
     costs: Floats | None = None
-    method: str = "test rows"
+    method: str = "held out"
 
     @property
     def confusion(self) -> Floats:
@@ -81,8 +82,17 @@ def cross_validate(
     return Evaluation(proba, examples.labels, examples.classes, costs, method)
 
 
-def assess(classifier: Classifier, examples: Examples) -> Evaluation:
-    """Test a classifier. A class that it has never met has probability 0, and costs 1 to miss."""
+def assess(
+    classifier: Classifier, examples: Examples | Path | str, weights: str | None = None
+) -> Evaluation:
+    """Test a classifier on examples, or on a CSV file that may have a column of `weights`.
+
+    A class that it has never met has probability 0, and costs 1 to miss.
+    """
+    if not isinstance(examples, Examples):
+        examples = read_examples(
+            examples, classifier.target, weights=weights, kinds=classifier.needs
+        )
     known = classifier.classes
     names = [find_name(name, known) or name for name in examples.classes]
     classes = tuple(dict.fromkeys([*known, *names]))

@@ -13,7 +13,7 @@ from ruleweave.tables.labels import Labels
 from ruleweave.tables.read import read_csv
 from ruleweave.tables.sheet import Sheet, release_memory
 from ruleweave.tables.table import Categories, Kind, Numbers, Rows, Table
-from ruleweave.tables.texts import MARKERS, as_number, folded
+from ruleweave.tables.texts import MARKERS, as_number, find_name, folded
 
 MAX_CLASSES = 256
 _FEW = 20
@@ -75,6 +75,9 @@ def _examples(
     if unlabelled := int((codes < 0).sum()):
         _log.info("%s: left out %d row(s) with no %r.", sheet.source, unlabelled, target)
     sheet, codes = sheet.keep(codes >= 0), codes[codes >= 0]
+    if weights and kinds is not None and not find_name(weights, sheet.cells):
+        _log.info("%s has no %r, so its rows weigh the same.", sheet.source, weights)
+        weights = None
     amounts = np.ones(sheet.rows) if weights is None else _weights(sheet, weights)
     sheet, labels = sheet.keep(amounts > 0), Labels(codes, len(classes), amounts).take(amounts > 0)
     if not sheet.rows:

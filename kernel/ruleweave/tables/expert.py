@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ruleweave.rules.numbers import show_number, show_probability
 from ruleweave.tables.conditions import Cause, format_cause, format_name, matches
 from ruleweave.tables.partition import partitions
-from ruleweave.tables.scorecard import Scorecard, Term, log_softmax
+from ruleweave.tables.scorecard import Scorecard, Term, format_term, log_softmax
 from ruleweave.tables.table import Kind, Table
 
 Floats = NDArray[np.float64]
@@ -94,7 +94,7 @@ class Expert:
         parts = (slice(start, start + step) for start in range(0, max(1, table.rows), step))
         return np.concatenate([self._blend(proba[rows], table.take(rows)) for rows in parts])
 
-    def deciding(self, table: Table) -> NDArray[np.bool_]:
+    def _deciding(self, table: Table) -> NDArray[np.bool_]:
         """Which rule sets have a say in each row, shape (rule sets, rows)."""
         met = np.array([matches(each.cause, table) for each in self.rule_sets], np.bool_)
         met = met.reshape(len(self.rule_sets), table.rows)
@@ -105,8 +105,23 @@ class Expert:
         kept[~fixed] &= ~kept[fixed].any(axis=0)
         return kept
 
+    def voices(self, table: Table, classes: Sequence[str]) -> list[list[str]]:
+        """The lines that adjust each row."""
+        lines = [
+            ([format_term(t, classes) if t.cause else "the prior"], matches(t.cause, table))
+            for t in self.terms
+        ]
+        for each, rows in zip(self.rule_sets, self._deciding(table), strict=True):
+            texts = [f"{each.text(b, classes)} (line {b.line})" for b in each.beliefs]
+            lines.append((texts, rows))
+        voices: list[list[str]] = [[] for _ in range(table.rows)]
+        for texts, rows in lines:
+            for row in np.flatnonzero(rows):
+                voices[row] += texts
+        return voices
+
     def _blend(self, proba: Floats, table: Table) -> Floats:
-        deciding, total = self.deciding(table), np.zeros_like(proba)
+        deciding, total = self._deciding(table), np.zeros_like(proba)
         for rule_set, rows in zip(self.rule_sets, map(np.flatnonzero, deciding), strict=True):
             total[rows] += rule_set.blend(proba[rows])
         voices = deciding.sum(axis=0)[:, None]

@@ -34,6 +34,10 @@ class Finding:
     observed: float | None
     verdict: Verdict
 
+    def as_json(self) -> dict[str, object]:
+        """Plain values."""
+        return attrs.asdict(self)
+
 
 def consult(rules: TableRules, examples: Examples) -> tuple[Expert, tuple[Finding, ...]]:
     """The expert that these rules make, and a finding for each line."""

@@ -112,7 +112,9 @@ def _cause(state: Any, kinds: Mapping[str, Kind]) -> Cause:
         kind = kinds[column]
         values: Any = tuple(map(str if kind == "text" else float, stored))
         _require(operator in get_args(Operator), "operator")
-        _require(operator[0] not in "<>" if kind == "text" else all(map(math.isfinite, values)), "test")
+        _require(
+            operator[0] not in "<>" if kind == "text" else all(map(math.isfinite, values)), "test"
+        )
         value = None if operator.startswith("is") else values if operator == "in" else values[0]
         conditions.append(Condition(column, operator, value, kind == "date" and value is not None))
     return tuple(conditions)
@@ -140,7 +142,9 @@ def _rule_set(state: State, kinds: Mapping[str, Kind], classes: int) -> RuleSet:
         Belief(int(effect), Fraction(int(above), int(below)), weight, line and int(line))
         for effect, above, below, line in state["beliefs"]
     )
-    _require(beliefs and all(0 <= b.effect < classes and b.probability >= 0 for b in beliefs), "rule")
+    _require(
+        beliefs and all(0 <= b.effect < classes and b.probability >= 0 for b in beliefs), "rule"
+    )
     _require(0 <= rows < math.inf and (weight is None or 0 < weight <= MAX_WEIGHT), "weight")
     check_rule_set(beliefs)
     return RuleSet(_cause(state["cause"], kinds), beliefs, rows)

@@ -22,7 +22,9 @@ def _plain(mark: str) -> str:
 def _telling(mark: str) -> str:
     """Numbers that make sense only if `mark` is the decimal mark."""
     m, other = f"[{mark}]", f"[{_OTHER[mark]}]"
-    grouped = rf"\d{{1,3}}({other}\d{{3}}){{2,}}|\d{{1,3}}([ '\x{{a0}}\x{{202f}}]|{other})[\d ]+{m}\d+"
+    grouped = (
+        rf"\d{{1,3}}({other}\d{{3}}){{2,}}|\d{{1,3}}([ '\x{{a0}}\x{{202f}}]|{other})[\d ]+{m}\d+"
+    )
     return rf"^[^\d.,]{{0,3}}(\d*{m}(\d\d?|\d{{4,}})|(0|\d{{4,}}){m}\d+|{grouped})[^\d.,]*$"
 
 

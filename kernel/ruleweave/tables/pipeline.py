@@ -1,7 +1,7 @@
 """A fitted encoder and predictor that cannot be folded into a scorecard."""
 
 from collections.abc import Mapping
-from typing import Any
+from functools import cached_property
 
 import attrs
 import numpy as np
@@ -16,7 +16,7 @@ from ruleweave.tables.table import Categories, Kind, Numbers, Table
 _ROWS_AT_ONCE = 1 << 16
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Pipeline:
     """Rows go through `encoder`, then `predictor`. Each bit was 1 in `support` training rows."""
 
@@ -35,6 +35,11 @@ class Pipeline:
     def effects(self) -> Effects | None:
         """The predictor's terms, if it has any to show."""
         return self.predictor.effects if isinstance(self.predictor, Additive) else None
+
+    @cached_property
+    def names(self) -> list[str]:
+        """What the bits are called."""
+        return [variable.name for variable in self.bits(blank_row(self.kinds)).variables]
 
     def bits(self, table: Table) -> Bits:
         """What the predictor reads."""
@@ -55,9 +60,8 @@ class Pipeline:
             return Ledger(names, scores, np.eye(table.rows, dtype=np.bool_), names)
         states = (bits.chained() if effects.chained else bits).states()
         groups = [(v.source if v.exclusive else at) for at, v in enumerate(bits.variables)]
-        names = [variable.name for variable in bits.variables]
         return Ledger(
-            ["base", *names, *(f"not ({name})" for name in names)],
+            ["base", *self.names, *(f"not ({name})" for name in self.names)],
             np.vstack([effects.base, effects.one, effects.zero]),
             np.vstack([np.ones(table.rows, np.bool_), states == 1, states == 0]),
             [None, *groups, *groups],
@@ -86,7 +90,7 @@ def load_pipeline(state: State, kinds: Mapping[str, Kind], classes: int) -> Pipe
         np.array(state["support"], np.int64),
     )
     bits = pipeline.bits(blank_row(kinds))
-    scores: Any = pipeline.predictor.log_proba(bits)
+    scores = pipeline.predictor.log_proba(bits)
     if scores.shape != (1, classes) or pipeline.support.shape != (len(bits.variables),):
         raise ValueError("the encoder, the predictor and the classes do not belong together")
     return pipeline

@@ -161,7 +161,7 @@ def _parse(body: Any, names: list[str], separator: str, skipped: list[Any], path
             pa.BufferReader(body),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=1 << 24, column_names=names),
             pyarrow.csv.ParseOptions(
-                separator, newlines_in_values=True, invalid_row_handler=odd_row
+                delimiter=separator, newlines_in_values=True, invalid_row_handler=odd_row
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         ).columns

@@ -72,7 +72,9 @@ def build_scorer(
     allowed = np.full((starts[-1], (len(rules) + 7) // 8), 255, np.uint8)
     for bit, term in enumerate(rules):
         for name in tested[term]:
-            allowed[rows[name]][~parts[name].passing(causes[term]), bit // 8] &= 255 - (1 << bit % 8)
+            allowed[rows[name]][~parts[name].passing(causes[term]), bit // 8] &= 255 - (
+                1 << bit % 8
+            )
     edges = np.array([edge for part in parts.values() for edge in (*part.edges, np.inf, np.nan)])
     return Scorer(tuple(parts.values()), starts, edges, summed, allowed, effects[rules], base)
 

@@ -91,5 +91,7 @@ def find_name(name: str, names: Collection[str]) -> str | None:
     if name in names:
         return name
     word, number = folded(name), as_number(name)
-    alike = [n for n in names if folded(n) == word or (number is not None and as_number(n) == number)]
+    alike = [
+        n for n in names if folded(n) == word or (number is not None and as_number(n) == number)
+    ]
     return alike[0] if len(alike) == 1 else None

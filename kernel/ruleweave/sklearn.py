@@ -1,0 +1,211 @@
+"""Estimators for scikit-learn. They take DataFrames and arrays, with text, dates and blanks."""
+
+import os
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ruleweave.errors import InputError
+from ruleweave.options import choose
+from ruleweave.tables.arrays import ArrayScorer
+from ruleweave.tables.convert import as_sheet, text_of
+from ruleweave.tables.costs import Costs, decide
+from ruleweave.tables.examples import Examples, check_classes
+from ruleweave.tables.explain import Explanation, explain
+from ruleweave.tables.findings import warn
+from ruleweave.tables.labels import Labels
+from ruleweave.tables.learner import DEFAULT_ENCODER, DEFAULT_PREDICTOR, Learner
+from ruleweave.tables.model_file import save_model
+from ruleweave.tables.model_rules import to_rules
+from ruleweave.tables.scorecard import Scorecard
+from ruleweave.tables.sheet import Sheet
+from ruleweave.tables.show import show
+from ruleweave.tables.table import Table
+
+__all__ = ["Reexpression", "RuleClassifier"]
+
+
+class _TableEstimator(BaseEstimator):  # type: ignore[misc]
+    """A frame's columns are found by name, in any order, and an array's by place."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _training_table(self, X: Any, rows: Any = None) -> Table:
+        X = self._checked(X)
+        validate_data(self, X, skip_check_array=True)
+        sheet = as_sheet(X)
+        if not sheet.rows or not sheet.cells:
+            raise InputError(f"expected rows and columns, found the shape {X.shape}")
+        table = (sheet if rows is None else sheet.keep(rows)).table(dict.fromkeys(sheet.cells))
+        self._kinds = table.kinds
+        return table
+
+    def _sheet(self, X: Any) -> Sheet:
+        check_is_fitted(self)
+        X = self._checked(X)
+        if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
+            return as_sheet(X)
+        if X.shape[1] != self.n_features_in_:
+            expected = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
+            raise InputError(f"X has {X.shape[1]} features, but {expected}")
+        return as_sheet(X, list(self._kinds))
+
+    def _checked(self, X: Any) -> Any:
+        if hasattr(X, "columns"):
+            return X
+        X = np.array(X, object) if isinstance(X, list | tuple) else X  # numbers stay numbers
+        return check_array(X, dtype=None, ensure_all_finite=False, estimator=self, input_name="X")
+
+
+class RuleClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
+    """A classifier that reads like a page of rules, and takes an expert's.
+
+    `encoder` and `predictor` are plugins' names, with any options, as in "conjunctions:rules=10";
+    "reexpression" with "naive-bayes" is the article's pipeline. `rules` is rule text or a `Path`.
+    `costs` is {class: cost of missing it}, {true: {predicted: cost}} or a matrix; `predict` then
+    gives the cheapest class.
+
+    Once fitted, `classifier_` is the model and `findings_` judges each of the expert's lines.
+    """
+
+    def __init__(
+        self,
+        encoder: Any = DEFAULT_ENCODER,
+        predictor: Any = DEFAULT_PREDICTOR,
+        rules: str | os.PathLike[str] | None = None,
+        costs: Costs | None = None,
+    ) -> None:
+        self.encoder, self.predictor, self.rules, self.costs = encoder, predictor, rules, costs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from rows and their classes. A row of weight 2 counts as two rows."""
+        learner = Learner(self.encoder, self.predictor, self.rules, self.costs)
+        X, target = self._checked(X), getattr(y, "name", None)
+        classes, labels = _labels(y, sample_weight)
+        check_consistent_length(X, labels.codes)
+        names, counted = tuple(map(text_of, classes.tolist())), labels.weights > 0
+        table = self._training_table(X, counted)
+        check_classes(names)
+        examples = Examples(table, labels.take(counted), names, str(target or "class"))
+        self.findings_ = warn(learner.rules, examples)
+        self.classifier_ = attrs.evolve(learner.fit(examples), findings=self.findings_)
+        self.classes_ = classes
+        vars(self).pop("_arrays", None)
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Probabilities, in the order of `classes_`."""
+        is_plain = type(X) is np.ndarray and X.ndim == 2 and len(X) > 0
+        if is_plain and self._arrays and X.shape[1] == self.n_features_in_:
+            if (proba := self._arrays.proba(X)) is not None:
+                return proba
+        sheet = self._sheet(X)
+        return self.classifier_.proba(sheet)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's likeliest class, or with costs its cheapest."""
+        codes = decide(self.predict_proba(X), self.classifier_.costs)
+        return self.classes_[codes]
+
+    def explain(self, X: Any) -> list[Explanation]:
+        """Each row's reasons, which add up to its score."""
+        sheet = self._sheet(X)
+        return list(explain(self.classifier_, sheet))
+
+    def show(self) -> str:
+        """The model as `ruleweave show` prints it."""
+        check_is_fitted(self)
+        return show(self.classifier_)
+
+    def to_rules(self) -> str:
+        """The model as a rule file."""
+        check_is_fitted(self)
+        return to_rules(self.classifier_)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, for the command line or `ruleweave.load_model`."""
+        check_is_fitted(self)
+        save_model(self.classifier_, os.fspath(path))
+
+    @cached_property
+    def _arrays(self) -> ArrayScorer | None:
+        check_is_fitted(self)
+        model = self.classifier_.model
+        is_card = isinstance(model, Scorecard) and not self.classifier_.expert
+        return ArrayScorer(model, list(self._kinds)) if is_card else None
+
+
+def _labels(y: Any, sample_weight: Any) -> tuple[NDArray[Any], Labels]:
+    if y is None:
+        raise InputError("RuleClassifier requires y to be passed, but the target y is None")
+    y = column_or_1d(y, warn=True)
+    if y.dtype == object:  # sorting many objects is slow, so only the distinct ones are sorted
+        seen: dict[Any, int] = {}
+        places = np.array([seen.setdefault(each, len(seen)) for each in y.tolist()], np.intp)
+        if any(not text_of(each) for each in seen):
+            raise InputError("y has rows with no class; leave them out")
+        classes, order = np.unique(np.array(list(seen), object), return_inverse=True)
+        codes = order[places]
+    else:
+        classes, codes = np.unique(y, return_inverse=True)
+    check_classification_targets(classes.repeat(3))  # or it warns that no class recurs
+    weights = np.ones(len(y)) if sample_weight is None else np.array(sample_weight, np.float64)
+    if weights.shape != y.shape or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("sample_weight needs one finite weight of 0 or more for each row")
+    if len(y) and not weights.any():
+        raise InputError("every sample weight is zero")
+    return classes, Labels(codes.astype(np.int32), len(classes), weights)
+
+
+class Reexpression(TransformerMixin, _TableEstimator):  # type: ignore[misc]
+    """Re-expression: bits for the columns' bins, and for the expressions that replace them.
+
+    Learning stops once no expression scores `threshold` bits, or at `max_expressions`. Pairs that
+    score below `prune` are dropped. A column of 0s and 1s is one bit.
+
+    Once fitted, `expressions_` has each expression in words, and `language_` is the encoder.
+    """
+
+    def __init__(
+        self,
+        threshold: float | Literal["auto"] = "auto",
+        prune: float | Literal["auto"] = "auto",
+        max_expressions: int | None = None,
+    ) -> None:
+        self.threshold, self.prune, self.max_expressions = threshold, prune, max_expressions
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64"]
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn expressions. The classes play no part."""
+        options = {key: getattr(self, key) for key in ("threshold", "prune", "max_expressions")}
+        plugin = choose("encoder", {"name": "reexpression", **options}).plugin
+        self.language_ = language = plugin.fit(self._training_table(X))
+        self.expressions_ = list(self.get_feature_names_out()[len(language.inputs) :])
+        return self
+
+    def transform(self, X: Any) -> NDArray[np.float64]:
+        """A column for each input bit, then each expression: 1 where it is 1 after reduction."""
+        table = self._sheet(X).table(self._kinds)
+        bits = self.language_.transform(table)
+        return np.array(bits.grid.unpack(bits.ones).T, np.float64)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Each output column in words."""
+        check_is_fitted(self)
+        if input_features is not None and len(input_features) != self.n_features_in_:
+            raise InputError(f"input_features should have length equal to {self.n_features_in_}")
+        return np.array([variable.name for variable in self.language_.variables], object)
