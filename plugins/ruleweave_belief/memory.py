@@ -1,0 +1,142 @@
+"""All that the agent holds, as NumPy records, which Python and compiled code share.
+
+Every size is fixed, so neither memory nor the time of a step grows with experience.
+"""
+
+from typing import Annotated, Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleweave.compiled import struct
+from ruleweave_belief.rows import SLOTS
+
+WINDOW = 32768  # the steps remembered
+SENSORS = 32
+VALUES = 256  # of one sensor; 0 stands for its absence
+SYMBOLS = 4096  # a symbol is an observation, as a value for each sensor
+PAYOFFS = 8  # a payoff is a class of rewards
+PAGES = 2  # of plans, each with SLOTS of them
+BLOCK = 32  # the most steps that are resampled, or rehearsed, together
+NOISE = 4096
+OPENINGS = 16
+
+UNSEEN = 0  # the symbol of a trip that begins with no observation
+ONWARD = 0  # in place of an ending: the trip went on
+
+Record = Any
+Records = NDArray[Any]
+
+
+def _record(**fields: Any) -> np.dtype[Any]:
+    """Arrays come first and the size is padded, so that rows lie on cache lines."""
+    ordered = sorted(fields.items(), key=lambda field: np.dtype(field[1]).itemsize % 64 > 0)
+    packed = np.dtype(ordered, align=True)
+    layout = {"names": packed.names, "formats": [kind for _, kind in ordered], "aligned": True}
+    return np.dtype({**layout, "itemsize": -(-packed.itemsize // 64) * 64})  # type: ignore[call-overload,no-any-return]
+
+
+def _rows(*shape: int) -> tuple[str, tuple[int, ...]]:
+    return "f4", (*shape, SLOTS)
+
+
+ACTION = _record(
+    # Counts in the present sample, by the slot in which the action was taken.
+    leads=_rows(SLOTS),  # [from, to]
+    comes=_rows(SLOTS),  # [to, from]
+    ends=_rows(2),  # [~ending]
+    pays=_rows(PAYOFFS),
+    tries=_rows(),
+    # The model that plans are made in.
+    forward=_rows(SLOTS),  # [from, to]: the chance of going on to that slot
+    backward=_rows(SLOTS),  # [to, from]
+    ending=_rows(2),  # [~ending]: its chance
+    reward=_rows(),
+    gain=_rows(),  # what the step itself is worth: its goal, reward and hope
+    ceiling=_rows(),  # its value if the slot could always be seen
+    told=_rows(),  # the tries that an expert's rules stand in for
+    worth="f8",  # its value at the belief last weighed
+)
+
+CORE = _record(
+    k=("f8", (48,)),
+    # The steps remembered, each with the slot that the present sample puts it in.
+    steps="i8",
+    symbol=("i2", (WINDOW,)),
+    slot=("u1", (WINDOW,)),
+    action=("i2", (WINDOW,)),
+    ending=("i1", (WINDOW,)),  # CUT also marks the present step, whose outcome is not known
+    payoff=("u1", (WINDOW,)),
+    reward=("f4", (WINDOW,)),
+    # What there is to observe.
+    sensors="i8",
+    values=("i8", (SENSORS,)),
+    reading=("i2", (SYMBOLS, SENSORS)),
+    symbols="i8",
+    known=("i2", (SYMBOLS,)),  # the symbols met so far, in order
+    is_known=("u1", (SYMBOLS,)),
+    payoffs="i8",
+    payoff_reward=("f8", (PAYOFFS,)),
+    # The rest of the sample.
+    starts=_rows(),
+    start_spread="f8",  # the weight of the prior on where trips start
+    entries=_rows(),  # how many different transitions enter each slot
+    pull=_rows(),  # the prior weight of each slot as a target
+    label=_rows(SENSORS),  # the value that each slot shows
+    error=("f8", (SENSORS,)),  # the chance that a sensor shows a random value instead
+    emission=_rows(SYMBOLS),
+    cursor="i8",  # the next step to resample
+    # The rest of the model. A sign is a set of symbols that differ only in useless sensors.
+    start=_rows(),
+    signs="i8",
+    shows=_rows(SLOTS),
+    sign_symbol=("i2", (SLOTS,)),
+    discount="f8",
+    reward_scale="f8",
+    # A plan is a first action, and the value in each slot of going on as planned.
+    plan=_rows(PAGES * SLOTS),
+    plan_page=_rows(PAGES, SLOTS),  # the same, as [page, slot, plan]
+    plan_action=("i2", (PAGES * SLOTS,)),
+    plan_used=("i8", (PAGES * SLOTS,)),
+    plan_clock="i8",
+    restart_value="f8",
+    # The run so far.
+    belief=_rows(),
+    opening=("i2", (OPENINGS,)),  # the first symbols of the latest trips
+    trips="i8",
+    goals="i8",
+    lived="i8",  # steps, remembered or not
+    last_goal="i8",
+    fresh="i8",  # steps since the last thought
+    last_action="i8",  # -1 between trips
+    was_random="i8",
+    least_reward="f8",
+    most_reward="f8",
+    sureness="f8",  # the recent share of outcomes that were foreseen with near certainty
+    learning="i8",
+    # Settings.
+    moves="i8",
+    user_discount="f8",
+    noise=("f4", (NOISE + SLOTS,)),  # 1 / exponential: the best of weights * noise is a fair draw
+    log_noise=("f4", (NOISE + SLOTS,)),
+    # Scratch space.
+    trail=_rows(BLOCK),
+    tally=_rows(VALUES),
+    spare=_rows(),
+)
+
+
+def blank(kind: np.dtype[Any], count: int) -> Records:
+    """Zeroed records that begin on a cache line."""
+    raw = np.zeros(count * kind.itemsize + 64, np.uint8)
+    first = -raw.ctypes.data % 64
+    return raw[first : first + count * kind.itemsize].view(kind).view(np.recarray)
+
+
+@struct
+class Mind:
+    core: Annotated[Records, numba.from_dtype(CORE)[::1]]
+    actions: Annotated[Records, numba.from_dtype(ACTION)[::1]]
+    symbol_of: Annotated[Records, numba.int16[::1]]
+    rng: np.random.Generator

@@ -1,0 +1,164 @@
+"""A step of the agent: remember it, now and then think, and choose an action."""
+
+from numpy.random import Generator
+
+from ruleweave.agents.observations import CUT, GOAL
+from ruleweave.compiled import jit
+from ruleweave_belief import rows
+from ruleweave_belief.labels import refit_start, relabel
+from ruleweave_belief.memory import (
+    ONWARD,
+    OPENINGS,
+    PAYOFFS,
+    UNSEEN,
+    WINDOW,
+    Mind,
+    Record,
+    Records,
+)
+from ruleweave_belief.model import (
+    clear,
+    gather,
+    group_symbols,
+    normalise,
+    observe,
+    plays_for_rewards,
+)
+from ruleweave_belief.planner import back_up, cap_plans, rehearse
+from ruleweave_belief.rows import best, inner, row, total
+from ruleweave_belief.sampler import begins_trip, count, resample
+
+
+@inner
+def _payoff(core: Record, reward: float) -> int:
+    """The class of a reward: its own while there is room, else the nearest."""
+    nearest = 0
+    for payoff in range(core.payoffs):
+        if abs(core.payoff_reward[payoff] - reward) < abs(core.payoff_reward[nearest] - reward):
+            nearest = payoff
+    is_new = core.payoffs == 0 or core.payoff_reward[nearest] != reward
+    if core.learning and is_new and core.payoffs < PAYOFFS:
+        nearest = core.payoffs
+        core.payoff_reward[nearest] = reward
+        core.payoffs += 1
+    return nearest
+
+
+@inner
+def _close_step(core: Record, ending: int, reward: float) -> None:
+    """Write down the outcome of the present step."""
+    step, reward = core.steps - 1, min(max(reward, -1e30), 1e30)
+    core.action[step], core.ending[step] = core.last_action, ending
+    core.reward[step], core.payoff[step] = reward, _payoff(core, reward)
+    core.least_reward = min(core.least_reward, reward)
+    core.most_reward = max(core.most_reward, reward)
+
+
+@inner
+def _forget(core: Record, actions: Records, steps: int) -> None:
+    """Drop the oldest steps. What is left of a trip then counts as a whole one."""
+    first = 0
+    for end in range(1, steps + 1):
+        if end == steps or core.ending[end - 1] != ONWARD:
+            count(core, actions, first, end, -1.0)
+            first = end
+    core.starts[core.slot[steps]] += not begins_trip(core, steps)
+    core.steps -= steps
+    core.cursor = 0
+    for step in range(core.steps):
+        old = step + steps
+        core.symbol[step], core.slot[step] = core.symbol[old], core.slot[old]
+        core.action[step], core.ending[step] = core.action[old], core.ending[old]
+        core.payoff[step], core.reward[step] = core.payoff[old], core.reward[old]
+
+
+@inner
+def _think(core: Record, actions: Records, rng: Generator) -> None:
+    """Resample, rebuild the model, find the belief again, and plan."""
+    unsettled = (total(row(core.entries)) + 1) / core.steps
+    effort = core.fresh * min(core.k[26] * unsettled, core.k[27])
+    sweeps = int(min(effort / core.steps, core.k[28])) + 1
+    samples = min(sweeps, int(core.k[29] + core.k[30] * core.steps))
+    clear(actions)
+    step = max(core.steps - core.fresh - 1, 0)
+    for sweep in range(sweeps, -1, -1):
+        relabel(core, rng)
+        refit_start(core)
+        if sweep < samples:
+            gather(core, actions, 1 / samples)
+        left = min(effort, core.steps) if sweep else 0
+        while left > 0:
+            end = resample(core, actions, step, rng)
+            left -= end - step
+            step = end
+            if step == core.steps:
+                step = core.cursor if effort < core.steps else 0
+                core.cursor = 0
+    core.cursor = step
+    normalise(core, actions)
+    group_symbols(core)
+    first = core.steps - 1
+    while first > core.steps - 64 and not begins_trip(core, first):
+        first -= 1
+    for step in range(first, core.steps):
+        action = core.action[step - 1] if step > first else -1
+        observe(core, actions, action, core.payoff[step - 1], core.symbol[step])
+    cap_plans(core, actions)
+    rehearse(core, actions, int(core.k[31] + core.k[32] * core.fresh), rng)
+    core.fresh = 0
+
+
+@inner
+def _choose(core: Record, actions: Records, rng: Generator) -> int:
+    chosen = back_up(core, actions, row(core.belief))
+    if plays_for_rewards(core):
+        chance = core.learning * core.k[33] / (core.lived + 100) ** 0.5
+    else:
+        is_lost = (core.lived - core.last_goal) * core.goals > 10 * core.last_goal
+        chance = 0.25 * is_lost
+    core.was_random = rng.random() < chance
+    return int(rng.random() * len(actions)) if core.was_random else chosen
+
+
+@jit
+def act(mind: Mind, observation: int, reward: float) -> int:
+    core, actions, symbol = mind.core[0], mind.actions, mind.symbol_of[observation]
+    if core.last_action < 0:
+        symbol = UNSEEN if symbol == 1 else symbol
+        core.opening[core.trips % OPENINGS] = symbol
+        core.trips += 1
+    is_new = symbol != UNSEEN and not core.is_known[symbol]
+    chance = observe(core, actions, core.last_action, _payoff(core, reward), symbol)
+    core.lived += 1
+    if core.learning:
+        if is_new:
+            core.is_known[symbol], core.known[core.symbols] = True, symbol
+            core.symbols += 1
+        if core.steps == WINDOW:
+            _forget(core, actions, WINDOW // 8)
+        if core.last_action >= 0:
+            _close_step(core, ONWARD, reward)
+            core.sureness += 0.02 * ((chance > 0.8 and core.signs > 1) - core.sureness)
+        step = core.steps
+        core.symbol[step], core.slot[step] = symbol, best(row(core.belief))
+        core.ending[step], core.reward[step] = CUT, 0.0
+        core.steps += 1
+        core.fresh += 1
+        count(core, actions, step, step + 1, 1.0)
+        if core.fresh >= min(core.k[34] + core.k[35] * core.steps, 256) or core.lived == 1 or (is_new and core.symbols < 128):
+            _think(core, actions, mind.rng)
+    core.last_action = _choose(core, actions, mind.rng)
+    return int(core.last_action)
+
+
+@jit
+def end(mind: Mind, ending: int, reward: float) -> None:
+    core = mind.core[0]
+    if core.learning and core.last_action >= 0 and ending != CUT:
+        count(core, mind.actions, core.steps - 1, core.steps, -1.0)
+        _close_step(core, ending, reward)
+        count(core, mind.actions, core.steps - 1, core.steps, 1.0)
+    if ending == GOAL:
+        core.goals += 1
+        core.last_goal = core.lived
+    core.last_action = -1
