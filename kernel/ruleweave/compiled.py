@@ -21,6 +21,8 @@ from numba.core import event
 from numba.experimental import structref
 from numpy.typing import NDArray
 
+from ruleweave.fields import StructType
+
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 DISABLED = bool(numba.config.DISABLE_JIT)
@@ -50,17 +52,33 @@ _SCALARS = {
 def jit(function: F, /) -> F: ...
 @overload
 def jit(**options: Any) -> Callable[[F], F]: ...
-def jit(function: Any = None, /, **options: Any) -> Any:
-    """Compile on first use, release the GIL, and cache. Options go to `numba.njit`."""
+def jit(function: Any = None, /, allocates: bool = True, **options: Any) -> Any:
+    """Compile on first use, release the GIL, and cache. Other options go to `numba.njit`.
+
+    `allocates=False` turns off reference counting, which often makes a short function several
+    times faster. Such a function cannot make, return or rebind an array or struct. It may call
+    one that rebinds a field, but must then read that field anew.
+    """
     if function is None:
-        return lambda function: jit(function, **options)
+        return lambda function: jit(function, allocates, **options)
+    if DISABLED:
+        return function
     # The qualified name names the cache file. numba alone misses an edit to a callee's file.
     function.__qualname__ += "_" + _fingerprint(function.__module__)
-    options = {"nogil": True, "error_model": "numpy", **options}
+    options = {"nogil": True, "error_model": "numpy", "_nrt": allocates, **options}
     try:
-        return numba.njit(cache=True, **options)(function)
+        compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no cache folder can be written
-        return numba.njit(**options)(function)
+        compiled = numba.njit(**options)(function)
+    # numba would compile a function once more for every constant that a caller passes to it.
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda given, named: resolve(tuple(map(_general, given)), named)
+    return compiled
+
+
+def _general(kind: Any) -> Any:
+    is_constant = isinstance(kind, types.IntegerLiteral | types.BooleanLiteral)
+    return kind.literal_type if is_constant else kind
 
 
 @cache
@@ -88,12 +106,12 @@ def _origin(value: object, user: str) -> str | None:
     return function.__module__ if isinstance(function, FunctionType) else None
 
 
-def specialised(function: F, label: str) -> F:
+def specialised(function: F, label: str, **options: Any) -> F:
     """A compiled copy of a plain function, with a cache file of its own for each label."""
     source = cast(FunctionType, function)
     copy = FunctionType(source.__code__, source.__globals__, source.__name__)
     copy.__qualname__ = f"{source.__name__}_{hashlib.sha256(label.encode()).hexdigest()[:10]}"
-    return cast(F, jit(copy))
+    return cast(F, jit(**options)(copy))
 
 
 @dataclass_transform()
@@ -108,9 +126,9 @@ def struct(cls: type[T]) -> type[T]:
         return attrs.define(cls, eq=False)
     hints = get_type_hints(cls, include_extras=True)
     where = {"__module__": cls.__module__, "__doc__": cls.__doc__}
-    kind = type(cls.__name__, (types.StructRef,), where)
+    kind = type(cls.__name__, (StructType,), where)
     kind.__qualname__ = f"{cls.__qualname__}.numba_class"  # lets the cache pickle it by name
-    structref.register(kind)
+    numba.extending.register_model(kind)(numba.extending.models.StructRefModel)
     layout = kind([(name, _field_type(hint)) for name, hint in hints.items()])
     generated = _generator(cls, layout)
     parameters = [f"{n}={getattr(cls, n)!r}" if hasattr(cls, n) else n for n in hints]

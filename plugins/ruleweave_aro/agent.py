@@ -16,7 +16,7 @@ from ruleweave_toolkit.counted.store import PAST, Past, finish, new_store, obser
 REPLAY_SLICE = 20_000
 
 
-@jit
+@jit(allocates=False)
 def act(planner: Planner, observation: int, reward: float) -> int:
     observe(planner.store, observation)
     action = choose(planner)
@@ -24,12 +24,12 @@ def act(planner: Planner, observation: int, reward: float) -> int:
     return action
 
 
-@jit
+@jit(allocates=False)
 def end(planner: Planner, ending: int, reward: float) -> None:
     finish(planner.store, ending)
 
 
-@jit
+@jit(allocates=False)
 def _replay(planner: Planner, past: Past) -> None:
     store = planner.store
     for index in range(len(past)):

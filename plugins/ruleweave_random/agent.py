@@ -13,12 +13,12 @@ class Walker:
     rng: np.random.Generator
 
 
-@jit
+@jit(allocates=False)
 def act(walker: Walker, observation: int, reward: float) -> int:
     return int(walker.rng.random() * walker.actions)
 
 
-@jit
+@jit(allocates=False)
 def end(walker: Walker, ending: int, reward: float) -> None:
     pass
 

@@ -63,7 +63,7 @@ def compiled_play(act: Any, end: Any, state: Any) -> Callable[..., None]:
     act, end, start, step = map(types.FunctionType, signatures.values())
     steps = numba.from_dtype(STEP)[::1]
     # A cache index shared between agents would name types of plugins that may be gone.
-    loop: Any = specialised(play, f"{type(state).__module__}.{state}")
+    loop: Any = specialised(play, f"{type(state).__module__}.{state}", allocates=False)
     loop.compile((act, end, state, start, step, world, steps, integer, integer, integer))
     loop.disable_compile()
     return loop  # type: ignore[no-any-return]

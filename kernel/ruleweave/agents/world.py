@@ -43,7 +43,7 @@ def world_of(machine: Machine, rng: np.random.Generator) -> World:
     )
 
 
-@jit(inline="always")
+@jit(allocates=False)
 def _draw(offsets: Int64s, items: NDArray[Any], row: int, rng: np.random.Generator) -> Any:
     index, last = offsets[row], offsets[row + 1] - 1
     if index < last:
@@ -54,7 +54,7 @@ def _draw(offsets: Int64s, items: NDArray[Any], row: int, rng: np.random.Generat
     return items[index]
 
 
-@jit
+@jit(allocates=False)
 def _follow(world: World, row: int) -> tuple[int, float]:
     edge = _draw(world.edge_offsets, world.edges, row, world.rng)
     if edge["target"] < 0:
@@ -64,13 +64,13 @@ def _follow(world: World, row: int) -> tuple[int, float]:
     return emission["observation"], edge["reward"]
 
 
-@jit
+@jit(allocates=False)
 def start(world: World) -> int:
     """Begin a trip, and give its first observation."""
     return _follow(world, world.start)[0]
 
 
-@jit
+@jit(allocates=False)
 def step(world: World, action: int) -> tuple[int, float]:
     """Take an action, and give the observation or ending, and the reward."""
     reward = world.reward[world.state, action]

@@ -40,7 +40,7 @@ def new_planner(store: Store, actions: int, states: int) -> Planner:
     return Planner(store, *by_action, np.zeros(states), np.ones(states))
 
 
-@jit(inline="always")
+@jit(allocates=False)
 def _value(planner: Planner, context: Any) -> Value:
     """A context's cached value. A folded one has a single way on, the one that was taken."""
     if context["effect"] < 0:
@@ -56,7 +56,7 @@ def _value(planner: Planner, context: Any) -> Value:
     return advised
 
 
-@jit
+@jit(allocates=False)
 def _advised(planner: Planner, first_child: int, state: int, action: int) -> Value:
     """The value after a move for which the expert has a rule set; the counts are summed already."""
     expert, contexts = planner.store.expert, planner.store.contexts
@@ -91,7 +91,7 @@ def _advised(planner: Planner, first_child: int, state: int, action: int) -> Val
     )
 
 
-@jit
+@jit(allocates=False)
 def _best(planner: Planner, first_child: int, state: int) -> tuple[Value, int]:
     """EV: the least value over the moves from a context, and the earliest move that has it."""
     contexts, speaker = planner.store.contexts, planner.store.expert.speaker
@@ -119,21 +119,21 @@ def _best(planner: Planner, first_child: int, state: int) -> tuple[Value, int]:
     return best, move
 
 
-@jit
+@jit(allocates=False)
 def _value_states(planner: Planner) -> None:
     """Value iteration, which cuts the cycles that chained facts can form."""
     planner.states_h = planner.h
     for _ in range(SWEEPS):
         changed = False
         for state in range(len(planner.state_steps) - 1, -1, -1):
-            value, _move = _best(planner, int(NONE), state)
+            value, _move = _best(planner, NONE, state)
             changed |= value.steps != planner.state_steps[state]
             planner.state_steps[state], planner.state_unknown[state] = value
         if not changed:
             break
 
 
-@jit
+@jit(allocates=False)
 def _refresh(planner: Planner, top: int) -> None:
     """Value the stale contexts from `top` down, children first. The others keep their cache."""
     contexts = planner.store.contexts
@@ -150,7 +150,7 @@ def _refresh(planner: Planner, top: int) -> None:
         index, below = int(context["parent"]), int(context["sibling"])
 
 
-@jit(inline="always")
+@jit(allocates=False)
 def _has_rules(store: Store, index: int) -> bool:
     context, speaker = store.contexts[index], store.expert.speaker
     found = context["child"] != NONE
@@ -159,7 +159,7 @@ def _has_rules(store: Store, index: int) -> bool:
     return bool(found)
 
 
-@jit
+@jit(allocates=False)
 def choose(planner: Planner) -> int:
     """POLICY: the move for the last observation. `store.followed` is the committed sequence."""
     store = planner.store

@@ -70,13 +70,13 @@ def new_store(expert: Expert, anchors: bool) -> Store:
     return Store(expert, contexts, np.zeros(4096, PAST), np.zeros(8, np.int32), active, anchors)
 
 
-@jit(inline="always")
+@jit(allocates=False)
 def state_after(expert: Expert, row: int, observation: int) -> int:
     """The automaton's state after an observation."""
     return int(expert.see[row, expert.kind[observation] if observation < len(expert.kind) else 0])
 
 
-@jit
+@jit(allocates=False)
 def _add(store: Store, parent: int, action: int, effect: int, folded_at: int) -> int:
     contexts, expert, index = store.contexts, store.expert, store.size
     store.size += 1
@@ -92,14 +92,14 @@ def _add(store: Store, parent: int, action: int, effect: int, folded_at: int) ->
     return index
 
 
-@jit(inline="always")
+@jit(allocates=False)
 def _mark_stale(contexts: Contexts, index: int) -> None:
     while index != NONE and not contexts[index]["stale"]:
         contexts[index]["stale"] = True
         index = contexts[index]["parent"]
 
 
-@jit(inline="always")
+@jit(allocates=False)
 def find_child(contexts: Contexts, first_child: int, action: int, effect: int) -> int:
     """The context in a list of children that this action and effect make, or NONE."""
     index = first_child
@@ -110,7 +110,7 @@ def find_child(contexts: Contexts, first_child: int, action: int, effect: int) -
     return index
 
 
-@jit
+@jit(allocates=False)
 def _count(store: Store, parent: int, action: int, effect: int) -> int:
     """Count one effect. Give the context that it makes, if that is unfolded, or else NONE."""
     contexts = store.contexts
@@ -135,10 +135,18 @@ def _count(store: Store, parent: int, action: int, effect: int) -> int:
 
 
 @jit
+def _grow(store: Store, observation: int) -> None:
+    store.contexts = grown(store.contexts, store.size + 2 * store.actives + 4)
+    store.past = grown(store.past, store.steps + 1)
+    store.roots = grown(store.roots, observation + 1)
+
+
+@jit(allocates=False)
 def _advance(store: Store, outcome: int) -> None:
     """Count the last action's outcome as an effect of every active context."""
-    if store.size + 2 * store.actives + 4 > len(store.contexts):
-        store.contexts = grown(store.contexts, 2 * len(store.contexts))
+    is_full = store.size + 2 * store.actives + 4 > len(store.contexts)
+    if is_full or store.steps == len(store.past) or outcome >= len(store.roots):
+        _grow(store, outcome)
     store.seen += 1
     if store.steps == store.trip_start:
         return
@@ -156,18 +164,16 @@ def _advance(store: Store, outcome: int) -> None:
     store.actives = kept
 
 
-@jit
+@jit(allocates=False)
 def observe(store: Store, observation: int) -> None:
     """Take in an observation."""
     _advance(store, observation)
     if store.anchors and store.steps == store.trip_start:
-        store.active[0] = _count(store, int(OPENING), int(NONE), observation)
+        store.active[0] = _count(store, OPENING, NONE, observation)
         store.actives = int(store.active[0] != NONE)
-    if observation >= len(store.roots):
-        store.roots = grown(store.roots, observation + 1)
     root = int(store.roots[observation])
     if root == 0:
-        store.roots[observation] = root = _add(store, int(NONE), int(NONE), observation, int(NONE))
+        store.roots[observation] = root = _add(store, NONE, NONE, observation, NONE)
         store.contexts[root]["stale"] = True
     else:
         store.contexts[root]["count"] += 1
@@ -175,18 +181,16 @@ def observe(store: Store, observation: int) -> None:
     store.actives += 1
 
 
-@jit
+@jit(allocates=False)
 def record(store: Store, action: int) -> None:
     """Note the action taken on the last observation."""
-    if store.steps == len(store.past):
-        store.past = grown(store.past, store.steps + 1)
     step = store.past[store.steps]
     step["observation"] = store.contexts[store.active[store.actives - 1]]["effect"]
     step["action"], step["to_goal"] = action, NEVER
     store.steps += 1
 
 
-@jit
+@jit(allocates=False)
 def finish(store: Store, ending: int) -> None:
     """End the trip."""
     _advance(store, ending)
