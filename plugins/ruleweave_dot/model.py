@@ -37,12 +37,12 @@ class Model:
 
     def reachable(self) -> list[Transition]:
         """The transitions that some trip can take."""
-        leaving = defaultdict(list)
+        leaving: dict[str, list[Transition]] = defaultdict(list)
         for (state, _), ways in self.transitions.items():
             leaving[state] += ways
         found = [way for state in self.starts for way in leaving.pop(state, ())]
         for way in found:
-            found += leaving.pop(way.target, ())  # noqa: B909
+            found += leaving.pop(way.target, ())
         return found
 
 

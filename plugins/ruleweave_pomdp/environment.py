@@ -99,7 +99,7 @@ def _with_rewards(name: str, pomdp: Pomdp) -> Machine:
             found = rewards.at(actions[cell], states[cell], edges["target"], edges["signal"])
             edges["reward"] += sign * found
     else:
-        machine.reward.flat += sign * rewards.at(actions, states)
+        machine.reward[states, actions] += sign * rewards.at(actions, states)
     return attrs.evolve(machine, discount=pomdp.preamble.discount)
 
 

@@ -170,7 +170,7 @@ class Rewards:
         return any(named[axis] for named in self._layers)
 
     def at(self, *place: Integers) -> Floats:
-        """The reward at each place. With fewer than four axes, entries naming others are left out."""
+        """The reward at each place. Entries that name an axis not given are left out."""
         return self._latest(place)[0]
 
     def kinds(self, actions: Integers, states: Integers) -> Integers:
@@ -190,7 +190,7 @@ class Rewards:
             if any(named[len(place) :]):
                 continue
             wanted = np.zeros(len(values), np.int64)
-            for axis in np.flatnonzero(named):
+            for axis in np.flatnonzero(named).tolist():
                 wanted += place[axis] * np.int64(self._strides[axis])
             keys = np.asarray(layer.keys)
             by_key = np.argsort(keys, kind="stable")

@@ -1,0 +1,95 @@
+"""Checking a rule file before it is used, alone or against an environment."""
+
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ruleweave.agents.contracts import Environment, Interface
+from ruleweave.agents.machine import Machine
+from ruleweave.agents.observations import GOAL
+from ruleweave.errors import InputError
+from ruleweave.files import locate, read_text
+from ruleweave.options import Choice, choose
+from ruleweave.rules.chains import contradicted, missing_links
+from ruleweave.rules.conflicts import conflicts, explain_conflict
+from ruleweave.rules.findings import Finding
+from ruleweave.rules.names import unknown_names
+from ruleweave.rules.numbers import check_rule_set
+from ruleweave.rules.parser import MAX_RULE_BYTES, RuleSource, parse_lines
+from ruleweave.rules.rule import Rules
+from ruleweave.rules.truth import untrue_rules
+
+MAX_FINDINGS = 200  # of one check; a wrong environment makes a finding of every line
+
+
+def check_rules(
+    rules: RuleSource,
+    environment: object = None,
+    observe: Sequence[object] | None = None,
+    seed: int = 0,
+) -> list[Finding]:
+    """What is wrong with the rules, in the order of their lines. A syntax error is raised.
+
+    `environment`, `observe` and `seed` are as `solve` takes them. An environment gives the names,
+    and a model also what is true.
+    """
+    if isinstance(rules, os.PathLike):
+        rules = parse_lines(read_text(locate(rules), MAX_RULE_BYTES), os.fspath(rules))
+    parsed = parse_lines(rules) if isinstance(rules, str) else rules or Rules()
+    findings = _first(_conflicts(parsed))
+    opened = []
+    if environment is not None:
+        functions = None if observe is None else [choose("observation", each) for each in observe]
+        opened = choose("environment", environment).plugin.open(np.random.default_rng(seed))
+        against = (_against(parsed, *_sensed(each, functions, seed)) for each in opened)
+        findings += _first(itertools.chain.from_iterable(against))
+    if not any(isinstance(each, Machine) for each in opened):  # a model knows better what can fire
+        findings += _first(contradicted(parsed))
+    faulty = {finding.line for finding in findings if finding.is_error}
+    findings += _first(note for note in missing_links(parsed) if note.line not in faulty)
+    return sorted(dict.fromkeys(findings), key=lambda finding: finding.line or np.inf)
+
+
+def _first(findings: Iterator[Finding]) -> list[Finding]:
+    first = list(itertools.islice(findings, MAX_FINDINGS))
+    if more := next(findings, None):
+        first.append(Finding("note", f"a check stopped at {MAX_FINDINGS} findings", more.source))
+    return first
+
+
+def _conflicts(rules: Rules) -> Iterator[Finding]:
+    for lines in rules.sets.values():
+        try:
+            check_rule_set(lines)
+        except InputError as error:
+            yield Finding("conflict", error.cause, lines[0].source, error.line)
+    for first, second in conflicts(rules):
+        yield Finding.on(second, "conflict", explain_conflict(first, second))
+
+
+def _sensed(
+    environment: Environment, observe: Sequence[Choice] | None, seed: int
+) -> tuple[Environment, Interface]:
+    """The environment just as a run with this seed would show it."""
+    from ruleweave.agents.run import Run
+
+    run = Run(environment, choose("agent", "random"), observe, seed=seed)
+    run.close()
+    return run.environment, run.driver.interface
+
+
+def _against(rules: Rules, environment: Environment, interface: Interface) -> Iterator[Finding]:
+    misnamed = set()
+    for error in unknown_names(rules, interface):
+        misnamed.add(error.line)
+        source = None if error.source is None else str(error.source)
+        yield Finding("unknown", error.cause, source, error.line, error.column)
+    if not isinstance(environment, Machine):
+        return
+    goals = [rule for rule in rules if rule.effect == GOAL and not environment.has_goal]
+    if goals:
+        yield Finding.on(goals[0], "note", "no goal was given, so rules about G were not judged")
+    skipped = {rule.cause for rule in rules if rule.line in misnamed} | {r.cause for r in goals}
+    yield from untrue_rules(rules, environment, skipped)

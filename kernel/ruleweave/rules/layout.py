@@ -1,0 +1,48 @@
+"""Laying out a rule file evenly, keeping its comments, its order and its author's notation."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from ruleweave.rules.parser import parse_lines
+
+MAX_ALIGNED = 72  # a longer rule does not push its neighbours' comments to the right
+
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|#.*|->|(?:[\w.+|*]|-(?!>)|\([^()\s"#;]*\))++|\S')
+_NO_SPACE_BEFORE, _NO_SPACE_AFTER = frozenset(",%}/="), frozenset("{/=")
+
+_Line = tuple[str, str]  # a rule and its comment; either may be empty
+
+
+def format_rules(text: str, source: str | None = None) -> str:
+    """The same rules, one a line and evenly spaced. `source` names the text in errors."""
+    parse_lines(text, source)
+    lines = (each for line in re.split(r"\r\n?|\n", text.lstrip("\ufeff")) for each in _split(line))
+    paragraphs = (list(group) for filled, group in itertools.groupby(lines, any) if filled)
+    return "\n".join(map(_paragraph, paragraphs))
+
+
+def _split(line: str) -> Iterator[_Line]:
+    tokens = _TOKEN.findall(line)
+    comment = tokens.pop().rstrip() if tokens and tokens[-1].startswith("#") else ""
+    groups = itertools.groupby(tokens, ";".__eq__)
+    *earlier, last = [_spaced(list(group)) for is_end, group in groups if not is_end] or [""]
+    yield from ((rule, "") for rule in earlier)
+    yield last, comment
+
+
+def _spaced(tokens: list[str]) -> str:
+    tokens = ["->" if token == "→" else token for token in tokens]
+    return tokens[0] + "".join(
+        token if before in _NO_SPACE_AFTER or token in _NO_SPACE_BEFORE else f" {token}"
+        for before, token in itertools.pairwise(tokens)
+    )
+
+
+def _paragraph(lines: list[_Line]) -> str:
+    widths = (len(rule) for rule, comment in lines if comment and len(rule) <= MAX_ALIGNED)
+    width = max(widths, default=0)
+    return "".join(
+        f"{rule:{width}}  {comment}\n" if rule and comment else f"{rule}{comment}\n"
+        for rule, comment in lines
+    )
