@@ -3,8 +3,11 @@
 A variable is known by its age: its index among the inputs, followed by the expressions.
 """
 
+import math
+from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
+from ruleweave.errors import InputError
 from ruleweave.grids.bits import Shift
 
 MAX_AXES = 5
@@ -18,7 +21,7 @@ MAX_COMBINATIONS = 20_000_000
 class Member(NamedTuple):
     """Any one of some variables, at a shift."""
 
-    variables: tuple[int, ...]
+    variables: Sequence[int]
     shift: Shift
 
 
@@ -30,6 +33,10 @@ class Relation(NamedTuple):
     """
 
     members: tuple[Member, ...]
+
+    @property
+    def combinations(self) -> int:
+        return math.prod([len(member.variables) for member in self.members])
 
 
 class State(NamedTuple):
@@ -54,6 +61,10 @@ class Expression(NamedTuple):
     context: tuple[State, ...] = ()
     saves: float = 0.0
 
+    def being(self, value: int) -> State:
+        """The state of the expression itself."""
+        return State(self.variable, self.members[0].shift, value)
+
 
 class Implication(NamedTuple):
     """Wherever all of `given` hold, the state `then` need not be stored.
@@ -64,9 +75,57 @@ class Implication(NamedTuple):
     given: tuple[State, ...]
     then: State
 
+    def fault(self, places: Container[tuple[int, Shift]]) -> str | None:
+        """Why it cannot be inverted, if so. `places` are those of the expression and its members."""
+        variable, shift, _ = self.then
+        if not self.given:
+            return "an implication must be given at least one state"
+        for state in (*self.given, self.then):
+            if state[:2] not in places or state.value not in (0, 1):
+                return f"{state} is not a 0 or 1 of the expression, or of a member at its shift"
+        for state in self.given:
+            if state.variable < variable or (state.variable == variable and state.shift >= shift):
+                return f"{state} is restored after {self.then}, so it cannot imply it"
+        return None
+
 
 class Exclusion(NamedTuple):
     """Wherever the new expression is 1, no other variable can be 1 by using any of its cells.
 
-    Transforming eliminates those zeros, and restoring writes them back.
+    Transforming eliminates those zeros, and restoring writes them back. This holds only if no cell
+    is used twice, so it also eliminates the members. A rule gives it for every expression or none.
     """
+
+
+def checked(relations: Iterable[Relation], variables: int, axes: int) -> list[Relation]:
+    """The relations, once they are known to fit this many variables and axes, and the limits."""
+    if axes > MAX_AXES:
+        raise InputError(f"the data has {axes} axes, more than the limit of {MAX_AXES}")
+    found, total = [], 0
+    for relation in relations:
+        if not (isinstance(relation, Relation) and 2 <= len(relation.members) <= MAX_MEMBERS):
+            raise InputError(f"expected a Relation of 2 to {MAX_MEMBERS} members")
+        total += relation.combinations
+        if total > MAX_COMBINATIONS:
+            raise InputError(
+                f"the relations join the {variables} bits in more than the limit of "
+                f"{MAX_COMBINATIONS} ways; name fewer columns or relations"
+            )
+        for indices, _ in relation.members:
+            if len(indices) and not 0 <= min(indices) <= max(indices) < variables:
+                raise InputError(f"a relation's variables must be indices below {variables}")
+        found.append(relation)
+    if any(steps > MAX_SHIFT for steps in reach(found, axes)):
+        raise InputError(f"a relation's members are more than the limit of {MAX_SHIFT} cells apart")
+    return found
+
+
+def reach(relations: Iterable[Relation], axes: int) -> list[int]:
+    """The furthest apart that two members of a relation are, along each axis."""
+    furthest = [0] * axes
+    for shifts in {tuple([member.shift for member in each.members]) for each in relations}:
+        if any(len(shift) != axes for shift in shifts):
+            raise InputError(f"each shift of a relation needs {axes} parts, one for each axis")
+        for axis, steps in enumerate(zip(*shifts, strict=True)):
+            furthest[axis] = max(furthest[axis], max(steps) - min(steps))
+    return furthest

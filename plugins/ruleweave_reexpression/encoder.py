@@ -1,0 +1,117 @@
+"""The encoder's options, and what their automatic settings mean."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import attrs
+
+from ruleweave.grids.bits import Bits, Grid, Variable
+from ruleweave.grids.relations import Expression, checked
+from ruleweave.options import Choice, choose
+from ruleweave_reexpression import stored
+from ruleweave_reexpression.language import Language
+from ruleweave_reexpression.learning import Limits, learn
+from ruleweave_reexpression.parse import MAX_EXPRESSIONS
+from ruleweave_reexpression.reduction import ask
+
+if TYPE_CHECKING:
+    from ruleweave.tables.contracts import PredictorPlugin
+    from ruleweave.tables.labels import Labels
+    from ruleweave.tables.table import Table
+
+_PRUNE_SHARE = 0.4
+"""Of the threshold. The published runs use 0.2 to 0.4."""
+
+
+def _not_negative(_: object, field: "attrs.Attribute[Any]", value: Any) -> None:
+    if value not in ("auto", None) and not value >= 0:
+        raise ValueError(f"{field.name} must be 0 or more, not {value}")
+
+
+def _built_in_reductions() -> tuple[Choice, ...]:
+    names = ("expression", "expressed-state", "exclusion")
+    return tuple(choose("reduction", name) for name in names)
+
+
+@attrs.frozen
+class Reexpression:
+    """Rauhala's re-expression. It never looks at the classes.
+
+    threshold: the score, in bits, that a pattern must exceed. With "auto", an expression must both
+        score and save more bits than it takes to write down.
+    prune: a relation whose best score falls below this is dropped. "auto" is 0.4 of the threshold.
+    max_expressions: stop at this many.
+    relations: what may be joined. By default all pairs in a table, and neighbours on a grid.
+    reductions: the rules that say which states an expression makes redundant.
+    bins: how many ranges each number in a table is cut into.
+    """
+
+    threshold: Literal["auto"] | float = attrs.field(default="auto", validator=_not_negative)
+    prune: Literal["auto"] | float = attrs.field(default="auto", validator=_not_negative)
+    max_expressions: int | None = attrs.field(default=None, validator=_not_negative)
+    relations: tuple[Annotated[Choice, "relations"], ...] = ()
+    reductions: tuple[Annotated[Choice, "reduction"], ...] = attrs.Factory(_built_in_reductions)
+    bins: int = attrs.field(default=5, validator=[attrs.validators.ge(2), attrs.validators.le(256)])
+
+    def fit(
+        self,
+        data: "Table | Bits",
+        labels: "Labels | None" = None,
+        predictor: "PredictorPlugin | None" = None,
+    ) -> Language:
+        if not isinstance(data, Bits):
+            from ruleweave_toolkit.binarise import fit_binariser
+
+            binariser = fit_binariser(data, self.bins, None if labels is None else labels.weights)
+            return attrs.evolve(self.fit(binariser.transform(data)), binariser=binariser)
+        axes = data.grid.axes
+        default = "all-pairs" if len(axes) == 1 else "neighbours"
+        generators = [each.plugin for each in self.relations or [choose("relations", default)]]
+        relations = checked(
+            (each for plugin in generators for each in plugin.relations(data.variables, axes)),
+            len(data.variables),
+            len(axes),
+        )
+        return learn(data, relations, [rule.plugin for rule in self.reductions], self._limits(data))
+
+    def load(self, state: Mapping[str, Any]) -> Language:
+        return stored.load(state)
+
+    def build(
+        self, inputs: Sequence[Variable], axes: Sequence[str], expressions: Sequence[Expression]
+    ) -> Language:
+        """A language of given expressions, under these reductions. Raises ValueError on damage."""
+        stored.check_expressions(axes, inputs, expressions)
+        rules = [rule.plugin for rule in self.reductions]
+        reductions = tuple(ask(rules, expression) for expression in expressions)
+        language = Language(tuple(axes), tuple(inputs), tuple(expressions), reductions)
+        stored.check(language)
+        return language
+
+    def pack(self, bits: Bits) -> bytes:
+        """The bits, compressed."""
+        from ruleweave_reexpression.coding import codec
+
+        return codec.pack(self, bits)
+
+    def unpack(self, data: bytes, variables: Sequence[Variable], grid: Grid) -> Bits:
+        """The bits that `pack` was given."""
+        from ruleweave_reexpression.coding import codec
+
+        return codec.unpack(self, data, variables, grid)
+
+    def _limits(self, bits: Bits) -> Limits:
+        if self.threshold == "auto":
+            threshold = floor = _cost_of_an_expression(bits)
+        else:
+            threshold, floor = self.threshold, 0.0
+        prune = _PRUNE_SHARE * threshold if self.prune == "auto" else self.prune
+        most = MAX_EXPRESSIONS if self.max_expressions is None else self.max_expressions
+        return Limits(float(threshold), float(prune), floor, most)
+
+
+def _cost_of_an_expression(bits: Bits) -> float:
+    """Bits to name two states, and to give the expression's frequency as well as the data can."""
+    states = 2 * max(1, len(bits.variables))
+    return 2 * math.log2(states) + 0.5 * math.log2(max(1, math.prod(bits.grid.shape)))

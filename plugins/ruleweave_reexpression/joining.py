@@ -1,0 +1,181 @@
+"""Creating an expression in a parse: find its matches, then eliminate what they imply."""
+
+import math
+
+from ruleweave_reexpression.exclusion import entropy, exclude, spread
+from ruleweave_reexpression.parse import MAX_IMPLICATIONS, Parse
+from ruleweave_reexpression.reduction import ITSELF
+from ruleweave_reexpression.rows import (
+    ALL,
+    NONE,
+    ONE,
+    Row,
+    copy_row,
+    count_shared,
+    entry,
+    inner,
+    lowest_bit,
+    narrow,
+    strike,
+)
+from ruleweave_reexpression.shapes import mark_fits, mark_overlaps, outline
+from ruleweave_toolkit.counting import popcount
+
+FALSE_IMPLICATION = "a reduction rule gave an implication that is false in this data"
+REPLAY = -math.inf
+"""The floor for expressions that are already chosen, and so need no weighing."""
+
+
+@entry
+def join(parse: Parse, start: int, stop: int, floor: float, excludes: bool) -> float:
+    """Create the expressions from `start` to `stop`, whose members and implications are set.
+
+    Returns the bits that the last saves, or NaN if an implication is false. If that is not above
+    `floor`, the older variables are left as they were.
+    """
+    saved, weigh = 0.0, floor > REPLAY
+    for variable in range(start, stop):
+        if not outline(parse, variable):
+            return floor
+        _match(parse, variable)
+        count = _find_implied(parse, variable)
+        if count < 0:
+            return math.nan
+        undo = count < 0
+        _set_implied(parse, variable, count, undo)
+        if weigh:
+            saved = tally(parse, variable, variable + 1) + _tally_members(parse, variable)
+        if excludes:
+            saved += _exclude_if_worthwhile(parse, variable, floor - saved)
+        undo = saved <= floor
+        if undo:
+            _set_implied(parse, variable, count, undo)
+            _tally_members(parse, variable)
+            return floor
+        for slot in range(parse.variables[variable].arity):
+            parse.variables[parse.members[variable, slot].variable].changed = variable
+    return saved
+
+
+@entry
+def tally(parse: Parse, start: int, stop: int) -> float:
+    """Count some variables' states afresh. Returns the fall in their cost."""
+    fall = 0.0
+    for variable in range(start, stop):
+        record = parse.variables[variable]
+        values, defined = parse.values[variable], parse.defined[variable]
+        free, ones, states = parse.free[record.free], 0, 0
+        for word in range(len(values)):
+            states += popcount(defined[word] & free[word])
+            ones += popcount(defined[word] & values[word])
+        cost = entropy(ones, states - ones) / record.repeats
+        fall += record.cost - cost
+        record.ones, record.zeros, record.cost = ones, states - ones, cost
+    return fall
+
+
+@inner
+def _match(parse: Parse, variable: int) -> None:
+    """Set the expression's values, and where it is defined or missing."""
+    new, values, defined = (
+        parse.variables[variable],
+        parse.values[variable],
+        parse.defined[variable],
+    )
+    mark_fits(defined, parse.boxes[variable], parse.axes)
+    if len(parse.missing):
+        _find_missing(parse, variable)
+    copy_row(values, defined)
+    for slot in range(new.arity):
+        member = parse.members[variable, slot]
+        old_values, old_defined = parse.values[member.variable], parse.defined[member.variable]
+        narrow(values, old_values, old_defined, member.offset, member.value)
+        if parse.variables[member.variable].lacks != new.lacks:
+            narrow(defined, old_values, old_defined, member.offset, member.value)
+    if len(parse.missing):
+        missing = parse.missing[variable]
+        for word in range(len(missing)):
+            missing[word] &= ~values[word]
+            defined[word] &= ~missing[word]
+    pattern = parse.scratch[0, : (new.span >> 6) + 2]
+    if mark_overlaps(pattern, parse.leaves[new.leaf_start : new.leaf_stop]):
+        _take_greedily(values, defined, pattern)
+    new.cost = 0.0
+
+
+@inner
+def _find_missing(parse: Parse, variable: int) -> None:
+    """Mark the cells at which each member matches or is missing."""
+    possible, either = parse.missing[variable], parse.scratch[0]
+    copy_row(possible, parse.defined[variable])
+    for slot in range(parse.variables[variable].arity):
+        member = parse.members[variable, slot]
+        values, defined = parse.values[member.variable], parse.defined[member.variable]
+        missing, flip = parse.missing[member.variable], NONE if member.value else ~NONE
+        for word in range(len(either)):
+            either[word] = missing[word] | (defined[word] & (values[word] ^ flip))
+        narrow(possible, either, either, member.offset, member.value | 1)
+
+
+@inner
+def _take_greedily(values: Row, defined: Row, overlaps: Row) -> None:
+    """In raster order, let each match eliminate the later cells that would overlap it."""
+    for word in range(len(values)):
+        waiting = values[word] & defined[word]
+        while waiting:
+            strike(defined, overlaps, 64 * word + lowest_bit(waiting))
+            waiting &= (waiting - ONE) & defined[word]
+        values[word] &= defined[word]
+
+
+@inner
+def _find_implied(parse: Parse, variable: int) -> int:
+    """Put each implication's states in a scratch row. Returns how many, or -1 if one is false."""
+    members = parse.members[variable]
+    for index in range(MAX_IMPLICATIONS):
+        implication = parse.implications[variable, index]
+        if not implication.given:
+            return index
+        then, implied = members[implication.then], parse.scratch[index + 1]
+        copy_row(implied, parse.defined[then.variable])
+        for slot in range(ITSELF + 1):
+            if implication.given >> slot & 1:
+                given = variable if slot == ITSELF else members[slot].variable
+                offset = (0 if slot == ITSELF else members[slot].offset) - then.offset
+                value = implication.values >> slot & 1
+                narrow(implied, parse.values[given], parse.defined[given], offset, value)
+        ones = count_shared(implied, parse.values[then.variable])
+        if ones != (count_shared(implied, implied) if implication.value else 0):
+            return -1
+    return MAX_IMPLICATIONS
+
+
+@inner
+def _set_implied(parse: Parse, variable: int, count: int, is_defined: bool) -> None:
+    """Eliminate the states that `_find_implied` found, or put them back."""
+    state = ALL if is_defined else NONE
+    for index in range(count):
+        then = parse.members[variable, parse.implications[variable, index].then]
+        defined, implied = parse.defined[then.variable], parse.scratch[index + 1]
+        for word in range(len(defined)):
+            defined[word] = (defined[word] & ~implied[word]) | (implied[word] & state)
+
+
+@inner
+def _tally_members(parse: Parse, variable: int) -> float:
+    fall = 0.0
+    for slot in range(parse.variables[variable].arity):
+        member = parse.members[variable, slot].variable
+        fall += tally(parse, member, member + 1)
+    return fall
+
+
+@inner
+def _exclude_if_worthwhile(parse: Parse, variable: int, needed: float) -> float:
+    """The bits that exclusion saves. It is carried out only if they are more than `needed`."""
+    segments, weigh, commit = spread(parse, variable), needed > REPLAY, needed < 0
+    while True:
+        saved = exclude(parse, variable, segments, weigh, commit)
+        if commit or saved <= needed:
+            return saved
+        commit = not commit

@@ -1,0 +1,95 @@
+"""The article's "bias": how much more common a state of a relation is than independence predicts.
+
+Over the n cells at which all members are defined, a state that occurs k times scores
+k log2(p / (p_a p_b ...)). The article prints this with the sign reversed.
+"""
+
+import math
+
+from ruleweave_reexpression.parse import Parse
+from ruleweave_reexpression.rows import Row, copy_row, count_shared, inner, narrow, overlap, splice
+from ruleweave_reexpression.shapes import Integers
+from ruleweave_toolkit.counting import popcount
+
+MIN_COUNT = 2
+"""A state that occurs once is no pattern."""
+
+
+@inner
+def count_states(parse: Parse, members: Integers, offsets: Integers, counts: Integers) -> None:
+    """How often each state occurs. Bit i of a state is the value of member i."""
+    values, defined = parse.values, parse.defined
+    if len(members) == 2:
+        a, b = members[0], members[1]
+        _count_pair(values[a], defined[a], values[b], defined[b], offsets[1], counts)
+        return
+    cells = parse.scratch[0]
+    for state in range(1 << len(members)):
+        copy_row(cells, defined[members[0]])
+        for slot in range(len(members)):
+            member = members[slot]
+            narrow(cells, values[member], defined[member], offsets[slot], state >> slot & 1)
+        counts[state] = count_shared(cells, cells)
+
+
+@inner
+def _count_pair(a: Row, has_a: Row, b: Row, has_b: Row, offset: int, counts: Integers) -> None:
+    start, stop = overlap(len(a), offset)
+    a, has_a, bits = a[start:stop], has_a[start:stop], offset & 63
+    b, has_b = b[start + (offset >> 6) :], has_b[start + (offset >> 6) :]
+    cells = first = second = both = 0
+    for word in range(len(a)):
+        shared = has_a[word] & splice(has_b[word], has_b[word + 1], bits)
+        other = shared & splice(b[word], b[word + 1], bits)
+        cells += popcount(shared)
+        first += popcount(shared & a[word])
+        second += popcount(other)
+        both += popcount(other & a[word])
+    counts[0], counts[1] = cells - first - second + both, first - both
+    counts[2], counts[3] = second - both, both
+
+
+@inner
+def score_state(parse: Parse, members: Integers, counts: Integers, state: int) -> float:
+    """The state's score, or 0 if it is no candidate."""
+    repeats = parse.variables[members[0]].repeats
+    count, total = counts[state] / repeats, 0.0
+    if count < MIN_COUNT:
+        return 0.0
+    for other in range(1 << len(members)):
+        total += counts[other] / repeats
+    prior = expected = 1.0
+    for slot in range(len(members)):
+        record, value = parse.variables[members[slot]], state >> slot & 1
+        if record.solid and not value:
+            return 0.0
+        marginal = 0
+        for other in range(1 << len(members)):
+            marginal += counts[other] if other >> slot & 1 == value else 0
+        prior *= record.prior if value else 1.0 - record.prior
+        expected *= (marginal / repeats + 0.5) / (total + 1.0)
+    observed = (count + prior) / (total + 1.0)
+    return count * math.log2(observed / expected) if observed > expected else 0.0
+
+
+@inner
+def list_words(words: Integers, row: Row) -> int:
+    """List the words of a row that are not 0. Returns how many there are."""
+    count = 0
+    for word in range(len(row)):
+        if row[word]:
+            words[count] = word
+            count += 1
+    return count
+
+
+@inner
+def sparse_bound(parse: Parse, old: int, new: int, offset: int, words: Integers) -> float:
+    """At least the score of two variables being 1, from only the `words` at which `new` is."""
+    values, defined, count = parse.values[old], parse.defined[old], 0
+    for word in words:
+        at = word + (-offset >> 6)
+        if 0 <= at < len(values) - 1:
+            ones = splice(values[at] & defined[at], values[at + 1] & defined[at + 1], -offset & 63)
+            count += popcount(ones & parse.values[new, word])
+    return count * math.log2(64 * len(values) / count) if count >= MIN_COUNT else 0.0

@@ -1,0 +1,37 @@
+"""Variables in words: `a AND NOT b`, `NOT (a OR b)`, or `pixel[0,0] AND pixel[0,1]` on a grid."""
+
+from collections.abc import Sequence
+from operator import neg
+
+from ruleweave.grids.bits import Shift, Variable
+from ruleweave.grids.relations import State
+from ruleweave_reexpression.geometry import Geometry, moved
+
+_DEPTH = 3
+"""An expression that is negated more deeply than this is called by its name."""
+
+
+def describe(variables: Sequence[Variable], geometry: Geometry, variable: int) -> str:
+    low, high = geometry.boxes[variable]
+    shown = [axis for axis in range(len(low)) if len(low) == 1 or axis or low[0] != high[0]]
+
+    def name(index: int, shift: Shift) -> str:
+        place = "" if low == high else f"[{','.join(str(shift[axis]) for axis in shown)}]"
+        return variables[index].name + place
+
+    def words(state: State, depth: int) -> str:
+        """The state as one term: in brackets, if it is compound and below the top."""
+        if state.variable < geometry.inputs or depth > _DEPTH:
+            return "NOT " * (not state.value) + name(state.variable, state.shift)
+        leaves = [
+            leaf._replace(shift=moved(leaf.shift, state.shift))
+            for leaf in geometry.leaves(state.variable)
+        ]
+        is_or = not any(leaf.value for leaf in leaves)
+        terms = (words(leaf._replace(value=leaf.value | is_or), depth + 1) for leaf in leaves)
+        text = (" OR " if is_or else " AND ").join(terms)
+        if is_or == bool(state.value):
+            return f"NOT ({text})"
+        return f"({text})" if depth else text
+
+    return words(State(variable, tuple(map(neg, low)), 1), 0)
