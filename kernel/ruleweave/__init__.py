@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ruleweave.agents.driver import load_agent, make_agent
+    from ruleweave.agents.solve import solve
     from ruleweave.config import load_config
     from ruleweave.errors import InputError
     from ruleweave.hooks import Offer, hookimpl
@@ -18,6 +19,7 @@ __all__ = [
     "load_config",
     "make_agent",
     "parse_rules",
+    "solve",
 ]
 
 _HOMES = {
@@ -28,6 +30,7 @@ _HOMES = {
     "load_config": "config",
     "make_agent": "agents.driver",
     "parse_rules": "rules.parser",
+    "solve": "agents.solve",
 }
 
 

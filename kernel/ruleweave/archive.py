@@ -2,6 +2,7 @@
 
 import io
 import json
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -30,6 +31,7 @@ _DAMAGE = (
     OSError,
     RuntimeError,
     SyntaxError,
+    tokenize.TokenError,
     TypeError,
     ValueError,
 )
@@ -52,25 +54,40 @@ def read_archive(path: Path, kind: str, version: int) -> Iterator[tuple[dict[str
     Rebuild and check the stored object inside the block: a ValueError, KeyError or the like
     raised there is reported as damage to the file.
     """
-    data = io.BytesIO(read_bytes(path, MAX_ARCHIVE_BYTES))
-    if not data.getvalue().startswith(b"PK"):
+    data = read_bytes(path, MAX_ARCHIVE_BYTES)
+    if not data.startswith(b"PK"):
         raise InputError(f"this is not a ruleweave {kind} file", path)
-    try:
-        arrays = _unpack(data)
+    with _reporting_damage(path, kind):
+        arrays = _unpack(data, "")
         header = json.loads(arrays.pop("header").tobytes())
         if header["kind"] != kind:
             raise InputError(f"expected a {kind} file, but this is a {header['kind']} file")
         if not 1 <= header["version"] <= version:
             raise InputError(f"format version {header['version']} needs a newer ruleweave")
         yield header, arrays
+
+
+def read_arrays(path: Path, lone: str) -> Arrays:
+    """Every array of a user's .npz file, or the one of an .npy file under the name `lone`."""
+    data = read_bytes(path, MAX_ARCHIVE_BYTES)
+    with _reporting_damage(path, "NumPy"):
+        return _unpack(data, lone)
+
+
+@contextmanager
+def _reporting_damage(path: Path, kind: str) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise InputError(str(error), path) from None
     except _DAMAGE as error:
         raise InputError(f"the {kind} file is damaged ({error})", path) from None
 
 
-def _unpack(data: io.BytesIO) -> dict[str, NDArray[Any]]:
-    with np.load(data, allow_pickle=False) as stored:
+def _unpack(data: bytes, lone: str) -> dict[str, NDArray[Any]]:
+    if not data.startswith(b"PK"):
+        return {lone: np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)}
+    with np.load(io.BytesIO(data), allow_pickle=False) as stored:
         if sum(entry.file_size for entry in stored.zip.infolist()) > MAX_ARCHIVE_BYTES:
             raise InputError(
                 f"it unpacks to more than the limit of {MAX_ARCHIVE_BYTES // 10**6} MB"

@@ -12,12 +12,12 @@ from typing import Any, Protocol
 import attrs
 
 from ruleweave.errors import InputError, unknown
-from ruleweave.files import read_text, write_text
+from ruleweave.files import make_folder, read_text, write_text
 from ruleweave.hooks import HOOKS
 from ruleweave.options import Origin, Typed, as_table, fill, plain
 
 TASKS = {
-    "solve": "ruleweave.agents.solve_task:SolveTask",
+    "solve": "ruleweave.agents.solve:SolveTask",
     "experiment": "ruleweave.experiments.task:ExperimentTask",
     "classify": "ruleweave.tables.task:ClassifyTask",
     "patterns": "ruleweave.grids.task:PatternsTask",
@@ -49,18 +49,14 @@ class Config:
         """Run the task. `out` gets its results, and run.json: the resolved config and versions."""
         out = out or Path("results") / self.path.stem
         self.task.check()
-        try:
-            out.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot make this folder: {error.strerror}", out) from None
+        make_folder(out)
         versions = {name: version(name) for name in ("ruleweave", "numba", "numpy")}
         record = {
             "config": {"task": self.kind, **plain(self.task)},
             "versions": {"python": platform.python_version(), **versions},
         }
-        summary = self.task.run(out)
         write_text(out / "run.json", json.dumps(record, indent=2) + "\n")
-        return f"{summary}\nResults are in {out}"
+        return f"{self.task.run(out)}\nResults are in {out}"
 
 
 def load_config(path: Path | str, settings: Iterable[str] = ()) -> Config:

@@ -81,8 +81,19 @@ def write_text(path: Path, text: str) -> None:
         file.write(text.encode())
 
 
-def check_writable(path: Path) -> None:
-    """Refuse an output path before the work that would fill it is done."""
+def make_folder(path: Path) -> None:
+    """Make a folder and its parents, unless they exist."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make this folder: {error.strerror}", path) from None
+
+
+def check_writable(path: Path, *inputs: str | os.PathLike[str] | None) -> None:
+    """Refuse an output, such as one of the run's inputs, before the work to fill it is done."""
+    read = [locate(each) for each in inputs if each is not None]
+    if path.is_file() and any(each.exists() and each.samefile(path) for each in read):
+        raise InputError("this is an input of the run; write to another file", path)
     if path.is_dir():
         raise InputError("cannot write it: it is a folder", path)
     if not path.exists() and not os.access(path.resolve().parent, os.W_OK):

@@ -87,7 +87,7 @@ def choose(point: str, spec: object, origin: Origin = CALLER) -> Choice:
 
 def fill(cls: type[T], values: Mapping[str, Any], origin: Origin = CALLER, key: str = "") -> T:
     """Build an attrs class from plain values, which must have exactly its fields' types."""
-    fields = _fields(cast(type, cls))
+    fields = options_of(cast(type, cls))
     for name in values:
         if name not in fields:
             raise InputError(unknown("key", name, fields), key)
@@ -138,7 +138,7 @@ def as_table(point: str, spec: object) -> dict[str, Any]:
         readers = (o.name for o in offers if Path(name).suffix.lower() in o.suffixes)
         head, first = next(((reader, name) for reader in readers), (head, first))
     if first:
-        fields = _fields(installed().find(point, head).load())
+        fields = options_of(installed().find(point, head).load())
         if not fields:
             raise InputError(f"the {point} {head!r} has no options")
         table[next(iter(fields))] = Typed(first)
@@ -146,7 +146,8 @@ def as_table(point: str, spec: object) -> dict[str, Any]:
 
 
 @cache
-def _fields(cls: Any) -> dict[str, tuple["attrs.Attribute[Any]", Any]]:
+def options_of(cls: Any) -> dict[str, tuple["attrs.Attribute[Any]", Any]]:
+    """Each option's field and type, by its key. Those that can be given by position come first."""
     hints = get_type_hints(cls, include_extras=True)
     fields = sorted(attrs.fields(cls), key=lambda field: field.kw_only)
     return {field.alias: (field, hints.get(field.name, Any)) for field in fields if field.init}

@@ -106,7 +106,7 @@ class AroAgent(CompiledAgent):
 
 @attrs.frozen
 class Aro:
-    """The agent of the ARO paper. It has no options, draws nothing at random and ignores rewards."""
+    """The agent of the ARO paper. It draws nothing at random and ignores rewards."""
 
     def build(self, interface: Interface, rng: np.random.Generator) -> AroAgent:
         return AroAgent(interface)

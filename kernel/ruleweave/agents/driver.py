@@ -31,7 +31,7 @@ _ABILITIES: dict[object, str] = {
 
 
 class Driver:
-    """What `make_agent` returns. Call `act` for each step, and `goal` or `restart` to end a trip."""
+    """What `make_agent` returns. Call `act` at each step, `goal` or `restart` to end a trip."""
 
     def __init__(
         self,
@@ -69,7 +69,7 @@ class Driver:
         self._end(FAILURE if failed else CUT, reward)
 
     def tell(self, rules: RuleSource) -> None:
-        """Add rules. A new rule set joins the one of the same cause if it fits, else replaces it."""
+        """Add rules. A rule set joins the one of the same cause if it fits, else replaces it."""
         sets = dict(self.expert.sets)
         for cause, told in parse_rules(rules).sets.items():
             effects = {rule.effect for rule in told}

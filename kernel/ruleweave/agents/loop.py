@@ -11,6 +11,7 @@ from ruleweave.agents import world as machines
 from ruleweave.agents.history import STEP, Steps
 from ruleweave.agents.observations import CUT, GOAL
 from ruleweave.compiled import specialised
+from ruleweave.errors import InputError
 
 
 def play(
@@ -36,7 +37,7 @@ def play(
         observation = outcome
         action = act(agent, observation, reward)
         if not 0 <= action < actions:
-            raise IndexError("the agent chose an action that does not exist")
+            raise InputError("the agent chose an action that does not exist")
         outcome, reward = step(world, action) if action < moves else (CUT, 0.0)
         record = steps[index]
         record["observation"], record["outcome"], record["reward"] = observation, outcome, reward

@@ -59,7 +59,11 @@ class Observations:
         self._codes: dict[Readings, int] = {}
         self._having: dict[tuple[str, str], list[int]] = {}
         self._met: dict[Hashable, int] = {}
-        for readings in known:
+        self.extend(known)
+
+    def extend(self, observations: Iterable[Readings]) -> None:
+        """Number each of these that is new."""
+        for readings in observations:
             self.code(readings)
 
     def code(self, readings: Readings) -> int:

@@ -3,7 +3,7 @@
 import time
 import zlib
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import attrs
@@ -21,6 +21,8 @@ from ruleweave.compiled import DISABLED, cpu_seconds
 from ruleweave.errors import InputError
 from ruleweave.options import Choice, choose
 from ruleweave.rules.parser import RuleSource
+from ruleweave.rules.rule import show_effect
+from ruleweave.rules.tally import Tally, tally
 
 SLICE_SECONDS = 0.05  # how long the loop runs between looks at signals, progress and files
 MAX_STEPS = 100_000_000
@@ -31,7 +33,7 @@ def default_budget(goals: int) -> int:
     return min(max(100_000, 1000 * goals), MAX_STEPS)
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Result:
     """What a run did. `environment` is as the agent sensed it."""
 
@@ -46,7 +48,7 @@ class Result:
     def name(self) -> str:
         return self.environment.name
 
-    @property
+    @cached_property
     def steps(self) -> list[int]:
         """The steps that each goal took."""
         return list(steps_per_goal(self.history).tolist())
@@ -56,16 +58,23 @@ class Result:
         """The sum of all rewards."""
         return float(self.history["reward"].sum())
 
+    @cached_property
+    def tallies(self) -> list[Tally]:
+        """How each line of the expert's rules fared."""
+        return tally(self.agent.expert, self.history, self.agent.interface)
+
     @property
     def stuck_since(self) -> int | None:
-        """The step of the last goal (0 if none), if the run ended short of its goals."""
+        """The step of the last goal (0 if none), if the wait since is longer than any before."""
         steps = self.steps
-        return sum(steps) if self.environment.has_goal and len(steps) < self.goals else None
+        is_stuck = len(self.history) - sum(steps) > max(steps, default=0)
+        return sum(steps) if self.environment.has_goal and is_stuck else None
 
 
 class Run:
     """A run under way. `observe=None` takes the environment's own observation functions.
 
+    `agent` is a plugin to build one from, or an agent that goes on with its experience.
     The world's randomness depends only on the seed and the environment's name, so that all
     agents meet the same machine, sensors and restarts.
     """
@@ -73,7 +82,7 @@ class Run:
     def __init__(
         self,
         environment: Environment,
-        agent: Choice,
+        agent: Choice | Driver,
         observe: Sequence[Choice] | None = None,
         rules: RuleSource = None,
         goals: int = 1000,
@@ -83,33 +92,45 @@ class Run:
         started = cpu_seconds()
         sequence = np.random.SeedSequence([seed, zlib.crc32(ascii(environment.name).encode())])
         self._rng, sensor_rng, agent_rng = map(np.random.default_rng, sequence.spawn(3))
+        _check_purpose(environment)
         if observe is None:
             observe = [choose("observation", each) for each in environment.observe]
         functions = [each.plugin for each in observe]
+        is_new = isinstance(agent, Choice)
+        seen = Observations() if isinstance(agent, Choice) else agent.interface.observations
+        known = len(seen)
         self._world: Any
         if isinstance(environment, Machine):
-            environment = sensed_machine(environment, functions, sensor_rng)
+            environment = sensed_machine(environment, functions, sensor_rng, seen)
             self._world = machines.world_of(environment, self._rng)
-            observations = Observations(environment.observations, listed=True)
         else:
-            self._world = _Live(environment, SensedSystem(environment, functions, sensor_rng))
-            observations = self._world.sensed.observations
-        self.environment, self.goals = environment, goals
+            self._world = SensedSystem(environment, functions, sensor_rng, seen)
+        if isinstance(agent, Choice):
+            agent = Driver(agent, _interface(environment, seen, agent), agent_rng)
+        _check_actions(agent, environment)
+        agent.restart(failed=False)
+        if rules is not None:
+            agent.advise(rules)
+        self.environment, self.driver, self.goals = environment, agent, goals
         self.budget = max_steps or default_budget(goals if environment.has_goal else 0)
-        self.driver = Driver(agent, _interface(environment, observations, agent), agent_rng, rules)
         self.steps_taken = self.goals_reached = 0
+        self.trace: Callable[[int, int], None] | None = None
+        """If set, it is called with each observation and action, before the action is taken."""
+        # A compiled loop cannot tell an agent of observations that are new to it.
+        is_pair = isinstance(agent.agent, CompiledAgent) and isinstance(environment, Machine)
+        self._compiles = is_pair and (is_new or known == len(seen)) and not DISABLED
         self._slices = [np.zeros(0, STEP)]
         self._last: Any = (0, 0, CUT, 0.0)
-        self._size = 256 if self._is_compiled() else 1
+        self._size = 256 if self._compiles else 1
         self._seconds = cpu_seconds() - started
 
     @property
     def is_over(self) -> bool:
         return self.goals_reached >= self.goals or self.steps_taken >= self.budget
 
-    def advance(self, limit: int = MAX_STEPS) -> Steps:
-        """Play for a moment, or at most `limit` steps, and give the steps taken."""
-        size = min(self._size, limit, self.budget - self.steps_taken)
+    def advance(self) -> None:
+        """Play for a moment."""
+        size = min(self._size, self.budget - self.steps_taken)
         steps = np.zeros(size + 1, STEP)
         steps["action"] = -1
         steps[0] = self._last
@@ -121,14 +142,12 @@ class Run:
         try:
             loop(steps, len(interface.moves), len(interface.actions), goals)
         finally:
-            taken = steps[1 : np.count_nonzero(steps["action"] >= 0)]
-            self._record(taken)
+            self._record(steps[1 : np.count_nonzero(steps["action"] >= 0)])
             self._seconds += cpu_seconds() - started
         pace = (time.perf_counter() - clock) / size
-        self._size = int(max(1, min(8 * size, SLICE_SECONDS / max(pace, 1e-9), 2**16)))
+        self._size = int(max(1, min(16 * size, SLICE_SECONDS / max(pace, 1e-9), 2**16)))
         if change and changes and self.goals_reached == change[0]:
             self._world = machines.world_of(change[1], self._rng)
-        return taken
 
     def finish(self) -> Result:
         """Play to the end."""
@@ -155,22 +174,29 @@ class Run:
             self._last = taken[-1]
             self.steps_taken += len(taken)
             self.goals_reached += int(np.count_nonzero(taken["outcome"] == GOAL))
-            self.driver.in_trip = bool(self._last["outcome"] >= 0)
-
-    def _is_compiled(self) -> bool:
-        is_pair = isinstance(self.driver.agent, CompiledAgent)
-        return is_pair and isinstance(self.environment, Machine) and not DISABLED
+            if self._compiles:
+                self.driver.in_trip = bool(self._last["outcome"] >= 0)
 
     def _loop(self) -> Callable[[Steps, int, int, int], None]:
         agent: Any = self.driver.agent
-        world = (machines.start, machines.step, self._world)
-        if isinstance(self._world, _Live):
-            world = (_Live.start, _Live.step, self._world)  # type: ignore[assignment]
-        if not self._is_compiled():
-            return partial(play, type(agent).act, type(agent).end, agent, *world)
+        stepper: Any = SensedSystem if isinstance(self._world, SensedSystem) else machines
+        world = stepper.start, stepper.step, self._world
+        if self.trace or not self._compiles:
+            return partial(play, Run._act, Run._end, self, *world)
         functions = agent.act_function, agent.end_function
         loop = compiled_play(*functions, agent.state.numba_type)
         return partial(loop, *functions, agent.state, *world)
+
+    def _act(self, observation: int, reward: float) -> int:
+        action = int(self.driver.agent.act(observation, reward))
+        self.driver.in_trip = True
+        if self.trace:
+            self.trace(observation, action)
+        return action
+
+    def _end(self, ending: int, reward: float) -> None:
+        self.driver.agent.end(ending, reward)
+        self.driver.in_trip = False
 
 
 def _interface(environment: Environment, observations: Observations, agent: Choice) -> Interface:
@@ -179,24 +205,21 @@ def _interface(environment: Environment, observations: Observations, agent: Choi
         if not isinstance(environment, Machine):
             raise InputError(f"the agent {agent.name!r} needs a model, and this system is live")
         machine = environment
-    moves, discount = tuple(environment.actions), environment.discount
+    moves, discount = tuple(map(str, environment.actions)), environment.discount
     return Interface(moves, observations, environment.reset, discount, machine)
 
 
-@attrs.frozen
-class _Live:
-    """A System, speaking in the loop's numbers."""
+def _check_purpose(environment: Environment) -> None:
+    if not isinstance(environment, Machine) or environment.has_goal:
+        return
+    if not (environment.reward.any() or environment.edges.items["reward"].any()):
+        shown = ", ".join(show_effect(each) for each in environment.observations[:9] if each)
+        cause = "it has no goal and no rewards; give --goal-state or --goal-output"
+        raise InputError(f"{cause} (outputs include {shown})", environment.name)
 
-    system: System
-    sensed: SensedSystem
 
-    def start(self) -> int:
-        return self.sensed.code(self.system.start())
-
-    def step(self, action: int) -> tuple[int, float]:
-        outcome = self.system.step(self.system.actions[action])
-        if outcome.ending is None:
-            return self.sensed.code(outcome.observation), float(outcome.reward)
-        if not CUT <= outcome.ending <= GOAL:
-            raise InputError("an ending is GOAL, FAILURE or CUT", self.system.name)
-        return outcome.ending, float(outcome.reward)
+def _check_actions(agent: Driver, environment: Environment) -> None:
+    interface = agent.interface
+    if (*interface.moves, interface.reset) != (*map(str, environment.actions), environment.reset):
+        cause = f"the agent has learned with other actions: {', '.join(interface.actions)}"
+        raise InputError(cause, environment.name)

@@ -1,15 +1,27 @@
 """Putting observation functions in front of an environment."""
 
+import bisect
+import itertools
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
 from numpy.random import Generator
 
-from ruleweave.agents.contracts import ObservationPlugin, Observer, Sensors, System
+from ruleweave.agents.contracts import ObservationPlugin, Observer, Outcome, Sensors, System
 from ruleweave.agents.machine import EMISSION, Machine, Rows
-from ruleweave.agents.observations import PLAIN, Observations, Readings, readings_of
+from ruleweave.agents.observations import (
+    CUT,
+    FAILURE,
+    GOAL,
+    PLAIN,
+    Observations,
+    Readings,
+    readings_of,
+)
 from ruleweave.errors import InputError
 
 MAX_EMISSIONS = 2_000_000
@@ -19,26 +31,25 @@ _Table = list[tuple[int | None, _Chances]]  # for each signal: its state, and wh
 
 
 def sensed_machine(
-    machine: Machine, functions: Sequence[ObservationPlugin], rng: Generator
+    machine: Machine, functions: Sequence[ObservationPlugin], rng: Generator, seen: Observations
 ) -> Machine:
-    """The machine as seen through the functions, which are tabulated."""
-    if not functions:
+    """The machine as seen through the functions, which are tabulated. `seen` numbers the result."""
+    seen.listed = True
+    if not (functions or len(seen) or machine.change):
+        seen.extend(machine.observations)
         return machine
     stages = [machine, machine.change[1]] if machine.change else [machine]
     table: _Table = []
     edges = [_one_signal_per_state(stage, table) for stage in stages]
     table, _ = _through(table, functions, len(machine.states), {}, rng)
-    rename = _renamer(table)
-    seen = Observations(sorted({rename(each) for _, chances in table for each in chances}))
-    rows = [[(p, seen.code(rename(each))) for each, p in chances.items()] for _, chances in table]
-    emissions = Rows.of(rows, EMISSION)
-    change = None
-    for stage, stage_edges in zip(stages[::-1], edges[::-1], strict=True):
-        sensed = attrs.evolve(
-            stage, edges=stage_edges, emissions=emissions, observations=tuple(seen), change=change
-        )
-        change = (machine.change[0], sensed) if machine.change else None
-    return sensed
+    rename = _renamer(table if functions else [])
+    names = {each: rename(each) for _, chances in table for each in chances}
+    seen.extend(sorted(names.values()))
+    rows = [[(p, seen.code(names[each])) for each, p in chances.items()] for _, chances in table]
+    sensed: dict[str, Any] = {"emissions": Rows.of(rows, EMISSION), "observations": tuple(seen)}
+    if machine.change:
+        sensed["change"] = machine.change[0], attrs.evolve(stages[1], edges=edges[1], **sensed)
+    return attrs.evolve(machine, edges=edges[0], **sensed)
 
 
 def _one_signal_per_state(machine: Machine, table: _Table) -> Rows:
@@ -87,43 +98,48 @@ def _observe(observer: Observer, chances: _Chances, state: int | None) -> _Chanc
     return after
 
 
-@attrs.frozen
-class _Renamer:
+def _renamer(table: _Table) -> Callable[[Readings], Readings]:
     """A lone sensor needs no name: rules say `1`, not `{odd=1}`."""
-
-    is_lone: bool
-
-    def __call__(self, readings: Readings) -> Readings:
-        return ((PLAIN, readings[0][1]),) if self.is_lone and readings else readings
-
-
-def _renamer(table: _Table) -> _Renamer:
-    sensors = {sensor for _, chances in table for each in chances for sensor, _ in each}
-    return _Renamer(len(sensors) == 1)
+    if len({sensor for _, chances in table for each in chances for sensor, _ in each}) == 1:
+        return lambda readings: tuple((PLAIN, value) for _, value in readings)
+    return lambda readings: readings
 
 
 class SensedSystem:
-    """Numbers a system's observations, as seen through the functions."""
+    """A system as seen through the functions, speaking in the run loop's numbers."""
 
     def __init__(
-        self, system: System, functions: Sequence[ObservationPlugin], rng: Generator
+        self,
+        system: System,
+        functions: Sequence[ObservationPlugin],
+        rng: Generator,
+        seen: Observations,
     ) -> None:
         listed = () if system.observations is None else system.observations
         table: _Table = [(None, {readings_of(each): 1.0}) for each in listed]
         table, self._observers = _through(table, functions, None, dict(system.ranges), rng)
         self._rename = _renamer(table if functions else [])
-        known = (self._rename(each) for _, chances in table for each in chances)
-        self.observations = Observations(known, listed=bool(table))
-        self._rng = rng
+        seen.extend(self._rename(each) for _, chances in table for each in chances)
+        seen.listed = bool(table)
+        self._system, self._seen, self._rng = system, seen, rng
 
-    def code(self, observation: object) -> int:
-        """The number of what the agent perceives."""
+    def start(self) -> int:
+        return self._code(self._system.start())
+
+    def step(self, action: int) -> tuple[int, float]:
+        outcome = self._system.step(self._system.actions[action])
+        if not isinstance(outcome, Outcome) or outcome.ending not in (None, GOAL, FAILURE, CUT):
+            raise InputError(f"step gave {outcome!r}, not a valid Outcome", self._system.name)
+        if not math.isfinite(outcome.reward):
+            raise InputError(f"step gave the reward {outcome.reward}", self._system.name)
+        return outcome.ending or self._code(outcome.observation), float(outcome.reward)
+
+    def _code(self, observation: object) -> int:
         if not self._observers:
-            return self.observations.code_of(observation)
+            return self._seen.code_of(observation)
         readings = readings_of(observation)
         for observer in self._observers:
-            left = self._rng.random()
-            for readings, probability in _observe(observer, {readings: 1.0}, None).items():  # noqa: B007, B020
-                if (left := left - probability) < 0:
-                    break
-        return self.observations.code(self._rename(readings))
+            chances = _observe(observer, {readings: 1.0}, None)
+            bounds = list(itertools.accumulate(chances.values()))
+            readings = list(chances)[bisect.bisect(bounds, self._rng.random() * bounds[-1])]
+        return self._seen.code(self._rename(readings))

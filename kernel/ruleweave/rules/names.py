@@ -45,7 +45,7 @@ def _unknown_effect(effect: Readings, observations: Observations) -> str | None:
     if observations.matching(effect):
         example = show_effect(observations[observations.matching(effect)[0]])
         return f"an effect gives every sensor a value, as in {example}"
-    return _unknown_observation(effect, observations)
+    return _unknown_observation(effect, observations) + "; a goal is written G"
 
 
 def _unknown_observation(pattern: Readings, observations: Observations) -> str:

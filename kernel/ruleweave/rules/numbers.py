@@ -56,10 +56,12 @@ def _exact(number: Token) -> Fraction:
     return Fraction(str(number))
 
 
-def show_probability(probability: Fraction) -> str:
-    """A percentage where that is exact, else a fraction."""
-    if 10**8 % probability.denominator == 0:
-        return f"{float(probability * 100):.6f}".rstrip("0").rstrip(".") + "%"
+def show_probability(probability: Fraction, weight: float | None = None) -> str:
+    """A short percentage where that is exact, else a fraction: of the weight, if it can be."""
+    if 10**4 % probability.denominator == 0:
+        return f"{float(probability * 100):g}%"
+    if weight and weight % probability.denominator == 0:
+        return f"{probability * int(weight)}/{int(weight)}"
     return str(probability)
 
 

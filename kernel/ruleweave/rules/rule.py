@@ -68,7 +68,8 @@ class Rule:
         return self.weight is None and self.probability == 1
 
     def __str__(self) -> str:
-        text = f"{self.cause} -> {show_effect(self.effect)} : {show_probability(self.probability)}"
+        probability = show_probability(self.probability, self.weight)
+        text = f"{self.cause} -> {show_effect(self.effect)} : {probability}"
         for word, number in (("weight", self.weight), ("reward", self.reward)):
             text += "" if number is None else f" @ {word} {show_number(number)}"
         return text.lstrip()

@@ -77,7 +77,8 @@ class Reader:
                     continue
                 stated = self._spoken(place, action)
                 same_depth = [r for r in stated if len(r.cause.episodes) == len(cause.episodes)]
-                yield cause, self._blend(cause, counts, same_depth)
+                if not any(rule.is_fact for rule in same_depth):
+                    yield cause, self._blend(cause, counts, same_depth)
                 for count, after in effects:
                     if after.observation >= 0:
                         heapq.heappush(queue, (-count, next(order), cause, after))

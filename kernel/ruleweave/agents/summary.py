@@ -1,0 +1,91 @@
+"""A run's result, for people and for programs."""
+
+import itertools
+import json
+import math
+
+from ruleweave.agents.distances import random_walk, shortest_path
+from ruleweave.agents.history import shortest_trip
+from ruleweave.agents.machine import Machine
+from ruleweave.agents.run import Result
+from ruleweave.rules.rule import show_name
+
+PHASES = (0, 1, 10, 100, 500, 1000)  # the goals between which steps are averaged
+BAR_WIDTH = 30
+SHOWN_ACTIONS = 40
+
+
+def as_json(result: Result) -> str:
+    """One line: name, steps for each goal and CPU seconds; the return, if there is no goal."""
+    record = {"name": result.name, "steps": result.steps, "seconds": round(result.seconds, 6)}
+    if not result.environment.has_goal:
+        record |= {"return": result.reward, "total_steps": len(result.history)}
+    return json.dumps(record)
+
+
+def summary(result: Result) -> str:
+    """How the run went, beside a random walk and the shortest path where they can be known."""
+    who, taken = f"{show_name(result.name)}: {result.agent.choice}", len(result.history)
+    if not result.environment.has_goal:
+        late = result.history["reward"][taken // 2 :]
+        rate = f"; {late.mean():.4g} a step over the last half" if taken else ""
+        return f"{who} had a return of {result.reward:,.6g} in {taken:,} steps{rate}"
+    goals = len(result.steps)
+    reached = f"{goals:,} goal{'s' * (goals != 1)}"
+    lines = [f"{who} reached {reached} in {taken:,} steps", *_chart(_means(result))]
+    if actions := [
+        result.agent.interface.actions[a] for a in shortest_trip(result.history)["action"]
+    ]:
+        shown = ", ".join(map(show_name, actions[:SHOWN_ACTIONS]))
+        lines.append(
+            f"  best trip ({len(actions)}): {shown}{'...' * (len(actions) > SHOWN_ACTIONS)}"
+        )
+    return "\n".join(lines)
+
+
+def _means(result: Result) -> dict[str, float | None]:
+    steps, means = result.steps, dict[str, float | None]()
+    bounds = sorted({min(bound, len(steps)) for bound in (*PHASES, len(steps))})
+    for first, last in itertools.pairwise(bounds):
+        name = f"goal {last}" if last == first + 1 else f"goals {first + 1}-{last}"
+        means[name] = sum(steps[first:last]) / (last - first)
+    if isinstance(machine := result.environment, Machine):
+        if machine.change and machine.change[0] < len(steps):
+            machine = machine.change[1]
+        means["random walk"] = random_walk(machine)
+        means["shortest path"] = shortest_path(machine)
+    return means
+
+
+def _chart(means: dict[str, float | None]) -> list[str]:
+    known = {name: mean for name, mean in means.items() if mean is not None}
+    longest = max((mean for mean in known.values() if math.isfinite(mean)), default=1.0)
+    return [
+        f"  {name:<16}{mean:>9,.1f} steps  {'#' * math.ceil(BAR_WIDTH * mean / longest)}"
+        if math.isfinite(mean)
+        else f"  {name:<16}may never arrive"
+        for name, mean in known.items()
+    ]
+
+
+def rule_table(result: Result) -> str:
+    """Each line of the expert's rules, with its matches and how often it held."""
+    rows = [
+        f"  {each.rule.line or '':>4} {each.matched:>8} {each.held:>8}  {each.rule}"
+        + f"  <- {each.verdict}" * bool(each.verdict)
+        for each in result.tallies
+    ]
+    return "\n".join(["  line  matched     held  rule", *rows]) if rows else ""
+
+
+def warnings(result: Result) -> list[str]:
+    """What the user should know went wrong."""
+    found = [
+        f"the fixed rule at line {each.rule.line} held {each.held} of {each.matched} times; "
+        "give it a weight, so that experience can overturn it"
+        for each in result.tallies
+        if each.is_contradicted and each.rule.weight is None
+    ]
+    if result.stuck_since is not None:
+        found.append(f"{show_name(result.name)}: stuck since step {result.stuck_since}")
+    return found

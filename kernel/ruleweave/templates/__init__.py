@@ -1,0 +1,1 @@
+"""A small working plugin for each extension point, which `ruleweave plugins new` copies."""
