@@ -35,14 +35,14 @@ class DotFile:
         if len(number) * len(inputs) > MAX_CELLS:
             raise InputError(f"states times inputs is past the limit of {MAX_CELLS:,}", self.path)
         outputs, states = self._goals(model)
-        undefined = readings_of(unused("undefined", model.outputs))
-        shown = {output: readings_of(output) for output in (None, *model.outputs)}
+        shown = {each: readings_of(each) for each in (None, *model.outputs, *model.starts.values())}
+        undefined = readings_of(unused("undefined", shown))
         edges = {
             (number[state], action): [
                 Edge(
                     GOAL if way.output in outputs or way.target in states else number[way.target],
                     shown[way.output],
-                    way.probability or 0.0,
+                    way.probability,
                 )
                 for way in model.transitions.get((state, name), ())
             ]

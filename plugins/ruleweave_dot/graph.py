@@ -1,7 +1,8 @@
 """Reading DOT text as nodes and edges with attributes, whatever they stand for."""
 
 import itertools
-from typing import Any
+import re
+from typing import Any, NamedTuple
 
 import attrs
 from lark import Token, Transformer, v_args
@@ -13,17 +14,21 @@ MAX_EDGES = 500_000
 MAX_NESTING = 50
 _READ = ("label", "shape", "style", "color", "initial")  # the attributes that models give a meaning
 
-Attributes = dict[str, Token]
-"""A value's `type` is HTML if it was written between angle brackets."""
+_PLAIN_EDGE = re.compile(r'(\w+) *-> *(\w+) *\[label="([^"]*)"\];?(\s*)')
+
+Attributes = dict[str, str]
 
 
-@attrs.frozen
-class Arrow:
+class Html(str):
+    """A value that was written between angle brackets, without them."""
+
+
+class Arrow(NamedTuple):
     """An edge of the graph."""
 
     tail: str
     head: str
-    attributes: Attributes
+    label: str
     line: int | None
 
 
@@ -43,7 +48,7 @@ class _Defaults:
 
 @attrs.frozen
 class _Block:
-    statements: "list[_Defaults | _Path]"
+    statements: "list[_Defaults | _Path | Token]"
     depth: int
 
 
@@ -62,7 +67,7 @@ class _Builder(Transformer[Token, Any]):
             raise syntax_error("a model is a digraph; this graph's edges have no direction", kind)
         return block
 
-    def block(self, *statements: _Defaults | _Path | None) -> _Block:
+    def block(self, *statements: _Defaults | _Path | Token | None) -> _Block:
         ends = (end for each in statements if isinstance(each, _Path) for end in each.ends)
         depth = max((end.depth + 1 for end in ends if isinstance(end, _Block)), default=0)
         if depth > MAX_NESTING:
@@ -88,7 +93,11 @@ class _Builder(Transformer[Token, Any]):
         return parts[-1]
 
     def attributes(self, *pairs: tuple[Token, Token | None]) -> Attributes:
-        return {str(name): value for name, value in pairs if value is not None and name in _READ}
+        return {
+            str(name): Html(value[1:-1]) if value.type == "HTML" else str(value)
+            for name, value in pairs
+            if value is not None and name in _READ
+        }
 
     def attribute(self, name: Token, value: Token | None) -> tuple[Token, Token | None]:
         return name, value
@@ -112,35 +121,53 @@ def parse_graph(text: str, source: object = None) -> Graph:
     try:
         _add_block(graph, block, {"NODE": {}, "EDGE": {}, "GRAPH": {}})
     except InputError as error:
-        raise InputError(error.cause, source, error.line) from None
+        raise InputError(error.cause, source) from None
     return graph
 
 
-def _add_block(graph: Graph, block: _Block, outer: dict[str, Attributes]) -> list[Token]:
+def _add_block(graph: Graph, block: _Block, outer: dict[str, Attributes]) -> list[str]:
     """Add the statements to the graph, and give the nodes that they mention."""
     defaults, mentioned = dict(outer), []
     for statement in block.statements:
         if isinstance(statement, _Defaults):
             defaults[statement.kind] = defaults[statement.kind] | statement.attributes
+        elif isinstance(statement, Token):
+            mentioned += _add_plain_edges(graph, statement, defaults["NODE"])
         else:
             mentioned += _add_path(graph, statement, defaults)
     return list(dict.fromkeys(mentioned))
 
 
-def _add_path(graph: Graph, path: _Path, defaults: dict[str, Attributes]) -> list[Token]:
-    groups = []
+def _add_plain_edges(graph: Graph, run: Token, defaults: Attributes) -> list[str]:
+    line, mentioned = run.line or 1, {}
+    for match in _PLAIN_EDGE.finditer(run):
+        tail, head, label, space = match.groups()
+        _check_room(graph, 1)
+        graph.arrows.append(Arrow(tail, head, label, line))
+        mentioned[tail] = mentioned[head] = True
+        line += space.count("\n")
+    for name in mentioned:
+        graph.nodes.setdefault(name, defaults)
+    return list(mentioned)
+
+
+def _add_path(graph: Graph, path: _Path, defaults: dict[str, Attributes]) -> list[str]:
+    groups: list[list[str]] = []
     for end in path.ends:
         groups.append(_add_block(graph, end, defaults) if isinstance(end, _Block) else list(end))
         for name in groups[-1]:
             attributes = graph.nodes.setdefault(str(name), defaults["NODE"])
             if len(path.ends) == 1 and not isinstance(end, _Block):
                 graph.nodes[str(name)] = attributes | path.attributes
-    attributes = defaults["EDGE"] | path.attributes
+    label = (defaults["EDGE"] | path.attributes).get("label", "")
+    line = next((end[0].line for end in path.ends if not isinstance(end, _Block)), None)
     for tails, heads in itertools.pairwise(groups):
-        if len(graph.arrows) + len(tails) * len(heads) > MAX_EDGES:
-            raise syntax_error(
-                f"the graph has more edges than the limit of {MAX_EDGES:,}", heads[0]
-            )
+        _check_room(graph, len(tails) * len(heads))
         pairs = itertools.product(tails, heads)
-        graph.arrows.extend(Arrow(str(a), str(b), attributes, b.line) for a, b in pairs)
+        graph.arrows.extend(Arrow(str(tail), str(head), label, line) for tail, head in pairs)
     return [name for group in groups for name in group]
+
+
+def _check_room(graph: Graph, edges: int) -> None:
+    if len(graph.arrows) + edges > MAX_EDGES:
+        raise InputError(f"the graph has more edges than the limit of {MAX_EDGES:,}")

@@ -2,13 +2,12 @@
 
 import html
 import re
+from collections import defaultdict
 from collections.abc import Mapping
-
-import attrs
-from lark import Token
+from typing import NamedTuple
 
 from ruleweave.errors import InputError
-from ruleweave_dot.graph import Arrow, Attributes
+from ruleweave_dot.graph import Arrow, Attributes, Html
 
 ACCEPT, REJECT = "accept", "reject"
 
@@ -19,48 +18,46 @@ _ESCAPE = re.compile(r"\\([nlr\\{}|<> ])")
 _CHANCE = re.compile(r"(?:[01]\.?[0-9]*|\.[0-9]+)(?:[eE]-[0-9]+)?")
 
 
-@attrs.frozen
-class Transition:
-    """One way that an input can go. `output` is None where the target state gives it."""
+class Meaning(NamedTuple):
+    """One transition on an edge. The output is None where the target state gives it."""
 
-    source: str
     input: str
-    target: str
     output: str | None
     probability: float | None
-    line: int | None
 
 
-def read_transitions(arrows: list[Arrow], has_records: bool) -> list[Transition]:
-    """What the edges say: `input`, or `input/output`, and either with `:probability` after it.
+def read_edges(arrows: list[Arrow], has_records: bool) -> list[list[Meaning]]:
+    """What each edge says: `input`, or `input/output`, and either with `:probability` after it.
 
     The form is decided for the whole file, because names may hold a slash or a colon too.
     """
-    written = [(arrow, *each) for arrow in arrows for each in _cases(arrow)]
+    first = {(type(arrow.label), arrow.label): arrow.line for arrow in reversed(arrows)}
+    written = [(key, *each) for key in reversed(first) for each in _cases(key[1])]
     texts, chances = _split_chances([text for _, text, _ in written])
     plain = [text for text, (*_, output) in zip(texts, written, strict=True) if output is None]
     slash = " / " if all(" / " in text + " " for text in plain) else "/"
     is_mealy = not has_records and 2 * sum("/" not in text for text in plain) <= len(texts)
-    transitions = []
-    for (arrow, _, output), text, chance in zip(written, texts, chances, strict=True):
+    meanings = defaultdict(list)
+    for (key, _, output), text, chance in zip(written, texts, chances, strict=True):
+        name, found = text, slash
         if is_mealy and output is None:
-            text, found, output = (text + " ").partition(slash)
-            if not found:
-                raise InputError(f"expected input/output, found {text[:-1]!r}", line=arrow.line)
-        if not text.strip():
-            raise InputError("this edge has no label to name its input", line=arrow.line)
-        output = output and output.strip()
-        transitions.append(
-            Transition(arrow.tail, text.strip(), arrow.head, output, chance, arrow.line)
+            name, found, output = (text + " ").partition(slash)
+        if not name.strip():
+            raise InputError("this edge has no label to name its input", line=first[key])
+        if not found:
+            raise InputError(f"expected input/output, found {text[:80]!r}", line=first[key])
+        meanings[key].append(
+            Meaning(
+                name.strip(), output.strip() if is_mealy and output is not None else None, chance
+            )
         )
-    return transitions
+    return [meanings[type(arrow.label), arrow.label] for arrow in arrows]
 
 
-def _cases(arrow: Arrow) -> list[tuple[str, str | None]]:
+def _cases(label: str) -> list[tuple[str, str | None]]:
     """The text of each transition on an edge, with its output if the markup sets that apart."""
-    label = arrow.attributes.get("label")
-    if label is not None and label.type == "HTML" and not _ROW.search(label):
-        inputs, *outputs = (_without_markup(part) for part in _BREAK.split(label[1:-1]))
+    if isinstance(label, Html) and not _ROW.search(label):
+        inputs, *outputs = map(_without_markup, _BREAK.split(label))
         if outputs and not all("/" in each for each in (inputs, *outputs)):
             return [(each, " ".join(outputs)) for each in inputs.split("|")]
     lines = _lines(label)
@@ -75,7 +72,7 @@ def _split_chances(texts: list[str]) -> tuple[list[str], list[float | None]]:
     if (
         all(before for before, *_ in parts)
         and all(_CHANCE.fullmatch(number) and float(number) <= 1 for number in numbers)
-        and ("0" not in numbers or any("." in number for number in numbers))
+        and (any("." in n for n in numbers) or all(t[-1] == "1" and "/" not in t for t in texts))
     ):
         return [before for before, *_ in parts], [float(number) for number in numbers]
     return texts, [None] * len(texts)
@@ -105,7 +102,7 @@ def read_states(nodes: Mapping[str, Attributes], is_mdp: bool) -> dict[str, tupl
 
 def label_of(attributes: Attributes) -> str:
     """A node's label as plain text on one line; empty if it has none."""
-    return " ".join(_lines(attributes.get("label"))).replace("\\N", "")
+    return " ".join(_lines(attributes.get("label", ""))).replace("\\N", "")
 
 
 def _pair(label: str, separator: str) -> tuple[str, str]:
@@ -113,11 +110,9 @@ def _pair(label: str, separator: str) -> tuple[str, str]:
     return name.strip(), output.strip()
 
 
-def _lines(label: Token | None) -> list[str]:
-    if label is None:
-        return []
-    if label.type == "HTML":
-        rows = _ROW.split(label[1:-1]) if _ROW.search(label) else _BREAK.split(label[1:-1])
+def _lines(label: str) -> list[str]:
+    if isinstance(label, Html):
+        rows = _ROW.split(label) if _ROW.search(label) else _BREAK.split(label)
         lines = [_without_markup(_BREAK.sub(" ", row)) for row in rows]
     else:
         lines = _ESCAPE.sub(lambda match: "\n" if match[1] in "nlr" else match[1], label).split(

@@ -2,16 +2,25 @@
 
 from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import attrs
 
 from ruleweave.errors import InputError
 from ruleweave.files import read_text
 from ruleweave_dot.graph import Graph, parse_graph
-from ruleweave_dot.labels import Transition, is_record, label_of, read_states, read_transitions
+from ruleweave_dot.labels import is_record, label_of, read_edges, read_states
 
 MAX_DOT_BYTES = 20_000_000
 _ROUNDING = 0.005  # AALpy writes probabilities to two places
+
+
+class Transition(NamedTuple):
+    """One way that an input can go. The output is None in a model that shows nothing."""
+
+    target: str
+    output: str | None
+    probability: float
 
 
 @attrs.frozen
@@ -23,7 +32,7 @@ class Model:
     starts: dict[str, str | None]
     """The start states, and what each shows."""
     transitions: dict[tuple[str, str], list[Transition]]
-    """By state and input. Each has its probability, and its output unless it shows nothing."""
+    """By state and input."""
 
     @property
     def inputs(self) -> list[str]:
@@ -32,8 +41,9 @@ class Model:
 
     @property
     def outputs(self) -> set[str]:
-        shown = {way.output for ways in self.transitions.values() for way in ways}
-        return {output for output in (*shown, *self.starts.values()) if output is not None}
+        """All that an input can give."""
+        ways = (way for ways in self.transitions.values() for way in ways)
+        return {way.output for way in ways if way.output is not None}
 
     def reachable(self) -> list[Transition]:
         """The transitions that some trip can take."""
@@ -61,27 +71,30 @@ def _model(graph: Graph) -> Model:
     if not arrows:
         raise InputError("the graph has no transitions")
     nodes = {node: attributes for node, attributes in graph.nodes.items() if node not in markers}
-    ways = read_transitions(arrows, all(map(is_record, nodes.values())))
+    meanings = read_edges(arrows, all(map(is_record, nodes.values())))
     states: dict[str, tuple[str, str | None]]
-    if ways[0].output is None:
-        states = read_states(nodes, is_mdp=ways[0].probability is not None)
-        ways = [attrs.evolve(way, output=states[way.target][1]) for way in ways]
+    if meanings[0][0].output is None:
+        states = read_states(nodes, is_mdp=meanings[0][0].probability is not None)
     else:
         states = {node: (label_of(attributes) or node, None) for node, attributes in nodes.items()}
-    cells = defaultdict(list)
-    for way in ways:
-        cells[way.source, way.input].append(way)
-    return Model(
-        {node: name for node, (name, _) in states.items()},
-        {node: states[node][1] for node in _starts(graph, markers)},
-        {cell: _distribution(ways) for cell, ways in cells.items()},
-    )
+    cells, lines = defaultdict(list), {}
+    for (tail, head, _, line), each in zip(arrows, meanings, strict=True):
+        for name, output, chance in each:
+            shown = states[head][1] if output is None else output
+            cells[tail, name].append(Transition(head, shown, 1.0 if chance is None else chance))
+            lines[tail, name] = line
+    for cell, ways in cells.items():
+        if len(ways) > 1 or ways[0].probability != 1:
+            is_stated = meanings[0][0].probability is not None
+            cells[cell] = _scaled(ways, cell, lines[cell]) if is_stated else _equally_likely(ways)
+    names = {node: name for node, (name, _) in states.items()}
+    return Model(names, {node: states[node][1] for node in _starts(graph, markers)}, dict(cells))
 
 
 def _markers(graph: Graph) -> set[str]:
     """The nodes that are no states: they only point to the start."""
     heads = {arrow.head for arrow in graph.arrows}
-    labelled = {arrow.tail for arrow in graph.arrows if arrow.attributes.get("label")}
+    labelled = {arrow.tail for arrow in graph.arrows if arrow.label}
     pointing = {arrow.tail for arrow in graph.arrows} - heads - labelled
     return pointing | {node for node in graph.nodes if node.startswith("__start")}
 
@@ -97,14 +110,14 @@ def _starts(graph: Graph, markers: set[str]) -> list[str]:
     )
 
 
-def _distribution(ways: list[Transition]) -> list[Transition]:
-    """Probabilities that sum to 1. Without stated ones, the ways are equally likely."""
-    first = ways[0]
-    if first.probability is None:
-        ways = list({(way.target, way.output): way for way in ways}.values())
-        return [attrs.evolve(way, probability=1 / len(ways)) for way in ways]
-    total = sum(way.probability or 0 for way in ways)
+def _equally_likely(ways: list[Transition]) -> list[Transition]:
+    different = dict.fromkeys(ways)
+    return [way._replace(probability=1 / len(different)) for way in different]
+
+
+def _scaled(ways: list[Transition], cell: tuple[str, str], line: int | None) -> list[Transition]:
+    total = sum(way.probability for way in ways)
     if total == 0 or abs(total - 1) > _ROUNDING * (len(ways) + 1):
-        cause = f"the probabilities of {first.input!r} in state {first.source!r} sum to {total:g}"
-        raise InputError(f"{cause}, not 1", line=first.line)
-    return [attrs.evolve(w, probability=w.probability / total) for w in ways if w.probability]
+        cause = f"the probabilities of {cell[1]!r} in state {cell[0]!r} sum to {total:g}, not 1"
+        raise InputError(cause, line=line)
+    return [way._replace(probability=way.probability / total) for way in ways if way.probability]

@@ -18,7 +18,7 @@ from ruleweave_pomdp.tables import Integers, Row, check_size
 from ruleweave_toolkit.goals import check_goals, unused
 
 _NEXT_STATE, _OBSERVATION = 2, 3  # axes of R
-_CHUNK = 2**17  # edges whose rewards are looked up at once
+_CHUNK = 2**15  # edges whose rewards are looked up at once
 
 
 @attrs.frozen
@@ -116,14 +116,15 @@ def _tabulate(
     keys = (moves.index.T * shape[1] + np.arange(shape[1])).ravel()
     keys = keys if kinds is None else keys * (kinds.max() + 1) + kinds
     _, cells, row = np.unique(keys, return_index=True, return_inverse=True)
-    steps = [(cell % shape[1], moves.rows[moves.index.T.flat[cell]]) for cell in cells.tolist()]
+    steps = [*(moves.rows[each] for each in moves.index.T.ravel()[cells]), Row.of(start)]
+    moves.rows.clear()  # so that a dense T is freed as it is laid out
     # The first signals each show one observation; the last of these is the empty one.
     certain = [Row(np.array([code], np.int32), np.ones(1)) for code in range(seen + 1)]
     emissions = _laid_out([*certain, *shows.rows], EMISSION, "observation")
-    edges = _laid_out([*(each for _, each in steps), Row.of(start)], EDGE, "target")
-    for number, (action, each) in enumerate(steps):
-        edges[number]["signal"] = len(certain) + shows.index[action, each.columns]
-    edges[len(steps)]["signal"] = seen
+    edges = _laid_out(steps, EDGE, "target")
+    for number, action in enumerate((cells % shape[1]).tolist()):
+        edges[number]["signal"] = len(certain) + shows.index[action, edges[number]["target"]]
+    edges[len(cells)]["signal"] = seen
     machine = Machine(
         name=name,
         states=pomdp.states.names,
@@ -131,7 +132,7 @@ def _tabulate(
         observations=(*map(readings_of, pomdp.observations.names), ()),
         row=row.reshape(shape).astype(np.int32),
         reward=np.zeros(shape),
-        start=len(steps),
+        start=len(cells),
         edges=_split(edges, emissions) if splits else edges,
         emissions=Rows.certain(seen + 1) if splits else emissions,
     )
@@ -139,11 +140,14 @@ def _tabulate(
 
 
 def _laid_out(rows: list[Row], dtype: np.dtype[Any], column: str) -> Rows:
+    """The rows end to end. The list is emptied."""
     offsets = np.cumsum([0, *(len(row.columns) for row in rows)], dtype=np.int64)
     check_size(offsets[-1])
     items = np.zeros(offsets[-1], dtype)
-    np.concatenate([row.columns for row in rows], out=items[column])
-    np.concatenate([row.chances for row in rows], out=items["probability"])
+    while rows:
+        row, end = rows.pop(), offsets[len(rows) + 1]
+        items[column][end - len(row.columns) : end] = row.columns
+        items["probability"][end - len(row.columns) : end] = row.chances
     return Rows(offsets, items)
 
 

@@ -5,6 +5,7 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import attrs
 import numpy as np
@@ -71,15 +72,22 @@ class Row:
 
     @classmethod
     def of(cls, dense: Floats) -> "Row":
+        if dense.all():
+            return cls(_all_columns(len(dense)), dense)
         columns = np.flatnonzero(dense).astype(np.int32)
         return cls(columns, dense[columns])
+
+
+@lru_cache(maxsize=2)
+def _all_columns(count: int) -> NDArray[np.int32]:
+    return np.arange(count, dtype=np.int32)
 
 
 class Distributions:
     """T or O: a row for each action and state. Cells set by one wildcard share their row."""
 
     def __init__(self, actions: int, states: int) -> None:
-        self.rows = [Row.of(np.zeros(0))]
+        self.rows = [Row.of(np.zeros(1))]
         self.index = np.zeros((actions, states), np.int64)
         self._written_at = np.full((actions, states), -1)
         self._singles: dict[tuple[int, int], dict[int, float]] = defaultdict(dict)
@@ -104,10 +112,10 @@ class Distributions:
 
     def finish(self, describe: Callable[[int, int], str], line: Callable[[int], int]) -> None:
         """Leave just the rows in use, each summing to 1."""
+        self._spend(sum(len(self.rows[self.index[cell]].columns) for cell in self._singles))
         while self._singles:
             cell, singles = self._singles.popitem()
             base = self.rows[self.index[cell]]
-            self._spend(len(base.columns))
             merged = dict(zip(base.columns.tolist(), base.chances.tolist(), strict=True)) | singles
             columns = sorted(column for column, chance in merged.items() if chance)
             self.index[cell] = len(self.rows)
@@ -119,7 +127,7 @@ class Distributions:
         for number in np.argsort(cells).tolist():
             row, cell = self.rows[number], divmod(int(cells[number]), self.index.shape[1])
             try:
-                self.rows[number] = Row(row.columns, scaled(row.chances, describe(*cell)))
+                row.chances[:] = scaled(row.chances, describe(*cell))
             except InputError as error:
                 at = int(self._written_at[cell])
                 raise InputError(error.cause, line=line(at) if at >= 0 else None) from None

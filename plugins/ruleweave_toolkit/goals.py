@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from ruleweave.errors import InputError, unknown
 
 
-def unused(name: str, taken: Collection[str]) -> str:
+def unused(name: str, taken: Collection[object]) -> str:
     """A name of our own, lengthened until it is none of the system's."""
     while name in taken:
         name += "+"

@@ -1,17 +1,21 @@
 """Checking a rule file before it is used, alone or against an environment."""
 
 import itertools
+import math
 import os
+import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 
 import numpy as np
 
 from ruleweave.agents.contracts import Environment, Interface
 from ruleweave.agents.machine import Machine
-from ruleweave.agents.observations import GOAL
+from ruleweave.agents.observations import GOAL, Observations
+from ruleweave.agents.sensing import SensedSystem, sensed_machine
 from ruleweave.errors import InputError
 from ruleweave.files import locate, read_text
-from ruleweave.options import Choice, choose
+from ruleweave.options import choose
 from ruleweave.rules.chains import contradicted, missing_links
 from ruleweave.rules.conflicts import conflicts, explain_conflict
 from ruleweave.rules.findings import Finding
@@ -27,7 +31,7 @@ MAX_FINDINGS = 200  # of one check; a wrong environment makes a finding of every
 def check_rules(
     rules: RuleSource,
     environment: object = None,
-    observe: Sequence[object] | None = None,
+    observe: str | Sequence[object] | None = None,
     seed: int = 0,
 ) -> list[Finding]:
     """What is wrong with the rules, in the order of their lines. A syntax error is raised.
@@ -39,17 +43,19 @@ def check_rules(
         rules = parse_lines(read_text(locate(rules), MAX_RULE_BYTES), os.fspath(rules))
     parsed = parse_lines(rules) if isinstance(rules, str) else rules or Rules()
     findings = _first(_conflicts(parsed))
-    opened = []
+    opened: Sequence[Environment] = ()
     if environment is not None:
-        functions = None if observe is None else [choose("observation", each) for each in observe]
-        opened = choose("environment", environment).plugin.open(np.random.default_rng(seed))
-        against = (_against(parsed, *_sensed(each, functions, seed)) for each in opened)
+        from ruleweave.agents.solve import open_environments  # it imports numba
+
+        observe = observe.split(",") if isinstance(observe, str) else observe
+        opened = open_environments(choose("environment", environment), seed)
+        against = (_against(parsed, *_sensed(each, observe, seed)) for each in opened)
         findings += _first(itertools.chain.from_iterable(against))
     if not any(isinstance(each, Machine) for each in opened):  # a model knows better what can fire
         findings += _first(contradicted(parsed))
     faulty = {finding.line for finding in findings if finding.is_error}
     findings += _first(note for note in missing_links(parsed) if note.line not in faulty)
-    return sorted(dict.fromkeys(findings), key=lambda finding: finding.line or np.inf)
+    return sorted(dict.fromkeys(findings), key=lambda finding: finding.line or math.inf)
 
 
 def _first(findings: Iterator[Finding]) -> list[Finding]:
@@ -70,14 +76,19 @@ def _conflicts(rules: Rules) -> Iterator[Finding]:
 
 
 def _sensed(
-    environment: Environment, observe: Sequence[Choice] | None, seed: int
+    environment: Environment, observe: Sequence[object] | None, seed: int
 ) -> tuple[Environment, Interface]:
     """The environment just as a run with this seed would show it."""
-    from ruleweave.agents.run import Run
-
-    run = Run(environment, choose("agent", "random"), observe, seed=seed)
-    run.close()
-    return run.environment, run.driver.interface
+    sequence = np.random.SeedSequence([seed, zlib.crc32(ascii(environment.name).encode())])
+    rng, seen = np.random.default_rng(sequence.spawn(3)[1]), Observations()
+    specs = environment.observe if observe is None else observe
+    functions = [choose("observation", each).plugin for each in specs]
+    if isinstance(environment, Machine):
+        environment = sensed_machine(environment, functions, rng, seen)
+    else:
+        with closing(environment):
+            SensedSystem(environment, functions, rng, seen)
+    return environment, Interface(tuple(map(str, environment.actions)), seen, environment.reset)
 
 
 def _against(rules: Rules, environment: Environment, interface: Interface) -> Iterator[Finding]:

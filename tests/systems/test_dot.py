@@ -1,0 +1,184 @@
+import contextlib
+import math
+import random
+
+import attrs
+import numpy as np
+import pytest
+
+from limits import refusal
+from ruleweave.agents.distances import random_walk, shortest_path
+from ruleweave.agents.observations import GOAL
+from ruleweave.errors import InputError
+from ruleweave.options import choose
+from ruleweave_dot.graph import parse_graph
+from ruleweave_dot.model import read_model
+from systems.reference import MODELS
+
+
+@pytest.fixture
+def write(tmp_path):
+    def written(text):
+        (tmp_path / "m.dot").write_bytes(text.encode())
+        return tmp_path / "m.dot"
+
+    return written
+
+
+def machine(path, **options):
+    plugin = choose("environment", {"name": "dot", "path": path, **options}).plugin
+    return plugin.open(np.random.default_rng(0))[0]
+
+
+def ways(model):
+    return {(*cell, *way) for cell, ways in model.transitions.items() for way in ways}
+
+
+@pytest.mark.parametrize("known", MODELS, ids=lambda known: known.file)
+def test_real_models(data, known):
+    model = read_model(data / "dot" / known.file)
+    assert (len(model.states), len(model.inputs), len(model.outputs)) == known.counts
+    alone = machine(data / "dot" / known.file, reset=False, **known.goal)
+    assert shortest_path(alone) == pytest.approx(known.shortest, abs=1e-3)
+    assert random_walk(alone) == pytest.approx(known.walk, abs=0.05)
+    assert random_walk(attrs.evolve(alone, reset="reset")) < math.inf
+
+
+def test_one_line_with_comments_and_numbers_as_text(write):
+    text = 'digraph { /* c */ label="" 4 -> "7" [label="go / 6E00"] 7 -> 4 [label="go/a;b"] '
+    model = read_model(write(text + "__start0 -> 7 }"))
+    assert list(model.starts) == ["7"]
+    assert ways(model) == {("4", "go", "7", "6E00", 1), ("7", "go", "4", "a;b", 1)}
+
+
+def test_the_whole_language(write):
+    text = """\ufeff# from a preprocessor\r
+    STRICT DiGraph "x" { graph [rankdir=LR]; NODE [shape=circle]
+      start [shape=point]; start -> b
+      subgraph cluster_0 { edge [label="x/1"]; a:n -> b:p:s -> nodes; }
+      {a; b} -> é [color=red; label="y" + "/say \\"h\\
+i\\""][weight=2] // the end
+    }"""
+    model = read_model(write(text))
+    assert list(model.starts) == ["b"]
+    assert ways(model) == {
+        ("a", "x", "b", "1", 1),
+        ("b", "x", "nodes", "1", 1),
+        ("a", "y", "é", 'say "hi"', 1),
+        ("b", "y", "é", 'say "hi"', 1),
+    }
+
+
+def test_runs_of_plain_edges_read_as_any_others():
+    text = """digraph { node [shape=box]
+      a -> b [label="x/1"];
+      b->c[label="y/2"] c -> a -> d [label="z/3"]
+
+      d -> e [label="u/4"] [label="v/5"]
+      e -> a [label="w/6"] /* c */ [label="t/7"] { f -> g [label="s/8"] } -> a [label="r/9"]}"""
+    assert parse_graph(text) == parse_graph(text.replace("[label", "[ label"))
+
+
+@pytest.mark.parametrize(
+    ("label", "expected"),
+    [
+        ('"GET /a / 200"', [("GET /a", "200")]),
+        ('"x/"', [("x", "")]),
+        ('"x/1\\ny/2"', [("x", "1"), ("y", "2")]),
+        ('"x /\\nlong output"', [("x", "long output")]),
+        ('"x/host:8080"', [("x", "host:8080")]),
+        ('"x/flag:1"', [("x", "flag:1")]),
+        ("<x | y<br />a / b &amp; c>", [("x", "a / b & c"), ("y", "a / b & c")]),
+        ("<<table><tr><td>x</td><td>/</td><td>1</td></tr></table>>", [("x", "1")]),
+    ],
+)
+def test_mealy_labels(write, label, expected):
+    model = read_model(write(f"digraph {{ a -> a [label={label}] }}"))
+    assert ways(model) == {("a", name, "a", output, 1) for name, output in expected}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "outputs"),
+    [
+        ('label="s0|off"', 'label="s1|on"', ("off", "on")),
+        ('label="{ A | off }"', 'label="{ B | on }"', ("off", "on")),
+        ('label="0 / off"', 'label="1 / on"', ("off", "on")),
+        ("label=off", "label=on", ("off", "on")),
+        ("label=0", "label=1, shape=doublecircle", ("reject", "accept")),
+        ("label=s0", "", (None, None)),
+    ],
+)
+def test_outputs_of_states(write, first, second, outputs):
+    model = read_model(write(f"digraph {{ s0 [{first}] s1 [{second}] s0 -> s1 [label=x] }}"))
+    assert (model.starts["s0"], model.transitions["s0", "x"][0].output) == outputs
+
+
+def test_stochastic_and_non_deterministic_models(write):
+    edges = 'a -> a [label="x/1{}"] a -> b [label="x/2{}"] a -> c [label="x/3{}"]'
+    for chances in ([":0.33"] * 3, [""] * 3):
+        model = read_model(write(f"digraph {{ {edges.format(*chances)} }}"))
+        assert [way.probability for way in model.transitions["a", "x"]] == pytest.approx(
+            [1 / 3] * 3
+        )
+        assert model.outputs == {"1", "2", "3"}
+    with pytest.raises(InputError, match=r"line 1: .* of 'x' in state 'a' sum to 0\.6"):
+        read_model(write(f"digraph {{ {edges.format(*[':0.2'] * 3)} }}"))
+
+
+def test_a_red_node_is_the_start_if_nothing_points_to_one(write):
+    assert list(read_model(write('digraph { a -> b [label="x/1"] b [color=red] }')).starts) == ["b"]
+
+
+def test_a_missing_input_stays_and_shows_a_name_of_its_own(write):
+    path = write('digraph { a -> b [label="reset/undefined"] b -> a [label="y/won"] }')
+    built = machine(path, goal_output="won")
+    ((_, _, target, signal),) = built.edges[built.row[0, 1]].tolist()
+    assert (target, built.observations[signal]) == (0, (("value", "undefined+"),))
+    assert (built.reset, built.edges[built.row[1, 1]]["target"][0]) == ("reset+", GOAL)
+
+
+def test_goals_by_node_or_label_and_their_errors(write):
+    path = write('digraph { 1 [label=open] 0 -> 1 [label="x/opened"] 2 -> 1 [label="x/far"] s->0 }')
+    assert [shortest_path(machine(path, goal_state=name)) for name in ("1", "open")] == [1, 1]
+    with pytest.raises(InputError, match="unknown goal output 'opend' .did you mean 'opened'"):
+        machine(path, goal_output="opend")
+    with pytest.raises(InputError, match="'far' cannot be reached .* 'opened'"):
+        machine(path, goal_output="far")
+    with pytest.raises(InputError, match="'2' cannot be reached"):
+        machine(path, goal_state="2")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "expected 'digraph'"),
+        ("graph { a -- b }", "no direction"),
+        ("digraph { a }", "no transitions"),
+        ('digraph {\na -> b [label="x/1"]\nb -> a\n}', "line 3: this edge has no label"),
+        ('digraph {\na -> b [label="x/1"]\nb -> a [label="y"]\n}', "line 3: expected input/output"),
+        ('digraph {\na -> [label="x/1"] }', "line 2, column 6: expected"),
+        ("digraph {" + "{" * 5000 + "}" * 5001, "nested deeper"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_errors(write, text, message):
+    with pytest.raises(InputError, match=message):
+        read_model(write(text))
+
+
+def test_limits(write):
+    many = "{" + " ".join(f"n{n}" for n in range(3000)) + "}"
+    assert "more edges than" in refusal("solve", write(f"digraph {{ {many} -> {many} }}"))
+    edges = "".join(f'n{n} -> n0 [label="i{n}/o"];' for n in range(2000))
+    assert "states times inputs" in refusal("solve", write(f"digraph {{ {edges} }}"))
+
+
+def test_damaged_files_give_only_input_errors(write):
+    text = 'digraph { s->a a [label="{a|1}"] a -> b [label="x/1:0.5"] a -> a [label=<x<br/>2:.5>] }'
+    rng, opened = random.Random(0), 0
+    for _ in range(500):
+        at = rng.randrange(len(text))
+        piece = rng.choice([*'"<>{}[]|/:;\\\n-=', "", "->", "1e-9", "label=", "node"])
+        with contextlib.suppress(InputError):
+            opened += bool(machine(write(text[:at] + piece + text[at + rng.randrange(4) :])))
+    assert 0 < opened < 500

@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+
+from ruleweave.agents.observations import CUT, FAILURE, GOAL
+from ruleweave.agents.solve import solve
+from ruleweave.errors import InputError
+from ruleweave.options import STORED, choose
+
+gymnasium = pytest.importorskip("gymnasium")
+spaces = gymnasium.spaces
+
+
+class Corridor(gymnasium.Env):
+    """Five steps of any kind to a reward. It shows samples of its observation space."""
+
+    def __init__(self, actions=None, observations=None):
+        self.action_space = actions or spaces.Discrete(2)
+        self.observation_space = observations or spaces.Discrete(1)
+        self.observation_space.seed(0)
+
+    def reset(self, *, seed=None, options=None):
+        self.left = 5
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        assert action in self.action_space
+        self.left -= 1
+        return self.observation_space.sample(), float(not self.left), not self.left, False, {}
+
+
+gymnasium.register("Corridor-v0", Corridor)
+
+
+def corridor(agent="random", **arguments):
+    environment = {"name": "gym", "id": "Corridor-v0", "arguments": arguments}
+    return solve(environment, agent, goals=20, max_steps=300)[0]
+
+
+def endings(result):
+    return set(result.history["outcome"][result.history["outcome"] < 0].tolist())
+
+
+def test_a_time_out_is_neither_goal_nor_failure():
+    result = corridor("aro", max_episode_steps=3)
+    assert (endings(result), result.stuck_since, len(result.history)) == ({CUT}, 0, 300)
+    assert "G" not in str(result.agent.rules()).split()
+    assert corridor(max_episode_steps=5).steps == [5] * 20
+
+
+def test_holes_are_failures_and_runs_follow_the_seed():
+    first, again, other = (
+        solve("gym:FrozenLake-v1", "random", goals=2, seed=s)[0] for s in (1, 1, 2)
+    )
+    assert endings(first) == {GOAL, FAILURE}
+    assert first.history.tobytes() == again.history.tobytes() != other.history.tobytes()
+
+
+def test_the_user_says_which_endings_are_goals():
+    assert endings(solve("gym:FrozenLake-v1:goal=any", "random", goals=9)[0]) == {GOAL}
+    (result,) = solve("gym:CartPole-v1:goal=none", "random", max_steps=200)
+    assert (result.reward, result.steps, result.stuck_since) == (200, [], None)
+    assert {value for each in result.agent.interface.observations for _, value in each} <= set(
+        "012345"
+    )
+
+
+@pytest.mark.parametrize(
+    ("space", "names"),
+    [
+        (spaces.Discrete(2, start=-1), ["-1", "0"]),
+        (spaces.MultiDiscrete([2, 1], start=[1, 5]), ["1|5", "2|5"]),
+        (spaces.MultiBinary(2), ["0|0", "0|1", "1|0", "1|1"]),
+        (spaces.Tuple([spaces.Discrete(1), spaces.Discrete(2)]), ["0|0", "0|1"]),
+        (spaces.Dict(a=spaces.Discrete(2), b=spaces.Box(3, 3, (1,), int)), ["0|3", "1|3"]),
+    ],
+)
+def test_discrete_spaces_as_actions_and_as_observations(space, names):
+    result = corridor(actions=space, observations=space)
+    assert list(result.environment.actions) == names
+    assert len(result.agent.interface.observations) == len(names)
+
+
+def test_only_continuous_sensors_are_binned():
+    space = spaces.Dict(door=spaces.Discrete(2, start=70), at=spaces.Box(-np.inf, np.inf, (1,)))
+    values = corridor(observations=space).agent.interface.observations.values()
+    assert set(values["door"]) == {"70", "71"}
+    assert 1 < len(values["at.0"]) <= 6
+
+
+def test_refusals():
+    with pytest.raises(InputError, match="discrete actions"):
+        solve("gym:Pendulum-v1", "random")
+    with pytest.raises(InputError, match="FrozenLake"):
+        solve("gym:FrozenLaek-v1", "random")
+    with pytest.raises(InputError, match="limit of 1024"):
+        corridor(observations=spaces.Box(0, 255, (210, 160, 3), np.uint8))
+
+
+@pytest.mark.parametrize(
+    "spec", ["gym:this:X-v0", {"name": "gym", "id": "X", "arguments": {"env_id": "this:X"}}]
+)
+def test_a_file_imports_no_module(spec):
+    with pytest.raises(InputError, match="a file may not import"):
+        choose("environment", spec, STORED)
