@@ -1,0 +1,138 @@
+"""Taking a file, a folder or Python data as what it is: images, text, a table, a log or arrays."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import attrs
+import numpy as np
+
+from ruleweave.archive import read_arrays
+from ruleweave.errors import InputError, unknown
+from ruleweave.files import read_text
+from ruleweave.grids.cells import Cells, as_cells, stacked
+from ruleweave.grids.documents import Documents
+from ruleweave.grids.rooms import is_rooms_log, parse_rooms
+from ruleweave.tables.table import Categories, Numbers, Table
+
+Grids = Cells | Documents
+Format = Literal["image", "text", "table", "rooms", "arrays"]
+_IMAGES = ".png .gif .bmp .pbm .pgm .ppm .pnm .tif .tiff .jpg .jpeg .webp"
+_FORMATS: dict[str, Format] = {
+    **dict.fromkeys(_IMAGES.split(), "image"),
+    **dict.fromkeys((".csv", ".tsv"), "table"),
+    **dict.fromkeys((".npy", ".npz"), "arrays"),
+}
+
+
+@attrs.frozen(kw_only=True)
+class Source:
+    """How to read a file or folder.
+
+    `format` overrides what the suffix says. `target` is the column or array that holds each
+    sample's class; in a folder, each subfolder is a class. A CSV file is a table, unless `shape`
+    makes each row an image of (height, width), or `text` names a column of documents. `axes` names
+    the dimensions of NumPy arrays.
+    """
+
+    format: Format | None = None
+    target: str | None = None
+    shape: tuple[int, ...] = ()
+    text: str | None = None
+    axes: tuple[str, ...] = ()
+
+    def read(self, path: Path) -> tuple[Any, list[str] | None]:
+        """Grids, or a sheet of raw columns; and each sample's class, where known ("" if not)."""
+        try:
+            return self._folder(path) if path.is_dir() else self._file(path)
+        except InputError as error:
+            raise error if error.source else InputError(error.cause, path) from None
+
+    def _format(self, path: Path) -> Format | None:
+        is_csv = self.shape or self.text
+        return self.format or ("table" if is_csv else _FORMATS.get(path.suffix.lower()))
+
+    def _file(self, path: Path) -> tuple[Any, list[str] | None]:
+        match self._format(path):
+            case "image":
+                return _images([path]), None
+            case "table":
+                return self._csv(path)
+            case "arrays":
+                return self._arrays(path)
+        text = read_text(path)
+        if self.format == "rooms" or (not self.format and is_rooms_log(text)):
+            return parse_rooms(text, path)
+        return Documents((text,)), None
+
+    def _folder(self, folder: Path) -> tuple[Grids, list[str]]:
+        found = {path: path.relative_to(folder).parts for path in sorted(folder.rglob("*"))}
+        shown = (path for path, parts in found.items() if not any(p[0] == "." for p in parts))
+        files = [path for path in shown if path.is_file()]
+        pictures = [path for path in files if self._format(path) == "image"]
+        if 2 * len(pictures) > len(files):
+            files = pictures
+        if not files:
+            raise InputError("the folder holds no images or texts")
+        classes = [found[path][0] if len(found[path]) > 1 else "" for path in files]
+        if files is pictures:
+            return _images(files), classes
+        return Documents(tuple(map(read_text, files))), classes
+
+    def _arrays(self, path: Path) -> tuple[Cells, list[str] | None]:
+        arrays = dict(read_arrays(path, lone="pixel"))
+        classes = None
+        if self.target is not None:
+            if self.target not in arrays:
+                raise InputError(unknown("array", self.target, arrays))
+            classes = [str(each) for each in arrays.pop(self.target).ravel().tolist()]
+        return as_cells(arrays, self.axes or None), classes
+
+    def _csv(self, path: Path) -> tuple[Any, list[str] | None]:
+        from ruleweave.tables.read import read_csv
+
+        sheet = read_csv(path, [name for name in (self.target, self.text) if name])
+        classes = None
+        if self.target is not None:
+            classes, target = _texts(sheet.column(self.target, "text")), sheet.find(self.target)
+            sheet = attrs.evolve(sheet, cells={n: c for n, c in sheet.cells.items() if n != target})
+        if self.text is not None:
+            return Documents(tuple(_texts(sheet.column(self.text, "text")))), classes
+        if not self.shape:
+            return sheet, classes
+        if min(self.shape) < 1 or np.prod(self.shape) != len(sheet.cells):
+            raise InputError(f"{len(sheet.cells)} columns do not make the shape {list(self.shape)}")
+        columns = sheet.table(dict.fromkeys(sheet.cells, "number")).columns
+        pixels = np.array(
+            [each.values for each in columns if isinstance(each, Numbers)], np.float32
+        )
+        return as_cells(pixels.T.reshape(-1, *self.shape), self._row_axes()), classes
+
+    def _row_axes(self) -> Sequence[str] | None:
+        return self.axes or (("doc", "pos") if len(self.shape) == 1 else None)
+
+
+def as_grids(data: Any, axes: Sequence[str] | None = None) -> Any:
+    """Grids from a Path, a text, texts, an array or named arrays. A DataFrame stays a table."""
+    if isinstance(data, os.PathLike):
+        return Source(axes=tuple(axes or ())).read(Path(data))[0]
+    if isinstance(data, Grids | Table) or hasattr(data, "columns") or hasattr(data, "cells"):
+        return data
+    if isinstance(data, str):
+        return Documents((data,))
+    is_list = isinstance(data, Sequence) or str(getattr(data, "dtype", "")) in ("object", "str")
+    if is_list and all(isinstance(each, str) for each in data):
+        return Documents(tuple(data))
+    return as_cells(data, axes)
+
+
+def _images(paths: Sequence[Path]) -> Cells:
+    from ruleweave.grids.images import read_image
+
+    return as_cells(stacked([read_image(path) for path in paths]))
+
+
+def _texts(column: Numbers | Categories) -> list[str]:
+    assert isinstance(column, Categories)
+    return list(column.spread(column.levels, "", object))

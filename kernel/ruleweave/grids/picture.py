@@ -1,0 +1,74 @@
+"""A picture of a parse: the image, with each top shape coloured where it occurs, and a key."""
+
+import colorsys
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from ruleweave.files import replacing
+from ruleweave.grids.parse import Parse, Pattern
+
+_PAPER, _TEXT = (48, 48, 54), (235, 235, 235)
+_GREYS = np.array([(0, 0, 0), (125, 125, 125), _PAPER], np.uint8)  # 0, 1 and, last, missing
+_SCENE = 760  # the side that a small scene is enlarged to
+_MOST_SAMPLES = 64
+_TILE_WIDTH, _TILE_HEIGHT, _CAPTION, _MARGIN = 170, 150, 40, 12
+_KEY_ROWS = 5
+
+
+def draw_patterns(parse: Parse, path: Path, top: int = 15) -> None:
+    """Write a PNG file. Of a stack of images, the first few are shown."""
+    patterns = parse.ranked[:top]
+    scene = _scene(parse, patterns)
+    rows = max(_KEY_ROWS, round(len(patterns) ** 0.5))
+    width = scene.width + -(-len(patterns) // rows) * _TILE_WIDTH + 3 * _MARGIN
+    height = max(scene.height, min(rows, len(patterns)) * _TILE_HEIGHT) + 2 * _MARGIN
+    page = Image.new("RGB", (width, height), _PAPER)
+    page.paste(scene, (_MARGIN, _MARGIN))
+    pen, font = ImageDraw.Draw(page), ImageFont.load_default(13)
+    for rank, pattern in enumerate(patterns):
+        column, row = divmod(rank, rows)
+        x, y = scene.width + 3 * _MARGIN + column * _TILE_WIDTH, _MARGIN + row * _TILE_HEIGHT
+        caption = f"{rank + 1}. saves {pattern.saves:,.0f} bits\nused {pattern.uses:,} times"
+        pen.text((x, y), caption, _TEXT, font)
+        shape = Image.fromarray(_palette(rank)[parse.shape(pattern.variable)])
+        room = (_TILE_WIDTH - _MARGIN, _TILE_HEIGHT - _CAPTION - _MARGIN)
+        page.paste(_fitted(shape, room, most=8), (x, y + _CAPTION))
+    with replacing(path) as file:
+        page.save(file, "PNG", compress_level=3)
+
+
+def _palette(rank: int) -> NDArray[np.uint8]:
+    """A shape's colours for 0, 1 and neither. The golden ratio keeps near ranks apart in hue."""
+    hue = rank * 0.618 % 1
+    dim, bright = (colorsys.hsv_to_rgb(hue, 0.75 - rank % 3 * 0.2, value) for value in (0.3, 1))
+    return np.array([np.multiply(dim, 255), np.multiply(bright, 255), _PAPER], np.uint8)
+
+
+def _scene(parse: Parse, patterns: Sequence[Pattern]) -> Image.Image:
+    shown = parse.data.take(np.arange(min(len(parse.data), _MOST_SAMPLES)))
+    colours = _GREYS[shown.bits(parse.language.inputs).states()[0]]
+    for rank, pattern in enumerate(patterns):
+        shape, places = parse.shape(pattern.variable), parse.positions(pattern.variable)
+        image, y, x = places[places[:, 0] < len(shown)].T[:, :, None]
+        rows, columns = np.nonzero(shape >= 0)
+        colours[image, y + rows, x + columns] = _palette(rank)[shape[rows, columns]]
+    count, height, width, _ = colours.shape
+    across = int(np.ceil(count**0.5))
+    size = (across * (width + 1) - 1, -(-count // across) * (height + 1) - 1)
+    sheet = Image.new("RGB", size, _PAPER)
+    for index, each in enumerate(colours):
+        row, column = divmod(index, across)
+        sheet.paste(Image.fromarray(each), (column * (width + 1), row * (height + 1)))
+    return _fitted(sheet, (max(_SCENE, sheet.width), max(_SCENE, sheet.height)), most=16)
+
+
+def _fitted(image: Image.Image, room: tuple[int, int], most: int) -> Image.Image:
+    """Enlarged by a whole factor, or shrunk, to fit the room."""
+    scale = min(room[0] / image.width, room[1] / image.height, most)
+    scale = int(scale) or scale
+    size = (max(1, int(image.width * scale)), max(1, int(image.height * scale)))
+    return image.resize(size, Image.Resampling.NEAREST)

@@ -1,0 +1,1 @@
+"""Arithmetic coding of re-expressed data, for `ruleweave compress`."""

@@ -1,0 +1,79 @@
+"""A coded block: which inputs occur, the expressions, and each variable's surviving states."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ruleweave.grids.bits import Bits, Grid, Variable
+from ruleweave.grids.contracts import Language
+from ruleweave.grids.relations import Expression
+from ruleweave_reexpression.coding.channel import Channel, Tally
+from ruleweave_reexpression.coding.expressions import ExpressionCoder
+from ruleweave_reexpression.coding.states import StateCoder
+
+MAX_EXPRESSIONS = 4000
+_MAX_STATES = 2**31  # cells times expressions, which bounds the memory of a block
+
+
+def pack(encoder: Any, bits: Bits) -> bytes:
+    """Learn the bits' language with this encoder plugin, and code both."""
+    channel = Channel()
+    used = _code_inputs(channel, bits.variables, bits.totals()[0] > 0)
+    inputs = tuple(bits.variables[index] for index in used)
+    bits = Bits(inputs, bits.grid, bits.ones[used], bits.zeros[used], bits.missing[used])
+    language = attrs.evolve(encoder, max_expressions=_most(bits.grid)).fit(bits)
+    _code_expressions(channel, len(inputs), bits.grid, language.expressions)
+    write_states(language, language.transform(bits), channel, channel)
+    return channel.written()
+
+
+def unpack(encoder: Any, data: bytes, variables: Sequence[Variable], grid: Grid) -> Bits:
+    """The bits that `pack` was given. Raises ValueError on damage."""
+    channel = Channel(data)
+    used = _code_inputs(channel, variables, np.zeros(len(variables), bool))
+    expressions = _code_expressions(channel, len(used), grid, ())
+    language: Language = encoder.build([variables[index] for index in used], grid.axes, expressions)
+    coder, kinds = StateCoder(channel, channel, 3), _kinds(language)
+    return language.from_ranks(
+        grid.shape, lambda variable, limit: coder.code(kinds[variable], limit)
+    )
+
+
+def write_states(language: Language, parse: Bits, counts: Channel, states: Channel) -> None:
+    """Code a parse. What goes to `states` is its naive entropy; `counts` gives the chances."""
+    coder, kinds = StateCoder(counts, states, 3), _kinds(language)
+    for variable, limit, ranks in language.ranks(parse):
+        coder.code(kinds[variable], limit, ranks)
+
+
+def _most(grid: Grid) -> int:
+    return min(MAX_EXPRESSIONS, _MAX_STATES // math.prod(grid.shape))
+
+
+def _code_inputs(channel: Channel, variables: Sequence[Variable], occurs: Any) -> list[int]:
+    """The inputs that are kept: all but the letters that never occur."""
+    after, last, used = [Tally(channel, 2), Tally(channel, 2)], 0, []
+    for index, variable in enumerate(variables):
+        if not variable.exclusive or (last := after[last].code(int(occurs[index]))):
+            used.append(index)
+    if not used:
+        raise ValueError("it has no inputs")
+    return used
+
+
+def _code_expressions(
+    channel: Channel, inputs: int, grid: Grid, given: Sequence[Expression]
+) -> list[Expression]:
+    count = channel.below(_most(grid) + 1, len(given))
+    coder = ExpressionCoder(channel, inputs, grid.shape)
+    return [coder.code(each) for each in given or [None] * count]
+
+
+def _kinds(language: Language) -> list[int]:
+    """Inputs, expressions that are part of no other, and those that are, which are often rarer."""
+    parts = {member.variable for each in language.expressions for member in each.members}
+    made = [1 + (each.variable in parts) for each in language.expressions]
+    return [0] * len(language.inputs) + made
