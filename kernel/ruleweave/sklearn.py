@@ -1,7 +1,6 @@
 """Estimators for scikit-learn. They take DataFrames and arrays, with text, dates and blanks."""
 
 import os
-from functools import cached_property
 from typing import Any, Literal, Self
 
 import attrs
@@ -78,6 +77,8 @@ class RuleClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
     Once fitted, `classifier_` is the model and `findings_` judges each of the expert's lines.
     """
 
+    _arrays: ArrayScorer | None = None
+
     def __init__(
         self,
         encoder: Any = DEFAULT_ENCODER,
@@ -100,15 +101,17 @@ class RuleClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
         self.findings_ = warn(learner.rules, examples)
         self.classifier_ = attrs.evolve(learner.fit(examples), findings=self.findings_)
         self.classes_ = classes
-        vars(self).pop("_arrays", None)
+        model = self.classifier_.model
+        self._arrays = None
+        if isinstance(model, Scorecard) and not self.classifier_.expert:
+            self._arrays = ArrayScorer(model, list(self._kinds))
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Probabilities, in the order of `classes_`."""
         is_plain = type(X) is np.ndarray and X.ndim == 2 and len(X) > 0
-        if is_plain and self._arrays and X.shape[1] == self.n_features_in_:
-            if (proba := self._arrays.proba(X)) is not None:
-                return proba
+        if is_plain and self._arrays and (proba := self._arrays.proba(X)) is not None:
+            return proba
         sheet = self._sheet(X)
         return self.classifier_.proba(sheet)
 
@@ -136,13 +139,6 @@ class RuleClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
         """Write a model file, for the command line or `ruleweave.load_model`."""
         check_is_fitted(self)
         save_model(self.classifier_, os.fspath(path))
-
-    @cached_property
-    def _arrays(self) -> ArrayScorer | None:
-        check_is_fitted(self)
-        model = self.classifier_.model
-        is_card = isinstance(model, Scorecard) and not self.classifier_.expert
-        return ArrayScorer(model, list(self._kinds)) if is_card else None
 
 
 def _labels(y: Any, sample_weight: Any) -> tuple[NDArray[Any], Labels]:
@@ -208,4 +204,5 @@ class Reexpression(TransformerMixin, _TableEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if input_features is not None and len(input_features) != self.n_features_in_:
             raise InputError(f"input_features should have length equal to {self.n_features_in_}")
-        return np.array([variable.name for variable in self.language_.variables], object)
+        indices = range(len(self.language_.variables))
+        return np.array([self.language_.describe(index) for index in indices], object)

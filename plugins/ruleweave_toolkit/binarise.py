@@ -13,7 +13,7 @@ from ruleweave.tables.contracts import State
 from ruleweave.tables.table import Column, Numbers, Table
 from ruleweave_toolkit.bins import UNKNOWN, Bins, fit_bins
 
-MAX_BINS = 255
+MAX_BINS = 256
 
 
 @attrs.frozen

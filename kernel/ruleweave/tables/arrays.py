@@ -1,8 +1,10 @@
 """Scoring the rows of an array without building a table, so that one row takes microseconds."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
+import attrs
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,32 +18,39 @@ _CELLS_AT_ONCE = 50_000
 _NUMBERS = frozenset({float, int, np.float64, np.float32, np.int64, np.int32})
 
 
+@attrs.frozen(slots=False)
 class ArrayScorer:
     """A scorecard, for arrays whose columns are `names`."""
 
-    def __init__(self, card: Scorecard, names: Sequence[str]) -> None:
-        self._scorer = card.scorer
-        places = {name: place for place, name in enumerate(names)}
-        self._columns = [(places[part.column], part) for part in self._scorer.partitions]
-        self._used = np.array([place for place, _ in self._columns], np.intp)
-        self._all_numbers = all(part.kind == "number" for _, part in self._columns)
+    card: Scorecard
+    names: Sequence[str]
 
     def proba(self, array: NDArray[Any]) -> NDArray[np.float64] | None:
-        """Probabilities, or None if the cells need reading as a table's do."""
+        """Probabilities, or None if the array needs checking and reading as a table does."""
+        if array.shape[1] != len(self.names):
+            return None
+        scorer = self.card.scorer
         if array.dtype.kind in "fiub" and self._all_numbers:
-            step = max(128, _CELLS_AT_ONCE // max(1, array.shape[1]))
-            parts = [self._numbers(array[at : at + step]) for at in range(0, len(array), step)]
+            step = max(128, _CELLS_AT_ONCE // array.shape[1])
+            blocks = (array[at : at + step].T[self._used] for at in range(0, len(array), step))
+            parts = [scorer.proba_at(np.ascontiguousarray(each, np.float64)) for each in blocks]
             return parts[0] if len(parts) == 1 else np.concatenate(parts)
         if len(array) > _FEW_ROWS or array.dtype.kind not in "OU":
             return None
-        rows = array.tolist()
-        positions = [_position(row[at], part) for at, part in self._columns for row in rows]
+        columns = zip(array.T[self._used].tolist(), scorer.partitions, strict=True)
+        positions = [_position(cell, part) for cells, part in columns for cell in cells]
         if None in positions:
             return None
-        return self._scorer.proba_at(np.array(positions, float).reshape(-1, len(rows)))
+        return scorer.proba_at(np.array(positions, float).reshape(len(self._used), len(array)))
 
-    def _numbers(self, array: NDArray[Any]) -> NDArray[np.float64]:
-        return self._scorer.proba_at(np.ascontiguousarray(array.T[self._used], np.float64))
+    @cached_property
+    def _used(self) -> NDArray[np.intp]:
+        places = {name: place for place, name in enumerate(self.names)}
+        return np.array([places[part.column] for part in self.card.scorer.partitions], np.intp)
+
+    @cached_property
+    def _all_numbers(self) -> bool:
+        return all(part.kind == "number" for part in self.card.scorer.partitions)
 
 
 def _position(cell: Any, part: Partition) -> float | None:

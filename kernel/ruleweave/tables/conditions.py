@@ -44,7 +44,7 @@ class Condition:
         """Which rows pass."""
         column = table[self.column]
         if self.value is None:
-            return column.missing() == (self.operator == "is missing")
+            return column.missing() if self.operator == "is missing" else ~column.missing()
         wanted = self.operator != "!="
         if isinstance(column, Categories):
             named = set(self.values)
@@ -93,7 +93,8 @@ def format_number(value: float, dated: bool = False) -> str:
         moment = EPOCH + timedelta(seconds=round(value * 86400))
         if days(moment) == value:
             return moment.isoformat().removesuffix("T00:00:00")
-    return repr(float(value) + 0.0).removesuffix(".0")
+    text = repr(float(value) + 0.0)
+    return f"{value:.17e}" if dated else text.removesuffix(".0")
 
 
 def days(moment: datetime) -> float:

@@ -48,6 +48,14 @@ class Readable(Protocol):
         """
 
 
+@runtime_checkable
+class Describing(Protocol):
+    """A fitted encoder that can say more of a bit than its name does."""
+
+    def describe(self, variable: int) -> str:
+        """A bit in words."""
+
+
 class EncoderPlugin(Protocol):
     """A frozen attrs class of options."""
 

@@ -13,7 +13,7 @@ from ruleweave.tables.texts import find_name
 
 Floats = NDArray[np.float64]
 Costs = Mapping[Any, Any] | Sequence[Sequence[float]] | Floats
-"""{true: cost of missing it}, {true: {predicted: cost}}, or a matrix whose rows are true classes."""
+"""{true: cost of missing it}, {true: {predicted: cost}}, or a matrix by true class."""
 
 
 def cost_matrix(costs: Costs | None, classes: Sequence[str]) -> Floats | None:
@@ -37,7 +37,7 @@ def cost_matrix(costs: Costs | None, classes: Sequence[str]) -> Floats | None:
 
 def decide(proba: Floats, costs: Floats | None) -> NDArray[np.intp]:
     """Each row's likeliest class, or with costs the one that is cheapest to predict."""
-    return proba.argmax(axis=1) if costs is None else (proba @ costs).argmin(axis=1)
+    return np.argmax(proba if costs is None else -(proba @ costs), axis=1).astype(np.intp)
 
 
 def _code(label: object, classes: Sequence[str]) -> int:

@@ -82,11 +82,14 @@ def _examples(
     sheet, labels = sheet.keep(amounts > 0), Labels(codes, len(classes), amounts).take(amounts > 0)
     if not sheet.rows:
         raise InputError(f"no row has both a {target!r} and a weight above 0", sheet.source)
-    if kinds is None:
-        others = {target, *map(sheet.find, [*ignore, *([weights] if weights else [])])}
-        as_text = set(map(sheet.find, text))
-        kinds = {n: "text" if n in as_text else None for n in sheet.cells if n not in others}
-    return Examples(sheet.table(kinds), labels, classes, target)
+    if kinds is not None:
+        return Examples(sheet.table(kinds), labels, classes, target)
+    others = {target, *map(sheet.find, [*ignore, *([weights] if weights else [])])}
+    as_text = set(map(sheet.find, text))
+    wanted: dict[str, Kind | None] = {
+        name: "text" if name in as_text else None for name in sheet.cells if name not in others
+    }
+    return Examples(sheet.table(wanted), labels, classes, target)
 
 
 def _classes(sheet: Sheet, target: str) -> tuple[tuple[str, ...], NDArray[np.int32]]:

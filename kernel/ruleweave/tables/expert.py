@@ -64,7 +64,7 @@ class RuleSet:
 
 @attrs.frozen(slots=False)
 class Expert:
-    """The expert's additive `terms` shift the model's log-odds; then the `rule_sets` are blended in.
+    """Additive `terms` shift the model's log-odds; then the `rule_sets` are blended in.
 
     Where several rule sets match a row, a cause gives way to any that is stricter, weighted rule
     sets give way to fixed ones, and the results of the rest are averaged.

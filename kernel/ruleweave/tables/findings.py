@@ -26,7 +26,7 @@ _log = logging.getLogger("ruleweave")
 
 @attrs.frozen
 class Finding:
-    """One line's cause held in `rows` training rows, of which the share `observed` had its class."""
+    """A line's cause held in `rows` training rows; the share `observed` had its class."""
 
     line: int | None
     rule: str

@@ -71,7 +71,7 @@ def _probe(table: Table, parts: dict[str, Partition]) -> Table:
 def _tidy(effects: Floats, rarer: int) -> Floats:
     """The same log-odds, written for the rarer of two classes, or else around their mean."""
     centre = effects[:, 1 - rarer] if effects.shape[1] == 2 else effects.mean(axis=1)
-    return np.round(effects - centre[:, None], _DECIMALS) + 0.0
+    return np.asarray(np.round(effects - centre[:, None], _DECIMALS) + 0.0, np.float64)
 
 
 def _rules(causes: list[Cause], effects: Floats, table: Table) -> list[Term]:

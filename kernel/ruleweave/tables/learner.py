@@ -1,9 +1,7 @@
 """Fitting a classifier: an encoder and a predictor chosen by name, an expert's rules, and costs."""
 
 import re
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import attrs
 import numpy as np
@@ -29,8 +27,17 @@ _ID_NAME = re.compile(
 _ENOUGH_ROWS = 20
 
 
-def _chooser(point: str) -> Callable[[Any], Choice]:
-    return partial(choose, point)
+@runtime_checkable
+class _Searched(Readable, Additive, Protocol):
+    """An encoder that has fitted effects for its own bits."""
+
+
+def _as_encoder(spec: object) -> Choice:
+    return choose("encoder", spec)
+
+
+def _as_predictor(spec: object) -> Choice:
+    return choose("predictor", spec)
 
 
 def _as_rules(rules: Any) -> TableRules:
@@ -41,8 +48,8 @@ def _as_rules(rules: Any) -> TableRules:
 class Learner:
     """`encoder` and `predictor` are names, with any options. `rules` is rule text or a `Path`."""
 
-    encoder: Choice = attrs.field(default=DEFAULT_ENCODER, converter=_chooser("encoder"))
-    predictor: Choice = attrs.field(default=DEFAULT_PREDICTOR, converter=_chooser("predictor"))
+    encoder: Choice = attrs.field(default=DEFAULT_ENCODER, converter=_as_encoder)
+    predictor: Choice = attrs.field(default=DEFAULT_PREDICTOR, converter=_as_predictor)
     rules: TableRules = attrs.field(default=None, converter=_as_rules)
     costs: Costs | None = None
 
@@ -59,15 +66,13 @@ class Learner:
     def _model(self, table: Table, labels: Labels) -> Scorecard | Pipeline:
         plugin = self.predictor.plugin
         encoder = self.encoder.plugin.fit(table, labels, plugin)
-        parts: Any = encoder
-        if isinstance(parts, Readable) and isinstance(parts, Additive):
-            if isinstance(plugin, Adopting):
-                adopted: Any = plugin.adopt(parts.effects)
-                return fold(encoder, parts.causes, adopted.effects, table, labels)
+        if isinstance(encoder, _Searched) and isinstance(plugin, Adopting):
+            adopted: Any = plugin.adopt(encoder.effects)
+            return fold(encoder, encoder.causes, adopted.effects, table, labels)
         bits = encoder.transform(table)
         predictor = plugin.fit(bits, labels)
-        if isinstance(parts, Readable) and isinstance(predictor, Additive):
-            return fold(encoder, parts.causes, predictor.effects, table, labels)
+        if isinstance(encoder, Readable) and isinstance(predictor, Additive):
+            return fold(encoder, encoder.causes, predictor.effects, table, labels)
         choices = (self.encoder, self.predictor)
         return Pipeline(choices, encoder, predictor, table.kinds, bits.totals()[0])
 

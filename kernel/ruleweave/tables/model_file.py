@@ -9,6 +9,7 @@ from typing import Any, get_args
 import attrs
 
 from ruleweave.archive import read_archive, write_archive
+from ruleweave.errors import InputError
 from ruleweave.files import locate
 from ruleweave.rules.numbers import MAX_WEIGHT, check_rule_set
 from ruleweave.tables.classifier import Classifier
@@ -37,6 +38,8 @@ def load_model(path: Path | str) -> Classifier:
     """Read a model file, or a rule file that describes a whole model."""
     path = locate(path)
     if path.is_file() and not _is_archive(path):
+        if path.suffix.lower() in (".csv", ".tsv"):
+            raise InputError("this is a table, not a model; the model comes first", path)
         return from_rules(read_table_rules(path))
     with read_archive(path, KIND, VERSION) as (header, arrays):
         return from_state(unflatten(header, arrays))

@@ -44,7 +44,7 @@ _DRESSED = {mark: _dressed(mark) for mark in _OTHER}
 def plain_numbers(texts: Texts) -> NDArray[np.float64] | None:
     """The quick case: every cell is blank or a number as programs write it."""
     try:
-        pc.cast(pc.utf8_slice_codeunits(texts[:1], 0, 40).filter(_any(texts[:1])), pa.float64())
+        pc.cast(texts[:100].filter(_any(texts[:100])), pa.float64())  # failing in full is slow
         present = to_numpy(_any(texts))
         if present.all():
             return to_numpy(pc.cast(texts, pa.float64()))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ruleweave.grids.bits import Bits
 from ruleweave.options import STORED, Choice, choose, plain
-from ruleweave.tables.contracts import Additive, Effects, Encoder, Predictor, State
+from ruleweave.tables.contracts import Additive, Describing, Effects, Encoder, Predictor, State
 from ruleweave.tables.scorecard import Ledger
 from ruleweave.tables.table import Categories, Kind, Numbers, Table
 
@@ -39,7 +39,10 @@ class Pipeline:
     @cached_property
     def names(self) -> list[str]:
         """What the bits are called."""
-        return [variable.name for variable in self.bits(blank_row(self.kinds)).variables]
+        variables = self.bits(blank_row(self.kinds)).variables
+        if isinstance(self.encoder, Describing):
+            return [self.encoder.describe(index) for index in range(len(variables))]
+        return [variable.name for variable in variables]
 
     def bits(self, table: Table) -> Bits:
         """What the predictor reads."""
@@ -49,7 +52,7 @@ class Pipeline:
         """Probabilities, shape (rows, classes)."""
         starts = range(0, max(1, table.rows), _ROWS_AT_ONCE)
         parts = (table.take(slice(start, start + _ROWS_AT_ONCE)) for start in starts)
-        return np.exp(np.concatenate([self.predictor.log_proba(self.bits(p)) for p in parts]))
+        return np.concatenate([np.exp(self.predictor.log_proba(self.bits(p))) for p in parts])
 
     def ledger(self, table: Table) -> Ledger:
         """The states that hold in each row. A predictor with no terms is one reason."""

@@ -8,7 +8,10 @@ import numpy as np
 from ruleweave.tables.evaluation import Evaluation
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart, and two more.
-COLOURS = "#0072b2 #d55e00 #009e73 #cc79a7 #e69f00 #56b4e9 #555555 #b8a800 #882255 #332288".split()
+COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00"),
+    *("#56b4e9", "#555555", "#b8a800", "#882255", "#332288"),
+)
 _WIDTH, _LABELS, _LINE, _LONGEST = 440, 190, 20, 30
 _BINS = 10
 
@@ -44,7 +47,7 @@ def effect_plot(labels: Sequence[str], effects: Sequence[Sequence[float]], reach
 
 
 def calibration_plot(evaluation: Evaluation, focus: int | None) -> str:
-    """How often the class `focus`, or else the likeliest class, was right when given each chance."""
+    """How often the class `focus`, or else the likeliest, was right when given each chance."""
     proba, labels = evaluation.proba, evaluation.labels
     judged = proba.argmax(axis=1) if focus is None else np.full(len(proba), focus)
     chance = proba[np.arange(len(proba)), judged]

@@ -26,7 +26,9 @@ def predictions_csv(classifier: Classifier, path: Path, keep: Sequence[str] = ()
     sheet = read_csv(path, classifier.kinds)
     kept = [factorise(sheet.cells[sheet.find(name)]) for name in keep]
     proba = classifier.proba(sheet)
-    texts = [(from_strings([*map(csv_cell, texts.to_pylist())]), at) for texts, at in kept]
+    texts: list[Any] = [
+        (from_strings([*map(csv_cell, texts.to_pylist())]), at) for texts, at in kept
+    ]
     texts.append(
         (from_strings([*map(csv_cell, classifier.classes)]), decide(proba, classifier.costs))
     )

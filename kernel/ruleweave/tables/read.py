@@ -3,9 +3,10 @@
 import csv
 import io
 import logging
+import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from ruleweave.tables.texts import filled, folded
 MAX_CSV_BYTES = 2_000_000_000
 _HEAD_BYTES = 4_000_000
 _HEAD_ROWS = 60
+_ENCODINGS = ("utf_8", "utf_16", "cp1252")  # Excel on Windows saves the last two
 _SEPARATORS = ",;\t|"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum")
@@ -37,7 +39,7 @@ class _Header:
     fit: tuple[int, float]
     separator: str
     cells: list[str]
-    line: int
+    lines: range
     width: int
 
 
@@ -50,9 +52,9 @@ def read_csv(path: Path, wanted: Collection[str] = ()) -> Sheet:
     header = max(found, key=lambda header: header.fit, default=None)
     if header is None:
         raise InputError("there is no table in this file", path)
-    if any(line.strip() for line in lines[: header.line - 1]):
-        _log.info("%s: took line %d as the header.", path, header.line)
-    start = len("".join(lines[: header.line]).encode())
+    if any(line.strip() for line in lines[: header.lines[0] - 1]):
+        _log.info("%s: took line %d as the header.", path, header.lines[0])
+    start = len("".join(lines[: header.lines[-1]]).encode())
     sheet = _read_body(pa.py_buffer(data)[start:], header, path)
     sheet = sheet.keep(np.arange(sheet.rows) < _end_of_data(sheet))
     if not sheet.rows:
@@ -65,18 +67,17 @@ def _as_utf8(data: bytes, path: Path) -> bytes:
         raise InputError("this is a workbook or other packed file; save it as CSV", path)
     if data.isascii():
         return data
-    sample = data if len(data) < _HEAD_BYTES else _sample(data)
-    guess = charset_normalizer.from_bytes(
-        sample, cp_isolation=["utf_8", "cp1252", "utf_16"], threshold=9, enable_fallback=False
-    ).best()
-    try:
-        if guess and guess.encoding != "utf_8":
-            return data.decode(guess.encoding).encode()
-    except UnicodeError:
-        guess = None
-    if not guess:
-        raise InputError("this is not text in a known encoding; save it as UTF-8", path)
-    return data.removeprefix(b"\xef\xbb\xbf")
+    readings = charset_normalizer.from_bytes(
+        data if len(data) < _HEAD_BYTES else _sample(data),
+        cp_isolation=list(_ENCODINGS),
+        threshold=math.inf,  # a table is no prose, so it is not judged as prose
+        preemptive_behaviour=False,
+    )
+    possible = {name for reading in readings for name in reading.could_be_from_charset}
+    encoding = next((name for name in _ENCODINGS if name in possible), "utf_8")
+    if encoding == "utf_8":
+        return data.removeprefix(b"\xef\xbb\xbf")
+    return data.decode(encoding, "replace").encode()
 
 
 def _sample(data: bytes) -> bytes:
@@ -87,21 +88,22 @@ def _sample(data: bytes) -> bytes:
     return sample[: sample.rfind(b"\n")] if b"\n" in sample else sample
 
 
-def _records(lines: Any, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not blank, with the number of its last line."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[range, list[str]]]:
+    """Each row that is not blank, with the numbers of its lines."""
+    reader, first = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
     try:
         for row in reader:
             if len(row) > 1 or "".join(row).strip():
-                yield reader.line_num, row
-    except csv.Error:
-        return
+                yield range(first, reader.line_num + 1), row
+            first = reader.line_num + 1
+    except csv.Error:  # a cell of more than 128 kB
+        yield range(first, first + 1), ["?"]
 
 
 def _find_header(lines: list[str], separator: str, wanted: set[str]) -> _Header | None:
     """Of the rows that are about as full as the data, the first to name most wanted columns."""
     rows = list(islice(_records(lines, separator), _HEAD_ROWS))
-    rows = [(line, row) for line, row in rows if "".join(row).strip()]
+    rows = [(span, row) for span, row in rows if "".join(row).strip()]
     if not rows:
         return None
     widths = Counter(len(row) for _, row in reversed(rows) if len(row) > 1)
@@ -110,9 +112,9 @@ def _find_header(lines: list[str], separator: str, wanted: set[str]) -> _Header 
     named = [len(wanted.intersection(map(folded, row))) if wanted else 0 for _, row in rows]
     full = max(min(count, width) for count in fullness)
     best = max(range(len(rows)), key=lambda at: (2 * fullness[at] > full, named[at], -at))
-    line, cells = rows[best]
+    span, cells = rows[best]
     fit = (named[best], agreeing + min(width, 1000) / 1001)
-    return _Header(fit, separator, cells, line, width)
+    return _Header(fit, separator, cells, span, width)
 
 
 def _read_body(body: Any, header: _Header, path: Path) -> Sheet:
@@ -122,7 +124,7 @@ def _read_body(body: Any, header: _Header, path: Path) -> Sheet:
     names = column_names(cells, path)
     skipped: list[Any] = []
     columns = _parse(body, names, header.separator, skipped, path)
-    odd = [row for row in skipped if row.actual_columns > 1]
+    odd = [row for row in skipped if row.actual_columns > 1 or "\n" in row.text]
     if odd or (skipped and skipped[0].number <= len(columns[0])):
         row = (odd or skipped)[0]
         cause = f"expected {len(names)} cells as in the header, found {row.actual_columns}"
@@ -130,6 +132,14 @@ def _read_body(body: Any, header: _Header, path: Path) -> Sheet:
         raise InputError(f"{cause}: {row.text[:60]!r}", path, line)
     if skipped:
         _log.info("%s: left out the text below the table, from %r.", path, skipped[0].text[:40])
+    last = len(columns[-1]) - 1
+    if (
+        last >= 0
+        and "\n" in columns[-1][last].as_py().strip()
+        and b'"' not in body[-8:].to_pybytes()
+    ):
+        line = _line_of(path, header, lambda index, _: index == last)
+        raise InputError("a quote opens in this row and never closes", path, line)
     kept = {
         name: column
         for name, cell, column in zip(names, cells, columns, strict=True)
@@ -177,20 +187,21 @@ def _line_of(path: Path, header: _Header, test: Any) -> int | None:
         return None
     data = io.BytesIO(_as_utf8(read_bytes(path, MAX_CSV_BYTES), path))
     text = io.TextIOWrapper(data, "utf-8", "replace", newline="")
-    rows = (each for each in _records(text, header.separator) if each[0] > header.line)
-    return next((line for index, (line, row) in enumerate(rows) if test(index, row)), None)
+    rows = (each for each in _records(text, header.separator) if each[0][0] > header.lines[-1])
+    return next((span[0] for index, (span, row) in enumerate(rows) if test(index, row)), None)
 
 
 def _end_of_data(sheet: Sheet) -> int:
     """Where the data stops: before a spreadsheet's run of empty rows, and its row of totals."""
     end = 0
-    for column in sheet.cells.values():
+    columns: list[Any] = list(sheet.cells.values())
+    for column in columns:
         rows = np.flatnonzero(filled(column[-1:])) + sheet.rows - 1
         rows = rows if len(rows) else np.flatnonzero(filled(column))
         end = max(end, int(rows.max(initial=-1)) + 1)
         if end == sheet.rows:
             break
-    last = [column[end - 1].as_py().strip() for column in sheet.cells.values()] if end > 1 else [""]
+    last = [column[end - 1].as_py().strip() for column in columns] if end > 1 else [""]
     if "" in last and _TOTAL.fullmatch(next(filter(None, last), "").lower()):
         _log.info("%s: left out the last row, which holds totals.", sheet.source)
         return end - 1

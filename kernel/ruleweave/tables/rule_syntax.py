@@ -1,4 +1,4 @@
-"""Parsing table rules into statements. Names stay tokens, so that later errors can point at them."""
+"""Parsing table rules into statements. Names stay tokens, so that errors can point at them."""
 
 from fractions import Fraction
 from typing import Any

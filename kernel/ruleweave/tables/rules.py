@@ -111,7 +111,7 @@ class Vocabulary:
                 raise self.error("write 'is missing' to test for an empty cell", token)
             return clean(str(token))
         number = read_date(str(token)) if kind == "date" else as_number(str(token))
-        if number is None and kind == "date" and "." in token:  # days, as we print an odd moment
+        if number is None and kind == "date" and "e" in token:  # days, as we print an odd moment
             number = as_number(str(token))
         if number is None:
             wanted = "a date such as 2024-01-31" if kind == "date" else "a number"

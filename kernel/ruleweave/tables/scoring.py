@@ -1,7 +1,7 @@
 """A scorecard as look-up tables, and the compiled loop that scores rows with them.
 
 Each case of a column holds the summed effects of that column's own terms, and a mask of the rules
-that the case allows. A rule fires if every column allows it (Lucchese et al. 2015, QuickScorer).
+that the case blocks. A rule fires if no column blocks it (Lucchese et al. 2015, QuickScorer).
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,6 +17,7 @@ from ruleweave.tables.partition import Partition, partitions
 from ruleweave.tables.table import Kind, Table
 
 Floats = NDArray[np.float64]
+Words = NDArray[np.uint64]
 MAX_LOOKUP_ENTRIES = 50_000_000
 _CELLS_AT_ONCE = 500_000
 _BLOCK = 128
@@ -24,13 +25,13 @@ _BLOCK = 128
 
 @attrs.frozen(eq=False)
 class Scorer:
-    """Column j's cases are the rows from `starts[j]` of `edges`, `effects` and `allowed`."""
+    """Column j's cases are the rows from `starts[j]` of `edges`, `effects` and `blocks`."""
 
     partitions: tuple[Partition, ...]
     starts: NDArray[np.int64]
     edges: Floats
     effects: Floats
-    allowed: NDArray[np.uint8]
+    blocks: Words
     rule_effects: Floats
     base: Floats
 
@@ -48,7 +49,7 @@ class Scorer:
     def proba_at(self, positions: Floats) -> Floats:
         """Probabilities from a contiguous array of `Partition.positions`, shape (columns, rows)."""
         result = np.empty((positions.shape[1], len(self.base)))
-        lookup = (self.starts, self.edges, self.effects, self.allowed, self.rule_effects)
+        lookup = (self.starts, self.edges, self.effects, self.blocks, self.rule_effects)
         _score(positions, *lookup, self.base, result)
         return result
 
@@ -63,20 +64,19 @@ def build_scorer(
     tested = [{condition.column for condition in cause} for cause in causes]
     rules = [term for term, columns in enumerate(tested) if len(columns) > 1]
     work = sum(len(parts[name]) for columns in tested for name in columns)
-    if starts[-1] * (len(base) + len(rules) // 8) + work // 10 > MAX_LOOKUP_ENTRIES:
+    if starts[-1] * (len(base) + len(rules) // 64) + work // 10 > MAX_LOOKUP_ENTRIES:
         raise InputError(f"the model needs more than {MAX_LOOKUP_ENTRIES:,} table entries")
     summed = np.zeros((starts[-1], len(base)))
     for term, (name, *others) in enumerate(tested):
         if not others:
             summed[rows[name]][parts[name].passing(causes[term])] += effects[term]
-    allowed = np.full((starts[-1], (len(rules) + 7) // 8), 255, np.uint8)
+    blocks = np.zeros((starts[-1], (len(rules) + 63) // 64), np.uint64)
     for bit, term in enumerate(rules):
         for name in tested[term]:
-            allowed[rows[name]][~parts[name].passing(causes[term]), bit // 8] &= 255 - (
-                1 << bit % 8
-            )
+            failing = ~parts[name].passing(causes[term])
+            blocks[rows[name]][failing, bit // 64] |= np.uint64(1 << bit % 64)
     edges = np.array([edge for part in parts.values() for edge in (*part.edges, np.inf, np.nan)])
-    return Scorer(tuple(parts.values()), starts, edges, summed, allowed, effects[rules], base)
+    return Scorer(tuple(parts.values()), starts, edges, summed, blocks, effects[rules], base)
 
 
 @jit
@@ -85,65 +85,68 @@ def _score(
     starts: NDArray[np.int64],
     edges: Floats,
     effects: Floats,
-    allowed: NDArray[np.uint8],
+    blocks: Words,
     rule_effects: Floats,
     base: Floats,
     result: Floats,
 ) -> None:
-    columns, rows = positions.shape
-    cases = np.empty((columns, _BLOCK), np.int64)
-    for first in range(0, rows, _BLOCK):
-        count = min(_BLOCK, rows - first)
-        for column in range(columns):
-            for row in range(count):
-                position = positions[column, first + row]
-                cases[column, row] = _case(position, edges, starts[column], starts[column + 1])
+    cases = np.empty(_BLOCK, np.uint64)  # unsigned indices need no test for wrapping round
+    blocked = np.empty((blocks.shape[1], _BLOCK), np.uint64)
+    sums = np.empty((len(base), _BLOCK))
+    for first in range(0, len(result), _BLOCK):
+        count = min(_BLOCK, len(result) - first)
         for row in range(count):
-            scores = result[first + row]
             for label in range(len(base)):
-                total = base[label]
-                for column in range(columns):
-                    total += effects[cases[column, row], label]
-                scores[label] = total
-            _add_rules(cases, row, allowed, rule_effects, scores)
-            _softmax(scores)
+                sums[label, row] = base[label]
+            for word in range(len(blocked)):
+                blocked[word, row] = 0
+        for column in range(len(positions)):
+            cells = positions[column, first : first + count]
+            _find_cases(cells, edges, starts[column], starts[column + 1], cases)
+            for label in range(len(base)):
+                for row in range(count):
+                    sums[label, row] += effects[cases[row], label]
+            for word in range(len(blocked)):
+                for row in range(count):
+                    blocked[word, row] |= blocks[cases[row], word]
+        _add_rules(blocked, count, rule_effects, sums)
+        for row in range(count):
+            _softmax(sums, row, result, first + row)
 
 
-@jit(inline="always")
-def _case(position: float, edges: Floats, start: int, end: int) -> int:
-    """A binary search with no branch that depends on the cell."""
-    low, length = start, end - 1 - start
+@jit
+def _find_cases(cells: Floats, edges: Floats, start: int, end: int, cases: Words) -> None:
+    """Binary searches in step with each other, and with no branch that depends on a cell."""
+    for row in range(len(cells)):
+        cases[row] = start
+    length = end - 1 - start
     while length > 1:
-        half = length // 2
-        low += half * (edges[low + half - 1] < position)
-        length -= half
-    return low if position == position else end - 1
+        half = np.uint64(length // 2)
+        ahead = edges[length // 2 - 1 :]
+        for row in range(len(cells)):
+            cases[row] += half * np.uint64(ahead[cases[row]] < cells[row])
+        length -= length // 2
+    for row in range(len(cells)):
+        cases[row] = cases[row] if cells[row] == cells[row] else np.uint64(end - 1)
+
+
+@jit
+def _add_rules(blocked: Words, count: int, effects: Floats, sums: Floats) -> None:
+    for rule in range(len(effects)):
+        words, bit = blocked[rule // 64], np.uint64(1) << np.uint64(rule % 64)
+        for label in range(len(sums)):
+            effect, scores = effects[rule, label], sums[label]
+            for row in range(count if effect else 0):
+                scores[row] += effect * ((words[row] & bit) == 0)
 
 
 @jit(inline="always")
-def _add_rules(
-    cases: NDArray[np.int64], row: int, allowed: NDArray[np.uint8], effects: Floats, scores: Floats
-) -> None:
-    for byte in range(allowed.shape[1]):
-        firing = 255
-        for column in range(len(cases)):
-            firing &= allowed[cases[column, row], byte]
-        rule = 8 * byte
-        while firing and rule < len(effects):
-            if firing & 1:
-                for label in range(len(scores)):
-                    scores[label] += effects[rule, label]
-            firing >>= 1
-            rule += 1
-
-
-@jit(inline="always")
-def _softmax(scores: Floats) -> None:
+def _softmax(sums: Floats, row: int, result: Floats, at: int) -> None:
     largest, total = -np.inf, 0.0
-    for label in range(len(scores)):
-        largest = max(largest, scores[label])
-    for label in range(len(scores)):
-        scores[label] = np.exp(scores[label] - largest)
-        total += scores[label]
-    for label in range(len(scores)):
-        scores[label] /= total
+    for label in range(len(sums)):
+        largest = max(largest, sums[label, row])
+    for label in range(len(sums)):
+        result[at, label] = np.exp(sums[label, row] - largest)
+        total += result[at, label]
+    for label in range(len(sums)):
+        result[at, label] /= total

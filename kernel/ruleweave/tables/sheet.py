@@ -161,6 +161,7 @@ def _finished(column: Column) -> Column:
 
 
 def _as_texts(column: Column) -> Texts:
+    places: NDArray[Any]
     if isinstance(column, Categories):
         texts, places = [*column.levels, ""], column.codes % (len(column.levels) + 1)
     else:

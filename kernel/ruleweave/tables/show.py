@@ -88,7 +88,7 @@ def ranked_tables(classifier: Classifier) -> dict[str, list[Term]]:
 
 
 def shown_classes(classifier: Classifier) -> list[int]:
-    """The classes that tables give effects for: all, or of two the one that they are written for."""
+    """The classes that tables give effects for: all, or one of two."""
     if len(classifier.classes) > 2 or not isinstance(classifier.model, Scorecard):
         return list(range(len(classifier.classes)))
     terms = [term for term in classifier.model.terms if len(term.columns) < 2]

@@ -1,4 +1,4 @@
-"""`task = "classify"`: from a CSV file to a model and its evaluation. `fit` and `evaluate` share it."""
+"""From a CSV file to a model and its evaluation: `task = "classify"`, `fit` and `evaluate`."""
 
 import json
 import logging

@@ -18,8 +18,11 @@ Texts = Any
 
 # What people and spreadsheets write for "no value". In a column of text, they are text.
 MARKERS = frozenset(
-    ["", "?", "-", "--", ".", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "missing", "\\n"]
-    + ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "<na>", "unknown"]
+    {
+        *("", "?", "-", "--", ".", "na", "n/a", "n.a.", "<na>", "nan", "nat", "\\n"),
+        *("null", "none", "missing", "unknown"),
+        *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    }
 )
 
 
@@ -68,7 +71,7 @@ def to_numpy(array: Any) -> NDArray[Any]:
 
 def filled(texts: Texts) -> NDArray[np.bool_]:
     """Which cells hold more than white space."""
-    return np.greater(to_numpy(pc.binary_length(pc.utf8_trim_whitespace(texts))), 0)
+    return to_numpy(pc.binary_length(pc.utf8_trim_whitespace(texts))).astype(np.bool_)
 
 
 def factorise(texts: Texts) -> tuple[Texts, NDArray[np.int32]]:

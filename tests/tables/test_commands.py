@@ -1,0 +1,177 @@
+import io
+import json
+import random
+import subprocess
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from ruleweave.archive import read_archive, write_archive
+from ruleweave.errors import InputError
+from ruleweave.tables.explain import explain
+from ruleweave.tables.model_file import load_model
+from ruleweave.tables.predictions import csv_cell
+from ruleweave.tables.show import show
+
+STORED = Path(__file__).parents[1] / "stored"
+EXAMPLES = Path(__file__).parents[2] / "examples"
+FIT = ("fit", "loans.csv", "--target", "outcome")
+ARTICLE = ("--encoder", "reexpression", "--predictor", "naive-bayes")
+pytestmark = pytest.mark.usefixtures("loans_csv")
+
+
+def predictions(cli, *words):
+    result = cli("predict", *words)
+    assert result.exit_code == 0, result.output
+    return pd.read_csv(io.StringIO(result.stdout))
+
+
+def test_a_saved_rule_file_is_the_model_and_can_be_edited(cli, loans):
+    Path("expert.rules").write_text("age > 60 -> bad : 90% @ weight 8\n-> bad : 1/2 @ weight 99")
+    options = ("--rules", "expert.rules", "--cost", "bad=5", "--save-rules", "m.rules")
+    fitted = cli(*FIT, "-o", "m.npz", *options)
+    assert "expert.rules, line 1: the data disagrees" in fitted.stderr
+    before = predictions(cli, "m.npz", "loans.csv")
+    assert before.equals(predictions(cli, "m.rules", "loans.csv"))
+    assert list(before) == ["prediction", "p(bad)", "p(good)"]
+    assert ((before["p(bad)"] > 1 / 6) == (before.prediction == "bad")).all()
+    Path("m.rules").write_text(Path("m.rules").read_text() + "security = house -> bad += 2")
+    after = predictions(cli, "m.rules", "loans.csv")
+    assert ((after["p(bad)"] > before["p(bad)"]) == (loans.security == "house")).all()
+    losses = [
+        json.loads(cli("evaluate", "loans.csv", "--model", model, "--json").stdout)["log_loss"]
+        for model in ("m.npz", "m.rules")
+    ]
+    assert losses[0] < losses[1]
+
+
+def test_show_and_explain_use_the_columns_names(cli, loans):
+    cli(*FIT, "-o", "m.npz")
+    [rule] = [
+        line
+        for line in cli("show", "m.npz").stdout.splitlines()
+        if "months > " in line and "security = none" in line
+    ]
+    support = ((loans.months > 24) & (loans.security == "none")).sum()
+    assert rule.split()[-3:-1] == [str(support), "bad"]
+    lines = cli("explain", "m.npz", "loans.csv", "--row", 3, "--top", 2).stdout.strip().splitlines()
+    *reasons, score = (float(line.split()[0]) for line in lines[1:])
+    assert lines[0].startswith("Row 3: ")
+    assert sum(reasons) == pytest.approx(score, abs=0.02)
+    assert len(cli("explain", "m.npz", "loans.csv", "--json").stdout.splitlines()) == 600
+
+
+def test_predictions_keep_the_rows_in_order(cli, loans):
+    cli(*FIT, "-o", "m.npz")
+    new = loans.iloc[::-1, ::-1].rename(columns=str.upper).assign(key=range(600))
+    new.to_csv("new.csv", sep=";", decimal=",", index=False)
+    found = predictions(cli, "m.npz", "new.csv", "--keep", "key")
+    assert found.key.tolist() == list(range(600))
+    assert (
+        found["p(bad)"].tolist() == predictions(cli, "m.npz", "loans.csv")["p(bad)"].tolist()[::-1]
+    )
+    header, row = Path("loans.csv").read_text().splitlines()[:2]
+    Path("gaps.csv").write_text("\n".join([header, row, ",,,,,", row, ",,,,,"]))
+    assert len(predictions(cli, "m.npz", "gaps.csv")) == 4
+
+
+def test_a_test_file_may_hold_a_new_class(cli, loans):
+    loans[:10].assign(outcome=["lost", *loans.outcome[1:10]]).to_csv("test.csv", index=False)
+    figures = json.loads(cli("evaluate", *FIT[1:], "--test", "test.csv", "--json").stdout)
+    assert figures["classes"] == ["bad", "good", "lost"]
+    assert figures["error"] >= 0.1
+    assert figures["log_loss"] > 1.38
+
+
+def test_text_stays_text_in_a_spreadsheet_and_a_page(cli, loans):
+    cells = [csv_cell(text) for text in ("=1+1", " @x", "-1", "-x", "a;=1", 'a"b')]
+    assert cells == ["'=1+1", "' @x", "-1", "'-x", '"a;\'=1"', '"a""b"']
+    markup = "<script>alert(1)</script>"
+    odd = loans.replace({"bad": "=cmd()", "good": markup, "none": markup}).rename(
+        columns={"age": markup}
+    )
+    odd.to_csv("loans.csv", index=False)
+    cli(*FIT, "-o", "m.npz")
+    assert set(predictions(cli, "m.npz", "loans.csv").prediction) == {"'=cmd()", markup}
+    cli("evaluate", *FIT[1:], "--report", "page.html")
+    tags, parser = [], HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.extend([tag, *dict(attributes)])
+    parser.feed(Path("page.html").read_text())
+    assert {"table", "rect", "circle"} <= set(tags)
+    assert not {"script", "src", "href"} & set(tags)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ((*FIT, "-o", "loans.csv"), "loans.csv"),
+        ((*FIT, "-o", "m", "--save-rules", "m"), "two outputs"),
+        ((*FIT, "-o", "m", "--cost", "bda=5"), "did you mean 'bad'"),
+        ((*FIT, "-o", "m", "--predictor", "naive"), "naive-bayes"),
+        ((*FIT, *ARTICLE, "--save-rules", "m"), "no rule file"),
+        (("predict", "loans.csv", "loans.csv"), "not a model"),
+        (("predict", STORED / "model-1.npz", "loans.csv", "-o", "loans.csv"), "loans.csv"),
+    ],
+)
+def test_refusals_write_nothing(cli, words, message):
+    before = Path("loans.csv").read_bytes()
+    result = cli(*words)
+    assert (result.exit_code, message in result.stderr) == (1, True), result.output
+    assert [path.read_bytes() for path in Path().iterdir()] == [before]
+
+
+@pytest.mark.parametrize(("name", "most"), [("wine", 0.08), ("tumours", 0.08)])
+def test_the_examples_run(cli, name, most):
+    assert cli("run", EXAMPLES / name / "config.toml", "--out", "out").exit_code == 0
+    assert json.loads(Path("out/evaluation.json").read_text())["error"] < most
+    assert cli("show", "out/model.npz").stdout.startswith("Predicts")
+
+
+def test_another_process_writes_the_same_bytes_without_heavy_imports(cli):
+    cli(*FIT, "-o", "here.npz")
+    script = f"""
+import sys
+from ruleweave.cli import main
+main({[*FIT, "-o", "there.npz"]}, standalone_mode=False)
+main(["predict", "there.npz", "loans.csv"], standalone_mode=False)
+sys.exit(" ".join({{"pandas", "sklearn", "matplotlib"}} & set(sys.modules)) or None)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert Path("here.npz").read_bytes() == Path("there.npz").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["model-1.npz", "model-1.rules", "model-1-pipeline.npz"])
+def test_stored_models_still_open(name, loans):
+    assert (load_model(STORED / name).predict(loans) == loans.outcome).mean() > 0.7
+
+
+def places(node):
+    for key in node if isinstance(node, dict) else range(len(node)):
+        yield node, key
+        if isinstance(node[key], dict | list):
+            yield from places(node[key])
+
+
+@pytest.mark.parametrize("name", ["model-1.npz", "model-1-pipeline.npz"])
+def test_damaged_models_give_predictions_or_a_message(name, loans, tmp_path):
+    with read_archive(STORED / name, "model", 1) as (header, arrays):
+        text = json.dumps(header)
+    chance, refused = random.Random(0), 0
+    for _ in range(150):
+        header = json.loads(text)
+        node, key = chance.choice(list(places(header)))
+        node[key] = chance.choice(
+            [None, -1, 10**9, float("nan"), "x", "text", "age", [], {}, [1, 2]]
+        )
+        write_archive(tmp_path / "damaged", "model", 1, header, arrays)
+        try:
+            model = load_model(tmp_path / "damaged")
+            assert model.proba(loans[:3]).sum() == pytest.approx(3)
+            assert show(model) and len(list(explain(model, loans[:3]))) == 3
+        except InputError:
+            refused += 1
+    assert refused > 50

@@ -1,0 +1,149 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import log_loss
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
+
+from ruleweave.errors import InputError
+from ruleweave.options import choose
+from ruleweave.sklearn import Reexpression, RuleClassifier
+from ruleweave.tables.evaluation import cross_validate
+from ruleweave.tables.examples import read_examples
+from ruleweave.tables.learner import Learner
+from ruleweave.tables.model_file import load_model
+
+ARTICLE = ("reexpression", "naive-bayes")
+PAIRS = [
+    ("conjunctions", "logistic"),
+    ("bins", "naive-bayes"),
+    ARTICLE,
+    ("reexpression", "logistic"),
+]
+FOLDED = [*PAIRS[:2], ("bins", "logistic"), ("conjunctions", "naive-bayes")]
+
+
+@pytest.fixture
+def rows(loans):
+    return loans.drop(columns="outcome"), loans.outcome
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("estimator", [RuleClassifier(), RuleClassifier(*ARTICLE), Reexpression()])
+def test_scikit_learns_checks(estimator):
+    results = check_estimator(estimator)
+    assert sum(result["status"] == "passed" for result in results) > 40
+
+
+def test_cross_validation_is_scikit_learns(rows, loans_csv):
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    proba = cross_val_predict(RuleClassifier(), *rows, cv=folds, method="predict_proba")
+    ours = cross_validate(Learner(), read_examples(loans_csv, "outcome"))
+    assert ours.proba == pytest.approx(proba)
+    assert ours.log_loss == pytest.approx(log_loss(rows[1], proba))
+    assert ours.log_loss < 0.45
+
+
+@pytest.mark.parametrize("pair", FOLDED)
+def test_a_scorecard_predicts_as_its_encoder_and_predictor(pair, loans_csv):
+    examples = read_examples(loans_csv, "outcome")
+    table, labels = examples.table, examples.labels
+    encoder, plugin = (
+        choose("encoder", pair[0]).plugin.fit(table, labels),
+        choose("predictor", pair[1]).plugin,
+    )
+    bits = encoder.transform(table)
+    predictor = plugin.adopt(encoder.effects) if pair == PAIRS[0] else plugin.fit(bits, labels)
+    proba = Learner(*pair).fit(examples).proba(table)
+    assert proba == pytest.approx(np.exp(predictor.log_proba(bits)), abs=1e-3)
+
+
+@pytest.mark.parametrize("pair", PAIRS)
+def test_what_training_never_saw_counts_for_nothing(pair):
+    train = pd.DataFrame({"colour": ["red", "blue", "red"] * 40, "size": np.arange(120) % 10 + 1})
+    classes = (train["size"] > 5) | ((train.colour == "blue") & (train["size"] > 3))
+    model = RuleClassifier(*pair).fit(train, classes)
+
+    def chance(colour, size):
+        return model.predict_proba(pd.DataFrame({"size": [size], "colour": [colour]}))[0, 1]
+
+    assert chance("green", 5) == chance(None, 5)
+    assert (chance("red", -1e9), chance("red", 1e9)) == (chance("red", 1), chance("red", 10))
+    assert chance("red", 1) + 0.05 < chance("red", None) < chance("red", 10) - 0.05
+    if pair[1] == "naive-bayes":
+        assert chance(None, None) == pytest.approx(classes.mean(), abs=0.01)
+
+
+@pytest.mark.parametrize("labels", [["yes", "no"], [7, -3, 100], [False, True], [2.0, 100.0]])
+def test_labels_come_back_as_they_were_given(labels):
+    y = np.array(labels * 20)
+    frame = pd.DataFrame({"x": (["a", "b"] * 30)[: len(y)], "y": [f"is {each}" for each in y]})
+    assert np.array_equal(RuleClassifier().fit(frame, y).predict(frame), y)
+    ruled = RuleClassifier(rules=f"x = a -> {labels[-1]}").fit(frame, y)
+    assert (ruled.predict(frame[frame.x == "a"]) == labels[-1]).all()
+
+
+def test_arrays_rows_and_shuffled_frames_agree(rows):
+    frame = rows[0].drop(columns="opened")
+    model = RuleClassifier().fit(frame, rows[1])
+    expected, array = model.predict_proba(frame), frame.to_numpy()
+    assert np.array_equal(model.predict_proba(frame.iloc[:, ::-1].assign(extra=1)), expected)
+    assert np.array_equal(model.predict_proba(array), expected)
+    assert np.array_equal(model.predict_proba(array[:40]), expected[:40])
+    assert np.array_equal(model.predict_proba(array[:3].tolist()), expected[:3])
+    with pytest.raises(InputError, match="unknown column 'age'"):
+        model.predict(frame.drop(columns="age"))
+
+
+def test_identifiers_do_not_give_away_a_sorted_file(loans):
+    frame = loans.sort_values("outcome").assign(
+        loan_id=range(600), name=[f"n{n}" for n in range(600)]
+    )
+    model = RuleClassifier().fit(frame.drop(columns="outcome"), frame.outcome)
+    assert {"age"} <= set(model.classifier_.needs) <= set(loans)
+
+
+@pytest.mark.parametrize("pair", PAIRS)
+def test_a_table_that_says_nothing_gives_the_prior(pair):
+    frame = pd.DataFrame({"name": [f"n{n}" for n in range(40)]})
+    for table in (frame, frame.assign(blank=np.nan, same=3)):
+        proba = RuleClassifier(*pair).fit(table, [0, 0, 0, 1] * 10).predict_proba(table)
+        assert proba[:, 0] == pytest.approx(0.75, abs=0.02)
+
+
+def test_costs_move_the_decision(rows):
+    for costs in ({"bad": 5}, {"bad": {"good": 5}}, [[0, 5], [1, 0]]):
+        model = RuleClassifier(costs=costs).fit(*rows)
+        is_bad = model.predict(rows[0]) == "bad"
+        assert np.array_equal(is_bad, model.predict_proba(rows[0])[:, 0] > 1 / 6)
+
+
+def test_weights_that_are_not_counts_have_no_scale(rows):
+    weights = np.linspace(1, 2, 600)
+    small, large = (RuleClassifier().fit(*rows, sample_weight=weights * k) for k in (2**-10, 2**20))
+    assert small.predict_proba(rows[0]) == pytest.approx(large.predict_proba(rows[0]))
+
+
+@pytest.mark.parametrize("pair", PAIRS)
+def test_reasons_add_up_and_a_saved_model_agrees(pair, rows, tmp_path):
+    rules = "age < 20 -> bad : 90% @ weight 30; age > 68 -> good"
+    model = RuleClassifier(*pair, rules=rules).fit(*rows)
+    proba = model.predict_proba(rows[0])
+    for each, chances, age in zip(model.explain(rows[0]), proba, rows[0].age, strict=True):
+        reasons = each.as_json()["reasons"]
+        assert sum(reason["effect"] for reason in reasons) == pytest.approx(each.score)
+        assert 1 / (1 + np.exp(-each.score)) == pytest.approx(chances.max())
+        assert reasons[-1]["text"].startswith("expert: ") == (not 20 <= age <= 68)
+    model.save(tmp_path / "model")
+    assert np.array_equal(load_model(tmp_path / "model").proba(rows[0]), proba)
+
+
+def test_reexpression_feeds_a_pipeline(rows):
+    frame = rows[0].assign(copy=rows[0].security)
+    pipeline = make_pipeline(Reexpression(max_expressions=2), RuleClassifier()).fit(frame, rows[1])
+    assert len(pipeline[0].expressions_) == 2
+    assert "copy" in pipeline[0].expressions_[0]
+    assert pipeline.score(frame, rows[1]) > 0.75
+    flags = np.random.default_rng(0).integers(2, size=(50, 4))
+    assert np.array_equal(Reexpression(max_expressions=0).fit_transform(flags), flags)
