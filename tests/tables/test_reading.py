@@ -158,6 +158,7 @@ def test_columns_may_be_text_weights_or_ignored(load):
 def test_values_that_look_alike_are_named(load, caplog):
     load(one_column("north", "North", "south"))
     assert "'North' and 'north'" in caplog.text
+    assert load("x,class\n1,Good.\n2,good\n3,good\n4,Aa\n5,AA\n").classes == ("AA", "Aa", "good")
 
 
 def test_frames_read_as_their_files_do():

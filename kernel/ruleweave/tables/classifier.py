@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from ruleweave.tables.convert import as_sheet
 from ruleweave.tables.costs import decide
+from ruleweave.tables.examples import warn_of_lookalikes
 from ruleweave.tables.expert import Expert
 from ruleweave.tables.findings import Finding
 from ruleweave.tables.pipeline import Pipeline
 from ruleweave.tables.read import read_csv
 from ruleweave.tables.scorecard import Scorecard
-from ruleweave.tables.table import Kind, Table
+from ruleweave.tables.table import Categories, Kind, Table
 
 
 @attrs.frozen(eq=False)
@@ -41,8 +42,11 @@ class Classifier:
 
     def table(self, data: Any) -> Table:
         """The columns that are needed, found by name and read as they were in training."""
-        is_path = isinstance(data, str | Path)
-        return (read_csv(Path(data), self.kinds) if is_path else as_sheet(data)).table(self.needs)
+        sheet = read_csv(Path(data), self.kinds) if isinstance(data, str | Path) else as_sheet(data)
+        table = sheet.table(self.needs)
+        if sheet.source is not None:
+            self._warn_of_slips(table)
+        return table
 
     def proba(self, data: Any) -> NDArray[np.float64]:
         """Probabilities, shape (rows, classes)."""
@@ -52,3 +56,13 @@ class Classifier:
     def predict(self, data: Any) -> list[str]:
         """Each row's class: the likeliest, or with costs the cheapest."""
         return [self.classes[code] for code in decide(self.proba(data), self.costs).tolist()]
+
+    def _warn_of_slips(self, table: Table) -> None:
+        """A misspelt value would count for nothing, as any new value does."""
+        named: dict[str, set[str]] = {}
+        for term in self.model.terms if isinstance(self.model, Scorecard) else ():
+            for condition in term.cause:
+                named.setdefault(condition.column, set()).update(map(str, condition.values))
+        for column in table.columns:
+            if isinstance(column, Categories):
+                warn_of_lookalikes(column.name, {*column.levels, *named.get(column.name, ())})

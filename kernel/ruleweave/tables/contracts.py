@@ -47,6 +47,9 @@ class Readable(Protocol):
         levels that training saw: `!=` also holds for new ones.
         """
 
+    def transform(self, data: Table | Bits) -> Bits:
+        """As for any `Encoder`."""
+
 
 @runtime_checkable
 class Describing(Protocol):

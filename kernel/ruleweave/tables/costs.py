@@ -37,7 +37,7 @@ def cost_matrix(costs: Costs | None, classes: Sequence[str]) -> Floats | None:
 
 def decide(proba: Floats, costs: Floats | None) -> NDArray[np.intp]:
     """Each row's likeliest class, or with costs the one that is cheapest to predict."""
-    return np.argmax(proba if costs is None else -(proba @ costs), axis=1).astype(np.intp)
+    return np.asarray(proba.argmax(axis=1) if costs is None else (proba @ costs).argmin(axis=1))
 
 
 def _code(label: object, classes: Sequence[str]) -> int:

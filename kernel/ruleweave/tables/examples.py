@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ruleweave.errors import InputError
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.read import read_csv
-from ruleweave.tables.sheet import Sheet, release_memory
+from ruleweave.tables.sheet import Sheet, categories, release_memory
 from ruleweave.tables.table import Categories, Kind, Numbers, Rows, Table
 from ruleweave.tables.texts import MARKERS, as_number, find_name, folded
 
@@ -59,7 +59,6 @@ def read_examples(
     for column in examples.table.columns:
         if isinstance(column, Categories):
             warn_of_lookalikes(column.name, column.levels)
-    warn_of_lookalikes(target, examples.classes)
     return examples
 
 
@@ -96,6 +95,7 @@ def _classes(sheet: Sheet, target: str) -> tuple[tuple[str, ...], NDArray[np.int
     """The names of the classes, and each row's, or -1. Numbers sort as such, and 1.0 is 1."""
     column = sheet.column(target, "text")
     assert isinstance(column, Categories)
+    column = _merge_slips(column)
     numbers = {name: as_number(name) for name in column.levels if name.lower() not in MARKERS}
     if len(numbers) < 2 or None in numbers.values() or len(column.levels) > MAX_CLASSES:
         return column.levels, column.codes
@@ -103,6 +103,24 @@ def _classes(sheet: Sheet, target: str) -> tuple[tuple[str, ...], NDArray[np.int
     order = {value: code for code, value in enumerate(sorted(spelling, key=lambda v: v or 0))}
     codes = column.spread((order.get(numbers.get(n), -1) for n in column.levels), -1, np.int32)
     return tuple(spelling[value] for value in order), codes
+
+
+def _merge_slips(column: Categories) -> Categories:
+    """A typing slip makes no class of its own: it takes the commonest spelling."""
+    counts = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:]
+    usual: dict[str, str] = {}
+    for code in np.argsort(-counts, kind="stable")[: 2 * MAX_CLASSES]:
+        name = column.levels[code]
+        if usual.setdefault(_likeness(name), name) != name:
+            _log.info("Read the class %r as %r.", name, usual[_likeness(name)])
+    names = (usual.get(_likeness(name), name) for name in column.levels)
+    return categories(column.name, names, column.codes)
+
+
+def _likeness(text: str) -> str:
+    """What is left without case, width and a full stop. In codes such as Aa, case matters."""
+    key = folded(text).removesuffix(".")
+    return key if len(key) > 2 else text
 
 
 def _weights(sheet: Sheet, name: str) -> NDArray[np.float64]:
@@ -128,8 +146,7 @@ def warn_of_lookalikes(column: str, levels: Collection[str]) -> None:
     """Name two values that differ only as typing slips do. Text is compared exactly."""
     seen: dict[str, str] = {}
     for level in sorted(levels) if len(levels) <= 1000 else ():
-        key = folded(level).removesuffix(".")
-        if len(key) > 2 and seen.setdefault(key, level) != level:
+        if (other := seen.setdefault(_likeness(level), level)) != level:
             message = "%r and %r in the column %r look alike, but count as different values."
-            _log.warning(message, seen[key], level, column)
+            _log.warning(message, other, level, column)
             return

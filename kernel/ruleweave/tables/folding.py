@@ -1,6 +1,6 @@
 """Folding a readable encoder and an additive predictor into one scorecard."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby
 
 import attrs
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.tables.conditions import Cause, Condition, matches
-from ruleweave.tables.contracts import Effects, Encoder
+from ruleweave.tables.contracts import Effects, Readable
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.partition import Partition, partitions
 from ruleweave.tables.scorecard import Scorecard, Term
@@ -18,10 +18,9 @@ Floats = NDArray[np.float64]
 _DECIMALS = 4  # the model itself is rounded, so that its rule file is short and exact
 
 
-def fold(
-    encoder: Encoder, causes: Sequence[Cause], effects: Effects, table: Table, labels: Labels
-) -> Scorecard:
+def fold(encoder: Readable, effects: Effects, table: Table, labels: Labels) -> Scorecard:
     """Each column's bits become one table of disjoint lines; other bits become rules."""
+    causes = encoder.causes
     tested = [{condition.column for condition in cause} for cause in causes]
     rules = [bit for bit, columns in enumerate(tested) if len(columns) != 1]
     bits_of: dict[str, list[int]] = {}

@@ -48,8 +48,12 @@ def _as_rules(rules: Any) -> TableRules:
 class Learner:
     """`encoder` and `predictor` are names, with any options. `rules` is rule text or a `Path`."""
 
-    encoder: Choice = attrs.field(default=DEFAULT_ENCODER, converter=_as_encoder)
-    predictor: Choice = attrs.field(default=DEFAULT_PREDICTOR, converter=_as_predictor)
+    encoder: Choice = attrs.field(
+        factory=lambda: _as_encoder(DEFAULT_ENCODER), converter=_as_encoder
+    )
+    predictor: Choice = attrs.field(
+        factory=lambda: _as_predictor(DEFAULT_PREDICTOR), converter=_as_predictor
+    )
     rules: TableRules = attrs.field(default=None, converter=_as_rules)
     costs: Costs | None = None
 
@@ -68,11 +72,11 @@ class Learner:
         encoder = self.encoder.plugin.fit(table, labels, plugin)
         if isinstance(encoder, _Searched) and isinstance(plugin, Adopting):
             adopted: Any = plugin.adopt(encoder.effects)
-            return fold(encoder, encoder.causes, adopted.effects, table, labels)
+            return fold(encoder, adopted.effects, table, labels)
         bits = encoder.transform(table)
         predictor = plugin.fit(bits, labels)
         if isinstance(encoder, Readable) and isinstance(predictor, Additive):
-            return fold(encoder, encoder.causes, predictor.effects, table, labels)
+            return fold(encoder, predictor.effects, table, labels)
         choices = (self.encoder, self.predictor)
         return Pipeline(choices, encoder, predictor, table.kinds, bits.totals()[0])
 

@@ -127,7 +127,7 @@ class Sheet:
         share = read[places].sum() / (read | bad)[places].sum()
         if guessing and (share < _MOSTLY or read.sum() <= _MANY):
             return None
-        advice = "; mend it, or have the column read as text" if guessing else ""
+        advice = "; mend it, or read the column as text (--text)" if guessing else ""
         raise BadCell(int(bad.argmax()), f"is not a {kind}{advice}")
 
 
