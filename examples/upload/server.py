@@ -26,7 +26,6 @@ class Session:
 
     def on_hello(self):
         self.greeted = True
-        self.named = self.trusted = self.opened = self.written = False
         return "ready"
 
     def on_starttls(self):
@@ -50,9 +49,9 @@ class Session:
         return "welcome"
 
     def on_open(self):
-        if not self.trusted:
+        if not self.trusted or self.opened:
             return "denied"
-        self.opened, self.written = True, False
+        self.opened = True
         return "ok"
 
     def on_write(self):
@@ -60,8 +59,10 @@ class Session:
         return "ok" if self.opened else "denied"
 
     def on_commit(self):
-        was_written, self.opened, self.written = self.written, False, False
-        return "stored" if was_written else "denied"
+        if not self.written:
+            return "denied"
+        self.opened = self.written = False
+        return "stored"
 
     def on_noop(self):
         return "ok"

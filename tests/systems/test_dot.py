@@ -140,9 +140,9 @@ def test_a_missing_input_stays_and_shows_a_name_of_its_own(write):
 def test_goals_by_node_or_label_and_their_errors(write):
     path = write('digraph { 1 [label=open] 0 -> 1 [label="x/opened"] 2 -> 1 [label="x/far"] s->0 }')
     assert [shortest_path(machine(path, goal_state=name)) for name in ("1", "open")] == [1, 1]
-    with pytest.raises(InputError, match="unknown goal output 'opend' .did you mean 'opened'"):
+    with pytest.raises(InputError, match=r"unknown goal output 'opend' .did you mean 'opened'"):
         machine(path, goal_output="opend")
-    with pytest.raises(InputError, match="'far' cannot be reached .* 'opened'"):
+    with pytest.raises(InputError, match=r"'far' cannot be reached .* 'opened'"):
         machine(path, goal_output="far")
     with pytest.raises(InputError, match="'2' cannot be reached"):
         machine(path, goal_state="2")

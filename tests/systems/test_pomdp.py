@@ -126,7 +126,7 @@ def test_goals(load):
         shortest_path(load(text, goal_state="b")) == shortest_path(load(text, goal_output="y")) == 3
     )
     assert load(text, goal_state="b", reset=False).reset is None
-    with pytest.raises(InputError, match="unknown goal state 'bb' .did you mean 'b'"):
+    with pytest.raises(InputError, match=r"unknown goal state 'bb' .did you mean 'b'"):
         load(text, goal_state="bb")
     with pytest.raises(InputError, match="every trip would start in a goal"):
         load(text, goal_state="a")
