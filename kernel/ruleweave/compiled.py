@@ -8,7 +8,7 @@ import logging
 import sys
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Annotated, Any, TypeVar, cast, dataclass_transform, get_type_hints, overload
@@ -60,7 +60,7 @@ def jit(function: Any = None, /, allocates: bool = True, **options: Any) -> Any:
     one that rebinds a field, but must then read that field anew.
     """
     if function is None:
-        return lambda function: jit(function, allocates, **options)
+        return partial(jit, allocates=allocates, **options)
     if DISABLED:
         return function
     # The qualified name names the cache file. numba alone misses an edit to a callee's file.

@@ -109,6 +109,9 @@ def _offers(plugin: object) -> list[tuple[str, Offer]]:
     for caller in manager.get_hookcallers(plugin) or ():
         if not caller.has_spec():
             raise InputError(unknown("hook", caller.name, HOOKS.values()))
+        # pluggy would leave a parameter that has a default unfilled, and say nothing.
+        if extra := [name for each in caller.get_hookimpls() for name in each.kwargnames]:
+            raise InputError(f"{caller.name} takes no arguments, but declares {extra[0]}")
     found = [
         (point, offer)
         for point, hook in HOOKS.items()

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -24,6 +24,8 @@ class MachineFile(Variants):
 
     path: Path
     only: str = ""
+
+    example: ClassVar = {"path": "knowledge:machine.jsonl"}
 
     def open(self, rng: Generator) -> list[Machine]:
         machines = []

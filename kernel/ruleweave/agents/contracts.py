@@ -130,8 +130,8 @@ class CompiledAgent:
     """
 
     state: Any
-    act_function: ClassVar[Callable[[Any, int, float], int]]
-    end_function: ClassVar[Callable[[Any, int, float], None]]
+    act_function: "ClassVar[staticmethod[[Any, int, float], int]]"
+    end_function: "ClassVar[staticmethod[[Any, int, float], None]]"
 
     def act(self, observation: int, reward: float) -> int:
         return type(self).act_function(self.state, observation, reward)

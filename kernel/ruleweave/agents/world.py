@@ -31,12 +31,12 @@ class World:
 def world_of(machine: Machine, rng: np.random.Generator) -> World:
     """The machine, ready for its first trip."""
     return World(
-        np.require(machine.row, np.int32, "CW"),
-        np.require(machine.reward, np.float64, "CW"),
-        np.require(machine.edges.offsets, np.int64, "CW"),
-        np.require(machine.edges.items, EDGE, "CW"),
-        np.require(machine.emissions.offsets, np.int64, "CW"),
-        np.require(machine.emissions.items, EMISSION, "CW"),
+        np.require(machine.row, np.int32, ["C", "W"]),
+        np.require(machine.reward, np.float64, ["C", "W"]),
+        np.require(machine.edges.offsets, np.int64, ["C", "W"]),
+        np.require(machine.edges.items, EDGE, ["C", "W"]),
+        np.require(machine.emissions.offsets, np.int64, ["C", "W"]),
+        np.require(machine.emissions.items, EMISSION, ["C", "W"]),
         int(machine.start),
         0,
         rng,

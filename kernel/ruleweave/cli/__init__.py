@@ -1,16 +1,15 @@
 """The command line: a thin layer over the Python API, and the only place that prints.
 
-Each module here lists its `COMMANDS`, and imports the library inside them so that help is quick.
+A module of `COMMANDS` imports the library inside them, so that help is quick.
 """
 
-import importlib
 import logging
-import pkgutil
 from pathlib import Path
 from typing import Any
 
 import click
 
+from ruleweave.cli import classify, compress, examples, patterns, plugins, rules, run, solve
 from ruleweave.errors import InputError
 
 
@@ -65,7 +64,7 @@ def main() -> None:
     """Learners that people can read and correct."""
 
 
-for _module in pkgutil.iter_modules(__path__):
-    for _command in getattr(importlib.import_module(f"{__name__}.{_module.name}"), "COMMANDS", ()):
+for _module in (classify, compress, examples, patterns, plugins, rules, run, solve):
+    for _command in _module.COMMANDS:
         main.add_command(_command)
 _take_plugin_files(main)

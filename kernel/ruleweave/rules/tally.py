@@ -70,7 +70,7 @@ def _outcomes(
         last = episodes[-1]
         if last.action is not None:
             steps = steps[done[steps] == interface.actions.index(last.action)]
-        return steps[shown(last)[seen[steps]]]
+        return np.compress(shown(last)[seen[steps]], steps)
 
     @cache
     def shown(episode: Episode) -> NDArray[np.bool_]:

@@ -5,7 +5,8 @@ In a plugin's own tests, call `check_plugin("agent", "my-agent")`.
 
 import importlib
 
-from ruleweave.options import choose
+from ruleweave.options import Choice, as_table, choose
+from ruleweave.registry import installed
 
 __all__ = ["check_plugin"]
 
@@ -14,6 +15,11 @@ def check_plugin(point: str, spec: object) -> None:
     """Raise AssertionError, saying what to fix, if the plugin breaks its point's contract.
 
     `spec` names it as a config does: "nsm", "nsm:timing=paper", or a dict with a "name".
+    A plugin with required options gives values to check it with in a class variable `example`.
     """
+    if not isinstance(spec, Choice):
+        table = as_table(point, spec)
+        cls = installed().find(point, str(table.get("name"))).load()
+        spec = {**getattr(cls, "example", {}), **table} if len(table) == 1 else table
     plugin = choose(point, spec).plugin
     importlib.import_module(f"{__name__}.{point}").check(plugin)

@@ -18,13 +18,7 @@ STEPS = 400
 
 def check(plugin: AgentPlugin) -> None:
     """It plays any environment, depends only on its generator, and keeps the optional contracts."""
-    offers = (entry for entry in installed().entries if entry.point == "agent")
-    names = (
-        e.offer.name
-        for e in offers
-        if e.offer.target.endswith(f":{type(plugin).__name__}") and e.load() is type(plugin)
-    )
-    choice = Choice("agent", next(names), plugin)
+    choice = Choice("agent", _name(plugin), plugin)
     with trying("playing a machine with a reset and failures"):
         first, again, stepped = (_play(choice, traced) for traced in (False, False, True))
     require(
@@ -42,6 +36,13 @@ def check(plugin: AgentPlugin) -> None:
         _check_rules(first.agent)
     if isinstance(first.agent.agent, Resumable):
         _check_resuming(again.agent)
+
+
+def _name(plugin: AgentPlugin) -> str:
+    """The name under which it is offered, by which a saved agent finds it again."""
+    entries = (entry for entry in installed().entries if entry.point == "agent")
+    alike = (entry for entry in entries if entry.offer.target.endswith(type(plugin).__name__))
+    return next((entry.offer.name for entry in alike if entry.load() is type(plugin)), "unnamed")
 
 
 def _play(choice: Choice, traced: bool) -> Result:

@@ -90,7 +90,7 @@ class Automaton:
         """Classify new observations. False if one is of a new kind, which needs a new automaton."""
         if self._patterns:
             self.tables.kind = self.kind = self._classify()
-        return len(self._kinds) == self.see.shape[1]
+        return len(self._kinds) == len(self.see[0])
 
     def _classify(self) -> Int32s:
         observations: Observations = self._observations
@@ -128,7 +128,8 @@ class Automaton:
         actions_of: dict[Hashable, list[int]] = {a: [n] for n, a in enumerate(interface.moves)}
         rows, states = _Numbering(), _Numbering()
         rows[frozenset([anywhere])], rows[frozenset([anywhere, anchored])]
-        see, do = [], []
+        see: list[Int32s] = []
+        do: list[Int32s] = []
         for nodes in rows.order:  # grows while it is read
             see.append(self._fan_out([*nodes, facts], kinds_of, len(self._kinds), states))
             for state in states.order[len(do) :]:

@@ -21,7 +21,7 @@ class Place(NamedTuple):
     """A context. One below a folded context has no index, and is read from the history."""
 
     observation: int
-    index: int
+    context: int
     folded_at: int
     state: int
 
@@ -93,7 +93,7 @@ class Reader:
         """For each action taken from a context: (count, the context that followed)."""
         moves = defaultdict(list)
         if place.folded_at == NONE:
-            index = int(self._contexts[place.index]["child"])
+            index = int(self._contexts[place.context]["child"])
             while index != NONE:
                 child = self._contexts[index]
                 moves[int(child["action"])].append((int(child["count"]), self._place(index)))

@@ -1,0 +1,69 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from damage import damaged_archives
+from ruleweave import InputError, load_agent, make_agent
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+def test_plain_values_are_observations():
+    agent = make_agent("aro", actions="ba", rules="1a -> G")
+    for seen in [(1, "open"), {"door": 1}, np.array([[1.5], [2]]), None, frozenset("xy")]:
+        assert agent.act(seen) in "ab"
+    assert [agent.act(seen) for seen in (np.int64(1), 1, "1", 1.0, np.array(1))] == ["a"] * 5
+    assert "{0=1, 1=open} b -> {door=1}" in str(agent.rules())
+
+
+def test_actions_come_back_as_they_were_given(tmp_path):
+    agent = make_agent("aro", actions=range(3), rules="* 2 -> G")
+    agent.save(tmp_path / "agent")
+    assert agent.act() == load_agent(tmp_path / "agent").act() == 2
+
+
+def test_rules_come_from_a_path(tmp_path):
+    (tmp_path / "x.rules").write_bytes("\ufeff1b → G\r\n".encode())
+    assert make_agent("aro", actions="ab", rules=tmp_path / "x.rules").act(1) == "b"
+
+
+def test_bad_rules_leave_the_old_ones():
+    agent = make_agent("aro", actions=["left", "right"], rules="right -> G")
+    with pytest.raises(InputError, match=r"line 1, column 1: unknown action 'lfet' .*'left'"):
+        agent.tell("lfet -> G")
+    assert agent.act() == "right"
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "message"),
+    [
+        ("random", {"rules": "a -> G"}, "the agent 'random' cannot use rules"),
+        ("arro", {}, "did you mean 'aro'"),
+        ("aro", {"actions": []}, "1 to 1000 actions"),
+        ("aro", {"actions": [1, "1"]}, "different names"),
+        ("aro", {"depth": 3}, "unknown key 'depth'"),
+        ("aro", {"reset": "r", "rules": "r -> G"}, "is the reset"),
+    ],
+)
+def test_refusals(name, given, message):
+    with pytest.raises(InputError, match=message):
+        make_agent(name, **{"actions": "ab", **given})
+
+
+def test_the_first_format_of_saved_agents_opens():
+    agent = load_agent(STORED / "aro-1.agent")
+    assert str(agent.expert) == "1a, 0b -> G : 100% @ weight 8\n"
+    assert "-> G : 20/" in str(agent.rules())
+
+
+def test_damaged_files_are_refused_or_harmless(tmp_path):
+    refused = 0
+    for path in damaged_archives(STORED / "aro-1.agent", tmp_path / "agent"):
+        try:
+            agent = load_agent(path)
+            assert agent.act(0) in agent.actions
+            agent.rules()
+        except InputError:
+            refused += 1
+    assert refused > 30

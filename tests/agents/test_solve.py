@@ -1,0 +1,191 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import attrs
+import numpy as np
+import pytest
+
+from ruleweave import InputError, load_agent, parse_rules, solve
+from ruleweave.agents.contracts import Outcome, System
+from ruleweave.agents.observations import CUT, GOAL
+from ruleweave.agents.run import Run
+from ruleweave.agents.watch import RuleWatcher
+from ruleweave.options import Choice, choose
+
+ARO = ("--agent", "aro")
+
+
+class Corridor(System):
+    actions = ("back", "on")
+
+    def __init__(self, time_limit=10**9):
+        self.time_limit, self.steps, self.closed = time_limit, 0, False
+
+    def start(self):
+        self.place = self.time = 0
+        return 0
+
+    def step(self, action):
+        self.steps, self.time = self.steps + 1, self.time + 1
+        self.place = max(0, self.place + (1 if action == "on" else -1))
+        if self.place == 5:
+            return Outcome(ending=GOAL)
+        return Outcome(self.place, ending=CUT if self.time == self.time_limit else None)
+
+    def close(self):
+        self.closed = True
+
+
+@attrs.frozen
+class PlainWalk:
+    """The built-in random agent, in plain Python."""
+
+    offset: int = 0
+
+    def build(self, interface, rng):
+        class Agent:
+            def act(_, observation, reward):
+                return int(rng.random() * len(interface.actions)) + self.offset
+
+            def end(_, ending, reward):
+                pass
+
+        return Agent()
+
+
+def test_a_plain_agent_meets_the_same_world_as_a_compiled_one():
+    runs = [
+        solve("random:10x2", agent, goals=50)[0]
+        for agent in ("random", Choice("agent", "x", PlainWalk()))
+    ]
+    assert np.array_equal(runs[0].history, runs[1].history)
+
+
+def test_an_action_that_does_not_exist_is_refused():
+    with pytest.raises(InputError, match="does not exist"):
+        solve("random:10x2", Choice("agent", "x", PlainWalk(5)))
+
+
+def test_a_time_out_is_no_goal_and_the_run_ends_at_its_budget():
+    [result] = solve(corridor := Corridor(time_limit=3), "aro", max_steps=500)
+    assert (result.steps, result.stuck_since, corridor.steps, corridor.closed) == ([], 0, 500, True)
+    assert all(
+        isinstance(r.effect, tuple) and len(r.cause.episodes) < 3 for r in result.agent.rules()
+    )
+
+
+def test_the_tally_leaves_out_what_a_more_specific_rule_spoke_for():
+    rules = "on -> 1 : 20%\n4 on -> G\n0 on -> 2 @ weight 1\n9 on -> G"
+    [result] = solve(Corridor(), "aro", rules=rules, goals=20)
+    history, (general, last, false, idle) = result.history, result.tallies
+    assert general.matched + last.matched + false.matched == (history["action"] == 1).sum()
+    assert (last.matched, last.held, last.verdict) == (20, 20, "")
+    assert (false.held, false.verdict, idle.verdict) == (0, "contradicted", "never matched")
+
+
+def test_a_watched_file_is_reloaded_and_a_bad_one_changes_nothing(tmp_path, caplog):
+    (path := tmp_path / "x.rules").write_text("")
+    watcher, run = RuleWatcher(path), Run(Corridor(), choose("agent", "aro"), rules=path)
+    run.advance(), run.advance()
+    learned = run.driver.rules()
+    for text in ("4 on -> G\n", "4 on ->\n"):
+        path.write_text(text)
+        watcher.poll(run.driver)
+        assert str(run.driver.expert) == "4 on -> G : 100%\n"
+    assert "line 1, column 8" in caplog.text
+    assert run.driver.rules().sets.keys() >= learned.sets.keys()
+
+
+def test_json_has_one_line_for_each_machine(cli):
+    result = cli("solve", "random:10x2:count=3", *ARO, "--goals", 7, "--json")
+    records = [json.loads(line) for line in result.stdout.splitlines()]
+    assert [record["name"] for record in records] == ["10x2-00", "10x2-01", "10x2-02"]
+    assert all(r.keys() == {"name", "steps", "seconds"} and len(r["steps"]) == 7 for r in records)
+    assert [record["steps"] for record in records] == [
+        r.steps for r in solve("random:10x2:count=3", "aro", goals=7)
+    ]
+
+
+def test_the_summary_stands_beside_a_random_walk_and_tallies_the_rules(cli):
+    result = cli("solve", "knowledge:machine.jsonl", *ARO, "--rules", "knowledge:machine.rules")
+    assert "aro reached 1,000 goals" in result.stdout
+    assert "random walk" in result.stdout and "matched" in result.stdout
+    assert "contradicted" not in result.stdout
+
+
+def test_the_trace_names_the_rules(cli):
+    Path("x.rules").write_text("*b -> G : 90% @ weight 9")
+    result = cli("solve", "random:10x2", *ARO, "--rules", "x.rules", "--trace", "--goals", 1)
+    assert "did b; expects 1.2 steps: " in result.stdout.splitlines()[0]
+    assert "b -> G : 90% @ weight 9" in result.stdout.splitlines()[0]
+
+
+def test_a_run_that_never_reaches_its_goal_fails(cli):
+    Path("m.jsonl").write_text('{"goal": 1, "next": [[0, 1], [1, 1]]}')
+    Path("x.rules").write_text("a -> G")
+    result = cli("solve", "m.jsonl", *ARO, "--rules", "x.rules", "--max-steps", 99)
+    assert result.exit_code == 1
+    assert "stuck since step 0" in result.stderr and "held 0 of 99 times" in result.stderr
+
+
+def test_saving_and_resuming(cli):
+    words = ("solve", "random:30x3", "--goals", 200, "--json")
+    first = cli(*words, *ARO, "--save-agent", "a", "--save-rules", "r")
+    second = cli(*words, "--resume", "a", "--save-agent", "a")
+    assert sum(json.loads(second.stdout)["steps"]) < sum(json.loads(first.stdout)["steps"])
+    assert len(load_agent("a").rules()) > len(parse_rules(Path("r"))) > 100
+    assert "other actions" in cli("solve", "random:30x2", "--resume", "a").stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--rules", "x.rules", "--save-rules", "x.rules"], "an input of the run"),
+        (["--save-rules", "no/such/folder"], "its folder is missing"),
+        (["--save-machine", "m.dot"], "'aro' cannot draw"),
+        (["--observe", "od"], "did you mean 'odd'"),
+        (
+            ["--observe", "blind", "--rules", "x.rules"],
+            "x.rules, line 1, column 1: unknown observation",
+        ),
+        (["--goals", "0"], "'goals' must be >= 1"),
+        (["--set", "environment.slop=1"], "did you mean 'slip'"),
+    ],
+)
+def test_refusals(cli, words, message):
+    Path("x.rules").write_text("0a -> G # mine")
+    result = cli("solve", "random:10x2", *ARO, *words)
+    assert result.exit_code == 1 and message in result.stderr
+    assert Path("x.rules").read_text() == "0a -> G # mine"
+
+
+def test_the_same_seed_gives_the_same_bytes_in_any_process(tmp_path):
+    for name in "12":
+        words = ["solve", "random:20x3", *ARO, "--observe", "odd,noise:1", "--goals", "99"]
+        words += ["--save-rules", f"{name}.rules", "--save-agent", f"{name}.agent"]
+        variables = {**os.environ, "PYTHONHASHSEED": name}
+        subprocess.run(
+            [sys.executable, "-m", "ruleweave", *words], cwd=tmp_path, env=variables, check=True
+        )
+    for kind in ("rules", "agent"):
+        assert (tmp_path / f"1.{kind}").read_bytes() == (tmp_path / f"2.{kind}").read_bytes()
+
+
+def test_ctrl_c_saves_what_was_learned(tmp_path):
+    words = ["solve", "random:20x3", *ARO, "--trace", "--goals", "99999", "--save-rules", "r"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "ruleweave", *words],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        for _ in range(300):
+            process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        process.communicate(timeout=100)
+    assert process.returncode == 130
+    assert len(parse_rules(tmp_path / "r")) > 50

@@ -1,0 +1,48 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+CALLEE = """
+from ruleweave.compiled import jit, struct
+
+@struct
+class Box:
+    total: int = 0
+
+@jit(allocates=False)
+def add(box):
+    box.total += {amount}
+"""
+CALLER = """
+from callee import Box, add
+from ruleweave.compiled import jit
+
+@jit
+def twice(box):
+    add(box)
+    add(box)
+
+box = Box(total=100)
+twice(box)
+print(box.total)
+"""
+
+
+def run(folder, amount, **variables):
+    (folder / "callee.py").write_text(CALLEE.format(amount=amount))
+    (folder / "caller.py").write_text(CALLER)
+    words = [sys.executable, "-B", "-c", "import caller"]
+    return int(subprocess.check_output(words, cwd=folder, env={**os.environ, **variables}))
+
+
+def test_an_edit_to_a_callee_is_not_hidden_by_the_cache(tmp_path):
+    assert (run(tmp_path, 1), run(tmp_path, 2)) == (102, 104)
+
+
+@pytest.mark.parametrize("disabled", "01")
+def test_it_runs_with_no_folder_for_a_cache_and_without_compiling(tmp_path, disabled):
+    (blocked := tmp_path / "__pycache__").write_text("a file, so not even root can write in it")
+    nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked / "x"))
+    assert run(tmp_path, 3, NUMBA_DISABLE_JIT=disabled, **nowhere) == 106

@@ -1,0 +1,83 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from limits import refusal
+from ruleweave.examples import list_examples
+from ruleweave.options import choose, plain
+
+SOLVE = 'task = "solve"\nenvironment = "random:10x2"\n'
+
+
+def test_paths_start_at_the_config_and_the_output_records_the_run(cli):
+    Path("in").mkdir()
+    Path("in/m.jsonl").write_text('{"name": "m", "goal": 1, "next": [[0, 1], [1, 1]]}')
+    Path("in/x.rules").write_text("b -> G")
+    Path("in/c.toml").write_text(
+        'task = "solve"\nenvironment = "m.jsonl"\nagent = "aro"\nrules = "x.rules"'
+    )
+    assert (
+        cli(
+            "run", "in/c.toml", "--out", "out", "--set", "goals=3", "--set", "environment.only=m"
+        ).exit_code
+        == 0
+    )
+    assert json.loads(Path("out/results.jsonl").read_text())["steps"] == [1, 1, 1]
+    record = json.loads(Path("out/run.json").read_text())
+    assert (record["config"]["seed"], record["config"]["environment"]["only"]) == (0, "m")
+    assert "numba" in record["versions"]
+    assert "b -> G : 100%" in Path("out/learned.rules").read_text()
+
+
+def test_check_runs_and_writes_nothing(cli):
+    Path("c.toml").write_text(SOLVE + 'agent = "aro"')
+    assert cli("run", "c.toml", "--check").exit_code == 0
+    assert list(Path().iterdir()) == [Path("c.toml")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('task = "slove"', "task: unknown task 'slove' (did you mean 'solve'?)"),
+        ('task = "solve"', "the key 'environment' is missing"),
+        (SOLVE + "goal = 5", "unknown key 'goal' (did you mean 'goals'?)"),
+        (SOLVE + "goals = 2.7", "goals: expected a whole number, found 2.7"),
+        (SOLVE + "goals = true", "goals: expected a whole number, found True"),
+        (SOLVE + 'agent = "ARO"', "agent: unknown agent 'ARO' (did you mean 'aro'?); choose from"),
+        (SOLVE + 'observe = [{name = "flip", rate = 2}]', "observe: 'rate' must be <= 1"),
+        (SOLVE + 'agent = "aro"\nrules = "none.rules"', "none.rules: cannot read it"),
+        (SOLVE + "goals = ", "line 3"),
+    ],
+)
+def test_errors_name_the_key_before_anything_runs(cli, text, message):
+    Path("c.toml").write_text(text + "\n")
+    result = cli("run", "c.toml")
+    assert result.exit_code == 1 and message in result.stderr
+    assert not Path("results").exists()
+
+
+def test_the_forms_of_a_plugin_agree():
+    table = {"name": "random", "size": "9x2", "slip": 0.5}
+    chosen = choose("environment", "random:9x2:slip=0.5")
+    assert chosen == choose("environment", table) == choose("environment", plain(chosen))
+    assert chosen == choose("environment", str(chosen))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("a = " + "[" * 99_999, "nested"), ("#" * 2_000_000, "limit")],
+    ids=["nesting", "size"],
+)
+def test_limits(tmp_path, text, message):
+    (tmp_path / "c.toml").write_text(text)
+    assert message in refusal("run", tmp_path / "c.toml")
+
+
+@pytest.mark.parametrize("name", list_examples())
+def test_every_example_is_listed_and_valid_once_copied(cli, name):
+    assert name in cli("examples").stdout
+    assert cli("examples", name).exit_code == 0
+    assert cli("examples", name).exit_code == 1  # the copy may have been edited
+    checked = cli("run", f"{name}/config.toml", "--check")
+    assert checked.exit_code == 0, checked.stderr
