@@ -70,15 +70,16 @@ def jit(function: Any = None, /, allocates: bool = True, **options: Any) -> Any:
         compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no cache folder can be written
         compiled = numba.njit(**options)(function)
-    # numba would compile a function once more for every constant that a caller passes to it.
+    # numba would compile a function once more for each constant or narrow integer passed to it.
     resolve = compiled.get_call_template
     compiled.get_call_template = lambda given, named: resolve(tuple(map(_general, given)), named)
     return compiled
 
 
 def _general(kind: Any) -> Any:
-    is_constant = isinstance(kind, types.IntegerLiteral | types.BooleanLiteral)
-    return kind.literal_type if is_constant else kind
+    if isinstance(kind, types.IntegerLiteral | types.BooleanLiteral):
+        return kind.literal_type
+    return types.int64 if kind in (types.int16, types.int32) else kind
 
 
 @cache

@@ -34,10 +34,10 @@ def _replay(planner: Planner, past: Past) -> None:
     store = planner.store
     for index in range(len(past)):
         step = past[index]
-        act(planner, int(step["observation"]), 0.0)
+        act(planner, step["observation"], 0.0)
         store.past[store.steps - 1]["action"] = step["action"]
         if step["outcome"] < 0:
-            finish(store, int(step["outcome"]))
+            finish(store, step["outcome"])
 
 
 class AroAgent(CompiledAgent):

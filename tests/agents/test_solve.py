@@ -78,6 +78,11 @@ def test_a_time_out_is_no_goal_and_the_run_ends_at_its_budget():
     )
 
 
+def test_aro_gets_out_of_dead_ends():
+    upload = "knowledge:upload.dot:goal_output=welcome"
+    assert len(solve(upload, "aro", goals=20)[0].steps) == 20
+
+
 def test_the_tally_leaves_out_what_a_more_specific_rule_spoke_for():
     rules = "on -> 1 : 20%\n4 on -> G\n0 on -> 2 @ weight 1\n9 on -> G"
     [result] = solve(Corridor(), "aro", rules=rules, goals=20)

@@ -8,9 +8,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ruleweave.agents.contracts import Advisable, Drawable, Explainable, Interface, Resumable
+from ruleweave.agents.contracts import (
+    Advisable,
+    CompiledAgent,
+    Drawable,
+    Explainable,
+    Interface,
+    Resumable,
+)
+from ruleweave.agents.loop import agent_pointers
 from ruleweave.agents.observations import CUT, FAILURE, GOAL, Observations
 from ruleweave.archive import read_archive, write_archive
+from ruleweave.compiled import DISABLED
 from ruleweave.errors import InputError
 from ruleweave.options import STORED, Choice, choose, plain
 from ruleweave.rules.names import unknown_names
@@ -45,6 +54,9 @@ class Driver:
             raise InputError(f"an agent needs 1 to {MAX_ACTIONS} actions with different names")
         self.choice, self.interface, self._rng = choice, interface, rng
         self.agent = choice.plugin.build(interface, rng)
+        if isinstance(self.agent, CompiledAgent) and not DISABLED:
+            functions = self.agent.act_function, self.agent.end_function
+            agent_pointers(*functions, self.agent.state.numba_type)
         self.actions: list[Any] = list(actions)
         self.expert = Rules()
         self.in_trip = False

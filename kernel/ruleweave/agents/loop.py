@@ -52,19 +52,25 @@ def play(
 @cache
 def compiled_play(act: Any, end: Any, state: Any) -> Callable[..., None]:
     """`play` for a machine and one kind of agent, whose functions it calls through pointers."""
-    world, integer, real = machines.World.numba_type, types.int64, types.float64  # type: ignore[attr-defined]
-    signatures = {
-        act: integer(state, integer, real),
-        end: types.none(state, integer, real),
-        machines.start: integer(world),
-        machines.step: types.Tuple((integer, real))(world, integer),
-    }
-    for function, signature in signatures.items():
-        function.compile(signature)
-    act, end, start, step = map(types.FunctionType, signatures.values())
+    world, integer = machines.World.numba_type, types.int64  # type: ignore[attr-defined]
+    act, end = agent_pointers(act, end, state)
+    start = _pointer(machines.start, integer(world))
+    step = _pointer(machines.step, types.Tuple((integer, types.float64))(world, integer))
     steps = numba.from_dtype(STEP)[::1]
     # A cache index shared between agents would name types of plugins that may be gone.
     loop: Any = specialised(play, f"{type(state).__module__}.{state}", allocates=False)
     loop.compile((act, end, state, start, step, world, steps, integer, integer, integer))
     loop.disable_compile()
     return loop  # type: ignore[no-any-return]
+
+
+@cache
+def agent_pointers(act: Any, end: Any, state: Any) -> tuple[Any, Any]:
+    """Compile an agent for the loop. Do so before any call, which might infer other types."""
+    arguments = state, types.int64, types.float64
+    return _pointer(act, types.int64(*arguments)), _pointer(end, types.none(*arguments))
+
+
+def _pointer(function: Any, signature: Any) -> Any:
+    function.compile(signature)
+    return types.FunctionType(signature)

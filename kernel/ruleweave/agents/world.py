@@ -74,5 +74,5 @@ def start(world: World) -> int:
 def step(world: World, action: int) -> tuple[int, float]:
     """Take an action, and give the observation or ending, and the reward."""
     reward = world.reward[world.state, action]
-    outcome, more = _follow(world, np.int64(world.row[world.state, action]))  # type: ignore[arg-type]
+    outcome, more = _follow(world, world.row[world.state, action])
     return outcome, reward + more

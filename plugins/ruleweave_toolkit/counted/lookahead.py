@@ -10,11 +10,14 @@ from ruleweave_toolkit.counted.expert import NONE
 from ruleweave_toolkit.counted.store import Store, find_child, state_after
 
 SWEEPS = 64
+# The paper has no resets or failures. Valued at one h, they would beat every move that leads on
+# through known contexts to an untried one, and the agent would reset for ever.
+LOST_TRIP = 2.0
 DRIFT = 1.25  # how far h may move before the expert's contexts are valued again
 
 
 class Value(NamedTuple):
-    """Expected steps to the goal: `steps`, and then h more with probability `unknown`."""
+    """Expected steps to the goal: `steps`, plus `unknown` times the heuristic h."""
 
     steps: float
     unknown: float
@@ -44,7 +47,7 @@ def new_planner(store: Store, actions: int, states: int) -> Planner:
 def _value(planner: Planner, context: Any) -> Value:
     """A context's cached value. A folded one has a single way on, the one that was taken."""
     if context["effect"] < 0:
-        return Value(0.0, 0.0 if context["effect"] == GOAL else 1.0)
+        return Value(0.0, 0.0 if context["effect"] == GOAL else LOST_TRIP)
     if context["folded_at"] == NONE:
         return Value(context["steps"], context["unknown"])
     store, state = planner.store, context["state"]
@@ -69,7 +72,7 @@ def _advised(planner: Planner, first_child: int, state: int, action: int) -> Val
         after = state_after(expert, expert.do[state, action], max(effect, 0))
         value = Value(planner.state_steps[after], planner.state_unknown[after])
         if effect < 0:
-            value = Value(0.0, 0.0 if effect == GOAL else 1.0)
+            value = Value(0.0, 0.0 if effect == GOAL else LOST_TRIP)
         index = find_child(contexts, first_child, action, effect)
         if index != NONE:
             value, seen = _value(planner, contexts[index]), contexts[index]["count"]
@@ -105,7 +108,7 @@ def _best(planner: Planner, first_child: int, state: int) -> tuple[Value, int]:
         counts[child["action"]] += child["count"]
         steps[child["action"]] += child["count"] * value.steps
         unknown[child["action"]] += child["count"] * value.unknown
-        index = int(child["sibling"])
+        index = child["sibling"]
     best, move, least = Value(0.0, 1.0), 0, np.inf
     for action in range(len(counts)):
         value = Value(0.0, 1.0)
@@ -137,17 +140,17 @@ def _value_states(planner: Planner) -> None:
 def _refresh(planner: Planner, top: int) -> None:
     """Value the stale contexts from `top` down, children first. The others keep their cache."""
     contexts = planner.store.contexts
-    index, below = top, int(contexts[top]["child"])
+    index, below = top, contexts[top]["child"]
     while contexts[top]["stale"]:
         while below != NONE and not contexts[below]["stale"]:
-            below = int(contexts[below]["sibling"])
+            below = contexts[below]["sibling"]
         if below != NONE:
-            index, below = below, int(contexts[below]["child"])
+            index, below = below, contexts[below]["child"]
             continue
         context = contexts[index]
-        value, context["move"] = _best(planner, int(context["child"]), int(context["state"]))
+        value, context["move"] = _best(planner, context["child"], context["state"])
         context["steps"], context["unknown"], context["stale"] = value.steps, value.unknown, False
-        index, below = int(context["parent"]), int(context["sibling"])
+        index, below = context["parent"], context["sibling"]
 
 
 @jit(allocates=False)
@@ -172,7 +175,7 @@ def choose(planner: Planner) -> int:
         return int(contexts[store.followed]["move"])
     least = np.inf
     for position in range(store.actives - 1, -1, -1):
-        index = int(store.active[position])
+        index = store.active[position]
         contexts[index]["stale"] = True
         _refresh(planner, index)
         value = contexts[index]["steps"] + contexts[index]["unknown"] * planner.h

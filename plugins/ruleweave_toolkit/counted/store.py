@@ -115,7 +115,7 @@ def _count(store: Store, parent: int, action: int, effect: int) -> int:
     """Count one effect. Give the context that it makes, if that is unfolded, or else NONE."""
     contexts = store.contexts
     _mark_stale(contexts, parent)
-    index = find_child(contexts, int(contexts[parent]["child"]), action, effect)
+    index = find_child(contexts, contexts[parent]["child"], action, effect)
     is_new = index == NONE
     if is_new:
         index = _add(store, parent, action, effect, store.steps)
@@ -129,7 +129,7 @@ def _count(store: Store, parent: int, action: int, effect: int) -> int:
     if context["folded_at"] != NONE:
         if not is_new:
             once = store.past[context["folded_at"]]
-            _add(store, index, int(once["action"]), int(once["outcome"]), context["folded_at"] + 1)
+            _add(store, index, once["action"], once["outcome"], context["folded_at"] + 1)
         context["folded_at"], context["stale"] = NONE, True
     return index
 
@@ -155,7 +155,7 @@ def _advance(store: Store, outcome: int) -> None:
     active, followed, kept = store.active, store.followed, 0
     store.followed = NONE
     for position in range(store.actives):
-        index = _count(store, int(active[position]), int(last["action"]), outcome)
+        index = _count(store, active[position], last["action"], outcome)
         if active[position] == followed:
             store.followed = index
         if index != NONE:
@@ -171,7 +171,7 @@ def observe(store: Store, observation: int) -> None:
     if store.anchors and store.steps == store.trip_start:
         store.active[0] = _count(store, OPENING, NONE, observation)
         store.actives = int(store.active[0] != NONE)
-    root = int(store.roots[observation])
+    root = store.roots[observation]
     if root == 0:
         store.roots[observation] = root = _add(store, NONE, NONE, observation, NONE)
         store.contexts[root]["stale"] = True
