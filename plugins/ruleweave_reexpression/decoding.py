@@ -17,7 +17,7 @@ from ruleweave.grids.bits import Bits, Grid, Rows, Shift
 from ruleweave.grids.relations import MAX_MEMBERS, Expression, Implication, State
 from ruleweave_reexpression.parse import check_size, lacked
 from ruleweave_reexpression.placing import LOOP, place
-from ruleweave_reexpression.reduction import in_states
+from ruleweave_reexpression.reduction import in_states, minded_slots
 from ruleweave_reexpression.rows import Row, guarded, widen
 from ruleweave_reexpression.shapes import Integers
 
@@ -153,13 +153,11 @@ class _Decoder:
 
     def _minds_zeros(self, variable: int, user: Expression) -> bool:
         """Whether it matters which of the variable's zeros were excluded before this user."""
-        for given, then in self.implications[user.variable]:
-            if then.variable == variable and then.value:
-                if not any(state.variable == user.variable and state.value for state in given):
-                    return True
-            if any(state.variable == variable and not state.value for state in given):
-                return True
-        return any(state.variable == variable and not state.value for state in user.context)
+        minded = minded_slots(self.language.reductions[user.variable - self.inputs].implications)
+        return any(
+            state.variable == variable and (minded >> slot & 1 or not state.value)
+            for slot, state in enumerate(user.members + user.context)
+        )
 
     def _announce(
         self, variable: int, born: Row, values: Row, leaves: list[tuple[int, int]]
@@ -187,7 +185,7 @@ class _Decoder:
                 if group not in claimed:
                     cells = self.claims[group] > self.total - step
                     claimed[group] = np.packbits(cells, bitorder="little").view(np.uint64)
-                widen(excluded, claimed[group], offset)
+                widen(excluded, claimed[group], offset, False)
         return excluded
 
     def _loop(self, step: int, given: list[State], then: State) -> tuple[Any, ...]:
@@ -202,8 +200,8 @@ class _Decoder:
         return cells
 
     def _shifted(self, row: Row, offset: int) -> Row:
-        shifted = self.blank.copy()
-        widen(shifted, row, offset)
+        shifted = np.empty_like(row)
+        widen(shifted, row, offset, True)
         return shifted
 
     def _places(self, states: Iterable[State]) -> list[tuple[int, int]]:

@@ -13,7 +13,7 @@ from ruleweave_reexpression import stored
 from ruleweave_reexpression.language import Language
 from ruleweave_reexpression.learning import Limits, learn
 from ruleweave_reexpression.parse import MAX_EXPRESSIONS
-from ruleweave_reexpression.reduction import ask
+from ruleweave_reexpression.reduction import Reducer
 
 if TYPE_CHECKING:
     from ruleweave.tables.contracts import PredictorPlugin
@@ -83,8 +83,7 @@ class Reexpression:
     ) -> Language:
         """A language of given expressions, under these reductions. Raises ValueError on damage."""
         stored.check_expressions(axes, inputs, expressions)
-        rules = [rule.plugin for rule in self.reductions]
-        reductions = tuple(ask(rules, expression) for expression in expressions)
+        reductions = tuple(map(Reducer(rule.plugin for rule in self.reductions), expressions))
         language = Language(tuple(axes), tuple(inputs), tuple(expressions), reductions)
         stored.check(language)
         return language
@@ -106,7 +105,11 @@ class Reexpression:
             threshold = floor = _cost_of_an_expression(bits)
         else:
             threshold, floor = self.threshold, 0.0
-        prune = _PRUNE_SHARE * threshold if self.prune == "auto" else self.prune
+        # A word can be likely though the letters that join its halves are not, so text keeps every
+        # relation whose tokens meet at all. Counting those is cheap.
+        is_text = len(bits.grid.axes) > 1 and all(each.exclusive for each in bits.variables)
+        share = 0.0 if is_text else _PRUNE_SHARE
+        prune = share * threshold if self.prune == "auto" else self.prune
         most = MAX_EXPRESSIONS if self.max_expressions is None else self.max_expressions
         return Limits(float(threshold), float(prune), floor, most)
 

@@ -1,21 +1,22 @@
 """Carrying out an `Exclusion`: the zeros that a new expression's ones imply in older variables.
 
 A variable is excluded wherever one of its members is, so each takes a shift or two, whatever its
-size. The work is confined to the segments of the row around the new ones, laid end to end: a rare
-token costs as much as it occurs, however long the text.
+size.
 """
 
 import math
 
-import numpy as np
-
-from ruleweave_reexpression.parse import Parse
-from ruleweave_reexpression.rows import NONE, Row, clear, copy_row, inner, lowest_bit, widen
+from ruleweave_reexpression.parse import ALWAYS, Parse, Records
+from ruleweave_reexpression.rows import (
+    ALL,
+    NONE,
+    entry,
+    inner,
+    part,
+    widen,
+)
 from ruleweave_reexpression.shapes import GROUP, GROUP_BITS, Integers
 from ruleweave_toolkit.counting import popcount
-
-_BRIDGED = 8
-"""Segments that are fewer words apart than this are joined, since each has an overhead."""
 
 
 @inner
@@ -28,87 +29,95 @@ def entropy(ones: int, zeros: int) -> float:
 
 
 @inner
-def find_segments(segments: Integers, values: Row, reach: int) -> int:
-    """List the ranges of words within `reach` bits of a one. Returns how many there are."""
-    count = 0
-    for word in range(len(values)):
-        if values[word]:
-            start = max(1, (64 * word + lowest_bit(values[word]) - reach) >> 6)
-            if count == 0 or start >= segments[count - 1, 1] + _BRIDGED:
-                segments[count, 0] = start
-                count += 1
-            segments[count - 1, 1] = min(len(values) - 1, ((64 * word + 63 + reach) >> 6) + 1)
-    return count
+def recost(record: Records) -> float:
+    """Update a variable's cost, and return its fall."""
+    old, record.cost = record.cost, entropy(record.ones, record.zeros) / record.repeats
+    return float(old - record.cost)
 
 
-@inner
-def spread(parse: Parse, variable: int) -> int:
-    """Mask the cells that the expression claims, and those excluded. Returns how many segments."""
-    variables, reach = parse.variables, 0
+@part
+def spread(parse: Parse, variable: int) -> None:
+    """Give each older variable that is watched a mask of its excluded cells."""
+    variables, is_watched = parse.variables, False
     for old in range(variable):
         variables[old].claimed = variables[old].excluded = -1
-        reach = max(reach, variables[old].span)
-    count = find_segments(parse.segments, parse.values[variable], reach + variables[variable].span)
-    length = _gather(parse.scratch[0], parse.values[variable], parse.segments[:count])
-    used = 0
+        is_watched |= variables[old].watched > variable
+    if not is_watched:
+        return
+    ones, length, used = parse.values[variable], parse.values.shape[1], 0
     for leaf in parse.leaves[variables[variable].leaf_start : variables[variable].leaf_stop]:
         record = variables[leaf & GROUP]
-        if record.claimed < 0:
+        is_fresh = record.claimed < 0
+        if is_fresh:
             record.claimed, used = used, used + length
-            clear(parse.masks[record.claimed : used])
-        claimed = parse.masks[record.claimed : record.claimed + length]
-        widen(claimed, parse.scratch[0], -(leaf >> GROUP_BITS))
+        widen(parse.masks[record.claimed :], ones, -(leaf >> GROUP_BITS), is_fresh)
     for old in range(variable):
         record = variables[old]
-        for slot in range(record.arity):
-            member = parse.members[old, slot]
-            part = variables[member.variable]
-            if part.lacks != record.lacks:  # context, which is never used up
-                break
-            for source in (variables[part.group].claimed, part.excluded if member.value else -1):
-                if source >= 0:
-                    if record.excluded < 0:
-                        record.excluded, used = used, used + length
-                        clear(parse.masks[record.excluded : used])
-                    mask = parse.masks[record.excluded : record.excluded + length]
-                    widen(mask, parse.masks[source : source + length], member.offset)
-    return count
+        is_sibling = record.solid and not record.arity
+        for turn in range(max(is_sibling, 2 * record.arity) if record.watched > variable else 0):
+            member = parse.members[old, turn >> 1]
+            used_by = record if is_sibling else variables[member.variable]
+            source = variables[used_by.group].claimed
+            if turn & 1:
+                source = used_by.excluded if member.value and used_by.arity else -1
+            if source >= 0 and used_by.lacks == record.lacks:  # context is never used up
+                is_fresh = record.excluded < 0
+                if is_fresh:
+                    record.excluded, used = used, used + length
+                source_row = parse.masks[source : source + length]
+                widen(parse.masks[record.excluded :], source_row, member.offset, is_fresh)
 
 
-@inner
-def _gather(target: Row, source: Row, segments: Integers) -> int:
-    """Lay the segments of a row end to end, between guards. Returns the length."""
-    target[0], length = NONE, 1
-    for index in range(len(segments)):
-        start, stop = segments[index, 0], segments[index, 1]
-        copy_row(target[length : length + stop - start], source[start:stop])
-        length += stop - start
-    target[length] = NONE
-    return length + 1
-
-
-@inner
-def exclude(parse: Parse, variable: int, count: int, weigh: bool, commit: bool) -> float:
-    """Eliminate the zeros that `spread` found, or only `weigh` them. Returns the bits saved."""
-    saved, keep = 0.0, np.uint64(0) if commit else ~NONE
+@part
+def exclude(parse: Parse, variable: int, undo: bool) -> float:
+    """Eliminate the zeros that `spread` found, or put them back. Returns the bits saved."""
+    saved, anyway = 0.0, ALL if undo else NONE
     for old in range(variable):
         record = parse.variables[old]
-        is_sibling = record.solid and not record.arity
-        source = parse.variables[record.group].claimed if is_sibling else record.excluded
-        if source < 0:
+        if record.excluded < 0:
             continue
-        at, lost = source + 1, 0
-        for index in range(count):
-            start, stop = parse.segments[index, 0], parse.segments[index, 1]
-            defined, free = parse.defined[old, start:stop], parse.free[record.free, start:stop]
-            mask = parse.masks[at:]
-            for word in range(len(defined)):
-                lost += popcount(defined[word] & mask[word] & free[word])
-                defined[word] &= ~mask[word] | keep
-            at += len(defined)
-        if weigh and lost:
-            cost = entropy(record.ones, record.zeros - lost) / record.repeats
-            saved += record.cost - cost
-            if commit:
-                record.zeros, record.cost, record.changed = record.zeros - lost, cost, variable
+        mask, defined = parse.masks[record.excluded :], parse.defined[old]
+        free, lost = parse.free[record.free], 0
+        for word in range(len(defined)):
+            mask[word] &= defined[word] | anyway
+            defined[word] ^= mask[word]
+            lost += popcount(mask[word] & free[word])
+        if lost and record.watched == ALWAYS:
+            record.zeros += lost if undo else -lost
+            saved += recost(record)
     return saved
+
+
+@entry
+def exclude_at_last(parse: Parse, start: int, stop: int, waiting: Integers) -> None:
+    """Catch up on the exclusions of variables that were not watched, from the newest back.
+
+    At first no variable is `claimed`. `waiting` has room for a (variable, offset) for each leaf.
+    """
+    variables, length, excluded = parse.variables, parse.values.shape[1], parse.scratch[0]
+    for variable in range(stop - 1, start - 1, -1):
+        record, is_fresh = variables[variable], True
+        waiting[0, 0], waiting[0, 1], count = variable, 0, int(record.arity + record.solid > 0)
+        while count:
+            count -= 1
+            opened, offset = waiting[count, 0], waiting[count, 1]
+            for slot in range(max(1, variables[opened].arity)):
+                member = parse.members[opened, slot]
+                used = variables[member.variable] if record.arity else record
+                if used.lacks != record.lacks:
+                    break
+                if variables[used.group].claimed >= 0:
+                    claimed = parse.masks[used.group * length : (used.group + 1) * length]
+                    widen(excluded, claimed, offset + member.offset, is_fresh)
+                    is_fresh = False
+                if used.arity and member.value:
+                    waiting[count, 0], waiting[count, 1] = member.variable, offset + member.offset
+                    count += 1
+        defined = parse.defined[variable]
+        for word in range(0 if is_fresh else length):
+            defined[word] &= ~excluded[word]
+        for leaf in parse.leaves[record.leaf_start : record.leaf_stop if record.arity else 0]:
+            used = variables[leaf & GROUP]
+            claimed = parse.masks[used.group * length :]
+            widen(claimed, parse.values[variable], -(leaf >> GROUP_BITS), used.claimed < 0)
+            used.claimed = 0

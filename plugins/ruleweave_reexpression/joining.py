@@ -2,8 +2,9 @@
 
 import math
 
-from ruleweave_reexpression.exclusion import entropy, exclude, spread
-from ruleweave_reexpression.parse import MAX_IMPLICATIONS, Parse
+from ruleweave.grids.bits import Rows
+from ruleweave_reexpression.exclusion import exclude, recost, spread
+from ruleweave_reexpression.parse import MAX_IMPLICATIONS, Parse, Records
 from ruleweave_reexpression.reduction import ITSELF
 from ruleweave_reexpression.rows import (
     ALL,
@@ -33,45 +34,40 @@ def join(parse: Parse, start: int, stop: int, floor: float, excludes: bool) -> f
     Returns the bits that the last saves, or NaN if an implication is false. If that is not above
     `floor`, the older variables are left as they were.
     """
-    saved, weigh = 0.0, floor > REPLAY
+    saved = 0.0
     for variable in range(start, stop):
         if not outline(parse, variable):
-            return floor
+            return -math.inf
         _match(parse, variable)
         count = _find_implied(parse, variable)
         if count < 0:
             return math.nan
-        undo = count < 0
-        _set_implied(parse, variable, count, undo)
-        if weigh:
-            saved = tally(parse, variable, variable + 1) + _tally_members(parse, variable)
         if excludes:
-            saved += _exclude_if_worthwhile(parse, variable, floor - saved)
-        undo = saved <= floor
-        if undo:
-            _set_implied(parse, variable, count, undo)
-            _tally_members(parse, variable)
-            return floor
-        for slot in range(parse.variables[variable].arity):
-            parse.variables[parse.members[variable, slot].variable].changed = variable
+            spread(parse, variable)
+        for undo in (False, True):
+            set_implied(parse, variable, count, undo)
+            saved = 0.0
+            for slot in range(parse.variables[variable].arity + 1 if floor > REPLAY else 0):
+                changed = parse.members[variable, slot - 1].variable if slot else variable
+                saved += tally(parse.values, parse.defined, parse.free, parse.variables, changed)
+            if excludes:
+                saved += exclude(parse, variable, undo)
+            if undo:
+                return floor
+            if saved > floor:
+                break
     return saved
 
 
 @entry
-def tally(parse: Parse, start: int, stop: int) -> float:
-    """Count some variables' states afresh. Returns the fall in their cost."""
-    fall = 0.0
-    for variable in range(start, stop):
-        record = parse.variables[variable]
-        values, defined = parse.values[variable], parse.defined[variable]
-        free, ones, states = parse.free[record.free], 0, 0
-        for word in range(len(values)):
-            states += popcount(defined[word] & free[word])
-            ones += popcount(defined[word] & values[word])
-        cost = entropy(ones, states - ones) / record.repeats
-        fall += record.cost - cost
-        record.ones, record.zeros, record.cost = ones, states - ones, cost
-    return fall
+def tally(values: Rows, defined: Rows, free: Rows, variables: Records, variable: int) -> float:
+    """Count a variable's states afresh. Returns the fall in its cost."""
+    record, ones, states = variables[variable], 0, 0
+    for word in range(values.shape[1]):
+        states += popcount(defined[variable, word] & free[record.free, word])
+        ones += popcount(defined[variable, word] & values[variable, word])
+    record.ones, record.zeros = ones, states - ones
+    return recost(record)
 
 
 @inner
@@ -151,7 +147,7 @@ def _find_implied(parse: Parse, variable: int) -> int:
 
 
 @inner
-def _set_implied(parse: Parse, variable: int, count: int, is_defined: bool) -> None:
+def set_implied(parse: Parse, variable: int, count: int, is_defined: bool) -> None:
     """Eliminate the states that `_find_implied` found, or put them back."""
     state = ALL if is_defined else NONE
     for index in range(count):
@@ -159,23 +155,3 @@ def _set_implied(parse: Parse, variable: int, count: int, is_defined: bool) -> N
         defined, implied = parse.defined[then.variable], parse.scratch[index + 1]
         for word in range(len(defined)):
             defined[word] = (defined[word] & ~implied[word]) | (implied[word] & state)
-
-
-@inner
-def _tally_members(parse: Parse, variable: int) -> float:
-    fall = 0.0
-    for slot in range(parse.variables[variable].arity):
-        member = parse.members[variable, slot].variable
-        fall += tally(parse, member, member + 1)
-    return fall
-
-
-@inner
-def _exclude_if_worthwhile(parse: Parse, variable: int, needed: float) -> float:
-    """The bits that exclusion saves. It is carried out only if they are more than `needed`."""
-    segments, weigh, commit = spread(parse, variable), needed > REPLAY, needed < 0
-    while True:
-        saved = exclude(parse, variable, segments, weigh, commit)
-        if commit or saved <= needed:
-            return saved
-        commit = not commit

@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from ruleweave.errors import InputError
 from ruleweave.grids.bits import Bits, Grid, Variable
 from ruleweave.grids.relations import MAX_MEMBERS, Expression, State
+from ruleweave_reexpression.exclusion import exclude_at_last
 from ruleweave_reexpression.geometry import Geometry
 from ruleweave_reexpression.joining import FALSE_IMPLICATION, REPLAY, join
 from ruleweave_reexpression.parse import (
+    MAX_LEAVES,
     MEMBER,
     Records,
     begin,
@@ -22,7 +24,7 @@ from ruleweave_reexpression.parse import (
     margins_for,
     shift_code,
 )
-from ruleweave_reexpression.reduction import Reduction, implication_row
+from ruleweave_reexpression.reduction import Reduction, implication_row, minded_slots
 from ruleweave_reexpression.wording import describe
 
 if TYPE_CHECKING:
@@ -85,10 +87,15 @@ class Language:
         parse.variables["arity"][start:], parse.members[start:], parse.implications[start:] = (
             self._records
         )
-        batch = 1 + _WORDS_A_CALL // ((bits.grid.words + 1) * (stop + 1))
+        parse.variables["watched"] = self._watched
+        batch = 1 + _WORDS_A_CALL // ((bits.grid.words + 1) * max(stop, MAX_LEAVES))
         for first in range(start, stop, batch):
             if math.isnan(join(parse, first, min(first + batch, stop), REPLAY, self.excludes)):
                 raise InputError(FALSE_IMPLICATION)
+        if self.excludes:
+            parse.variables["claimed"], waiting = -1, np.zeros((MAX_LEAVES + 1, 2), np.int64)
+            for last in range(stop, 0, -batch):
+                exclude_at_last(parse, max(0, last - batch), last, waiting)
         return finish(parse, self.variables, bits.grid)
 
     def restore(self, bits: Bits) -> Bits:
@@ -139,6 +146,19 @@ class Language:
         distinct = {each: index for index, each in enumerate(dict.fromkeys(self.reductions))}
         rows = np.array([implication_row(each.implications) for each in [*distinct, _NOTHING]])
         return arities, members, rows[[distinct[each] for each in self.reductions]]
+
+    @cached_property
+    def _watched(self) -> NDArray[np.int64]:
+        """For each variable, the last expression for which its excluded zeros must be gone."""
+        watched = [0] * len(self.variables)
+        for expression, reduction in zip(
+            self.expressions[::-1], self.reductions[::-1], strict=True
+        ):
+            step, minded = expression.variable, minded_slots(reduction.implications)
+            for slot, (old, _, value) in enumerate(expression.members + expression.context):
+                until = max(watched[step], step if minded >> slot & 1 or not value else 0)
+                watched[old] = max(watched[old], until)
+        return np.array(watched, np.int64)
 
     def _as_bits(self, data: "Table | Bits") -> Bits:
         if not isinstance(data, Bits):

@@ -25,6 +25,8 @@ MAX_WORDS = 125_000_000
 """The most words of all variables' values together: a gigabyte."""
 SHIFT_BITS = 12
 """A shift is coded in one integer, with this many bits an axis. Codes add and sort as shifts do."""
+ALWAYS = 2**62
+"""In learning, every variable is watched, so that what an expression saves is exact."""
 Records = NDArray[Any]
 
 VARIABLE = np.dtype(
@@ -38,7 +40,11 @@ VARIABLE = np.dtype(
         ("ones", "i8"),
         ("zeros", "i8"),
         ("cost", "f8"),  # its share of the naive entropy
-        ("changed", "i8"),  # the last expression that took states from it
+        ("watched", "i8"),  # exclusions by older expressions than this reach it at once
+        ("alphabet", "i8"),  # the group of all its leaves, if they are siblings, or -1
+        ("tokens", "i8"),  # of an alphabet: the ones of all its variables
+        ("word_start", "i8"),  # of a variable with an alphabet: its part of Pool.occupied
+        ("word_stop", "i8"),
         ("arity", "i8"),
         ("leaf_start", "i8"),
         ("leaf_stop", "i8"),
@@ -67,7 +73,6 @@ class Parse(NamedTuple):
     free: Rows  # where a sibling's 0 is not implied by a later sibling's 1
     axes: Records  # MAX_AXES of them, of which the first may be unused
     scratch: Rows
-    segments: NDArray[np.int64]
 
 
 def begin(bits: Bits, room: int) -> Parse:
@@ -96,7 +101,6 @@ def begin(bits: Bits, room: int) -> Parse:
         free=guarded(free, len(free)),
         axes=axes,
         scratch=np.zeros((MAX_IMPLICATIONS + 1, grid.words + 2), np.uint64),
-        segments=np.zeros((grid.words + 2, 2), np.int64),
     )
 
 
@@ -189,7 +193,7 @@ def margins_for(grid: Grid, reach: Sequence[int]) -> Shift:
 
 
 def _masks(capacity: int, words: int) -> Row:
-    return np.empty((capacity + min(capacity, MAX_LEAVES)) * (words + 2), np.uint64)
+    return np.empty((capacity + min(capacity, MAX_LEAVES) + 1) * (words + 2), np.uint64)
 
 
 def _describe(bits: Bits, capacity: int) -> Records:
@@ -198,13 +202,14 @@ def _describe(bits: Bits, capacity: int) -> Records:
     inputs["group"] = inputs["leaf_start"] = np.arange(len(inputs))
     inputs["leaf_stop"] = inputs["leaf_start"] + 1
     inputs["prior"] = [variable.prior for variable in bits.variables]
-    inputs["repeats"], inputs["changed"] = 1, -1
+    inputs["repeats"], inputs["alphabet"] = 1, -1
     for index, variable in enumerate(bits.variables):
         if variable.lacks:
             inputs["lacks"][index] = lacked(variable, bits.grid.axes)
             inputs["repeats"][index] = bits.grid.repeats(variable)
     for group in bits.siblings():
-        inputs["group"][group], inputs["solid"][group] = group[0], 1
+        inputs["group"][group] = inputs["alphabet"][group] = group[0]
+        inputs["solid"][group] = 1
     return records
 
 

@@ -40,6 +40,7 @@ class Pool(NamedTuple):
     links: NDArray[np.int32]  # for each member, the previous relation that has its variable
     winners: NDArray[np.int32]  # a tournament: node i holds the better of 2i and 2i + 1
     latest: NDArray[np.int32]  # for each variable, the last relation that has it
+    occupied: NDArray[np.int64]  # for each token, the words of its row that have a one
     progress: Records
     counts: NDArray[np.int64]
     offsets: NDArray[np.int64]
@@ -53,6 +54,7 @@ def empty_pool(arity: int, variables: int) -> Pool:
         links=np.zeros((0, arity), np.int32),
         winners=np.zeros(0, np.int32),
         latest=np.full(variables, -1, np.int32),
+        occupied=np.zeros(0, np.int64),
         progress=np.zeros(1, PROGRESS),
         counts=np.zeros(1 << MAX_MEMBERS, np.int64),
         offsets=np.zeros(MAX_MEMBERS, np.int64),

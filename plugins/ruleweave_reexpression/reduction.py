@@ -9,7 +9,13 @@ import numpy as np
 from ruleweave.errors import InputError
 from ruleweave.grids.bits import Shift
 from ruleweave.grids.contracts import ReductionPlugin
-from ruleweave.grids.relations import MAX_MEMBERS, Exclusion, Expression, Implication, State
+from ruleweave.grids.relations import (
+    MAX_MEMBERS,
+    Exclusion,
+    Expression,
+    Implication,
+    State,
+)
 from ruleweave_reexpression.parse import IMPLICATION, MAX_IMPLICATIONS, Records
 
 ITSELF = MAX_MEMBERS
@@ -32,7 +38,26 @@ class Reduction(NamedTuple):
     excludes: bool
 
 
-def ask(rules: Iterable[ReductionPlugin], expression: Expression) -> Reduction:
+class Reducer:
+    """Asks the rules once about each kind of expression."""
+
+    def __init__(self, rules: Iterable[ReductionPlugin]) -> None:
+        self._rules = tuple(rules)
+        self._answers: dict[tuple[int, ...], Reduction] = {}
+
+    def __call__(self, expression: Expression) -> Reduction:
+        variables = [member.variable for member in expression.members]
+        kind = tuple([2 * variables.index(old) + value for old, _, value in expression.members])
+        if kind not in self._answers:
+            self._answers[kind] = _ask(self._rules, expression)
+            if len({answer.excludes for answer in self._answers.values()}) > 1:
+                raise InputError(
+                    "a reduction rule must give Exclusion for every expression or none"
+                )
+        return self._answers[kind]
+
+
+def _ask(rules: Iterable[ReductionPlugin], expression: Expression) -> Reduction:
     members = expression.members
     slots = {member[:2]: slot for slot, member in enumerate(members)}
     slots[expression.variable, members[0].shift] = ITSELF
@@ -56,6 +81,17 @@ def implication_row(implications: tuple[Slots, ...]) -> Records:
     row = np.zeros(MAX_IMPLICATIONS, IMPLICATION)
     row[: len(implications)] = list(implications)
     return row
+
+
+@lru_cache(1024)
+def minded_slots(implications: tuple[Slots, ...]) -> int:
+    """A bit for each member whose zeros are given, or might be mistaken for an implied one."""
+    minded = 0
+    for given, values, then, value in implications:
+        minded |= given & ~values
+        if value and not values >> ITSELF:
+            minded |= 1 << then
+    return minded
 
 
 def used_up(expression: Expression) -> list[Slots]:

@@ -29,6 +29,11 @@ def inner(function: F) -> F:
     return jit(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)(function)
 
 
+def part(function: F) -> F:
+    """For a part of one compiled function, which is compiled only there."""
+    return jit(_nrt=False, inline="always")(function)
+
+
 def guarded(rows: NDArray[np.uint64], capacity: int) -> NDArray[np.uint64]:
     """A copy of some rows with their guards, and with blank rows up to `capacity`."""
     copy = np.zeros((capacity, rows.shape[1] + 2), np.uint64)
@@ -74,9 +79,14 @@ def set_run(row: Row, start: int, stop: int) -> None:
 
 
 @entry
-def widen(target: Row, source: Row, offset: int) -> None:
-    """Set the bits of `target` at which `source`, read at an offset, is set."""
-    start, stop = overlap(len(target), offset)
+def widen(target: Row, source: Row, offset: int, is_fresh: bool) -> None:
+    """Set the bits of `target` at which `source`, read at an offset, is set.
+
+    The target may be the longer. If it `is_fresh`, what it held is forgotten.
+    """
+    start, stop = overlap(len(source), offset)
+    if is_fresh:
+        clear(target[: len(source)])
     written, read = target[start:stop], source[start + (offset >> 6) :]
     for word in range(len(written)):
         written[word] |= splice(read[word], read[word + 1], offset & 63)

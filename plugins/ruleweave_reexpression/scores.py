@@ -7,7 +7,15 @@ k log2(p / (p_a p_b ...)). The article prints this with the sign reversed.
 import math
 
 from ruleweave_reexpression.parse import Parse
-from ruleweave_reexpression.rows import Row, copy_row, count_shared, inner, narrow, overlap, splice
+from ruleweave_reexpression.rows import (
+    Row,
+    copy_row,
+    count_shared,
+    inner,
+    narrow,
+    overlap,
+    splice,
+)
 from ruleweave_reexpression.shapes import Integers
 from ruleweave_toolkit.counting import popcount
 
@@ -51,18 +59,18 @@ def _count_pair(a: Row, has_a: Row, b: Row, has_b: Row, offset: int, counts: Int
 
 @inner
 def score_state(parse: Parse, members: Integers, counts: Integers, state: int) -> float:
-    """The state's score, or 0 if it is no candidate."""
+    """The state's score, or -1 if it is no candidate."""
     repeats = parse.variables[members[0]].repeats
     count, total = counts[state] / repeats, 0.0
     if count < MIN_COUNT:
-        return 0.0
+        return -1.0
     for other in range(1 << len(members)):
         total += counts[other] / repeats
     prior = expected = 1.0
     for slot in range(len(members)):
         record, value = parse.variables[members[slot]], state >> slot & 1
         if record.solid and not value:
-            return 0.0
+            return -1.0
         marginal = 0
         for other in range(1 << len(members)):
             marginal += counts[other] if other >> slot & 1 == value else 0
@@ -73,23 +81,20 @@ def score_state(parse: Parse, members: Integers, counts: Integers, state: int) -
 
 
 @inner
-def list_words(words: Integers, row: Row) -> int:
-    """List the words of a row that are not 0. Returns how many there are."""
-    count = 0
-    for word in range(len(row)):
-        if row[word]:
-            words[count] = word
-            count += 1
-    return count
+def score_tokens(parse: Parse, occupied: Integers, a: int, b: int, offset: int) -> float:
+    """The score of two tokens of one alphabet being 1, or -1 if that is too rare to be a candidate.
 
-
-@inner
-def sparse_bound(parse: Parse, old: int, new: int, offset: int, words: Integers) -> float:
-    """At least the score of two variables being 1, from only the `words` at which `new` is."""
-    values, defined, count = parse.values[old], parse.defined[old], 0
-    for word in words:
+    Each cell holds exactly one token, so the article's n is the number of tokens, and each one's
+    count is its marginal. Only the words in which the newer occurs are visited.
+    """
+    first, second, count = parse.variables[a], parse.variables[b], 0
+    values, defined = parse.values[a], parse.defined[a]
+    for word in occupied[second.word_start : second.word_stop]:
         at = word + (-offset >> 6)
         if 0 <= at < len(values) - 1:
             ones = splice(values[at] & defined[at], values[at + 1] & defined[at + 1], -offset & 63)
-            count += popcount(ones & parse.values[new, word])
-    return count * math.log2(64 * len(values) / count) if count >= MIN_COUNT else 0.0
+            count += popcount(ones & parse.values[b, word] & parse.defined[b, word])
+    if count < MIN_COUNT * first.repeats:
+        return -1.0
+    tokens = max(count, parse.variables[first.alphabet].tokens)
+    return max(0.0, count * math.log2(count * tokens / (first.ones * second.ones))) / first.repeats

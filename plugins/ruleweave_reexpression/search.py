@@ -11,7 +11,7 @@ from ruleweave.grids.relations import MAX_AXES
 from ruleweave_reexpression.parse import Parse, offset_of, steps_along
 from ruleweave_reexpression.pool import DROPPED, Pool, arity_of, rank
 from ruleweave_reexpression.rows import ONE, entry, inner
-from ruleweave_reexpression.scores import count_states, list_words, score_state, sparse_bound
+from ruleweave_reexpression.scores import count_states, score_state, score_tokens
 from ruleweave_reexpression.shapes import Integers, clash
 
 BUSY = -2.0
@@ -28,26 +28,22 @@ def find_best(pool: Pool, parse: Parse, seen: Hashes, prune: float) -> float:
     Returns its score, or BUSY to be called again. `seen` is a hash set of the relations that came
     with the waiting ones; its length is a power of two.
     """
-    progress, newest = pool.progress[0], pool.progress[0].variables - 1
-    words = parse.segments.reshape(-1)
-    is_sparse = parse.variables[newest].solid and parse.variables[newest].arity
-    waiting = progress.next < progress.end
-    words = words[: list_words(words, parse.values[newest]) if is_sparse and waiting else 0]
+    progress = pool.progress[0]
     for _ in range(1 + _WORDS_A_CALL // (parse.values.shape[1] + 200)):
         if progress.next < progress.end:
             relation = progress.size
-            if not _take_waiting(pool, parse, seen) or _is_hopeless(pool, parse, words, prune):
+            if not _take_waiting(pool, parse, seen):
                 continue
         elif progress.swept < progress.sweep_end:
             relation = progress.swept
             progress.swept += 1
-            if pool.relations[relation].score == DROPPED or not _is_stale(pool, parse, relation):
+            if pool.relations[relation].score == DROPPED:
                 continue
         else:
             relation = pool.winners[1]
             if relation < 0 or pool.relations[relation].score <= 0:
                 return 0.0
-            if not _is_stale(pool, parse, relation):
+            if pool.relations[relation].counted == progress.variables:
                 return _propose(pool, parse, relation)
         _score(pool, parse, relation, prune)
     return BUSY
@@ -110,35 +106,22 @@ def _is_fit(parse: Parse, members: Integers, codes: Integers, offsets: Integers)
 
 
 @inner
-def _is_hopeless(pool: Pool, parse: Parse, words: Integers, prune: float) -> bool:
-    """Whether a glance at the newest variable's ones shows that the relation will be pruned."""
-    members = pool.members[pool.progress[0].size]
-    if not 0 < 4 * len(words) < parse.values.shape[1] or arity_of(members) != 2:
-        return False
-    if not parse.variables[members[0]].solid or members[1] != pool.progress[0].variables - 1:
-        return False
-    return sparse_bound(parse, members[0], members[1], pool.offsets[1], words) < prune
-
-
-@inner
-def _is_stale(pool: Pool, parse: Parse, relation: int) -> bool:
-    latest = -1
-    for slot in range(arity_of(pool.members[relation])):
-        latest = max(latest, parse.variables[pool.members[relation, slot]].changed)
-    return bool(latest >= pool.relations[relation].counted)
-
-
-@inner
 def _score(pool: Pool, parse: Parse, relation: int, prune: float) -> None:
     """Count a relation and rank it. One in the first free row is admitted, unless it is pruned."""
     record, progress = pool.relations[relation], pool.progress[0]
     members = pool.members[relation, : arity_of(pool.members[relation])]
     for slot in range(len(members)):
         pool.offsets[slot] = offset_of(pool.codes[relation, slot], parse.axes)
-    count_states(parse, members, pool.offsets, pool.counts)
-    record.score, record.counted, best = 0.0, progress.variables, 0.0
-    for state in range((1 << len(members)) - 1, -1, -1):
-        score = score_state(parse, members, pool.counts, state)
+    alphabet = parse.variables[members[0]].alphabet
+    are_tokens = len(members) == 2 and 0 <= alphabet == parse.variables[members[1]].alphabet
+    if not are_tokens:
+        count_states(parse, members, pool.offsets, pool.counts)
+    record.score, record.counted, best = 0.0, progress.variables, DROPPED
+    for state in range((1 << len(members)) - 1, 2 if are_tokens else -1, -1):
+        if are_tokens:
+            score = score_tokens(parse, pool.occupied, members[0], members[1], pool.offsets[1])
+        else:
+            score = score_state(parse, members, pool.counts, state)
         best = max(best, score)
         if score > record.score and not record.rejected >> np.uint64(state) & ONE:
             record.score, record.state = score, state

@@ -31,11 +31,12 @@ def outline(parse: Parse, variable: int) -> bool:
     new.group, new.lacks, new.repeats = variable, first.lacks, first.repeats
     new.leaf_start = new.leaf_stop = parse.variables[variable - 1].leaf_stop + 1
     parse.leaves[new.leaf_start - 1] = variable  # its only leaf, when it is required to be 0
-    new.solid, new.changed = 0, variable
+    new.solid, new.alphabet = 0, first.alphabet
     for slot in range(new.arity):
         member = members[slot]
         old = parse.variables[member.variable]
         member.offset = offset_of(member.code, parse.axes)
+        new.alphabet = new.alphabet if old.alphabet == new.alphabet else -1
         if old.lacks != new.lacks:
             continue
         new.solid |= old.solid
@@ -86,15 +87,17 @@ def mark_fits(row: Row, box: Integers, axes: Records) -> None:
     """Set exactly the cells at which a bounding box lies inside the grid."""
     clear(row)
     start, stop = GUARD - box[0, 4], GUARD + axes[4].size - box[1, 4]
-    if start >= stop:
-        return
-    for a in range(-box[0, 0], axes[0].size - box[1, 0]):
-        for b in range(-box[0, 1], axes[1].size - box[1, 1]):
-            for c in range(-box[0, 2], axes[2].size - box[1, 2]):
-                plane = a * axes[0].stride + b * axes[1].stride + c * axes[2].stride
-                for d in range(-box[0, 3], axes[3].size - box[1, 3]):
-                    line = plane + d * axes[3].stride
-                    set_run(row, line + start, line + stop)
+    planes = int(start < stop)
+    for axis in range(3):
+        planes *= max(0, axes[axis].size - box[1, axis] + box[0, axis])
+    for plane in range(planes):
+        line = -box[0, 3] * axes[3].stride
+        for axis in range(3):
+            plane, steps = divmod(plane, axes[axis].size - box[1, axis] + box[0, axis])
+            line += (steps - box[0, axis]) * axes[axis].stride
+        for _ in range(axes[3].size - box[1, 3] + box[0, 3]):
+            set_run(row, line + start, line + stop)
+            line += axes[3].stride
 
 
 @inner

@@ -8,9 +8,20 @@ import attrs
 import numpy as np
 
 from ruleweave.grids.bits import Variable
-from ruleweave.grids.relations import MAX_AXES, MAX_MEMBERS, MAX_SHIFT, Expression, State
+from ruleweave.grids.relations import (
+    MAX_AXES,
+    MAX_MEMBERS,
+    MAX_SHIFT,
+    Expression,
+    State,
+)
 from ruleweave_reexpression.language import Language
-from ruleweave_reexpression.parse import MAX_EXPRESSIONS, MAX_EXTENT, MAX_IMPLICATIONS, MAX_LEAVES
+from ruleweave_reexpression.parse import (
+    MAX_EXPRESSIONS,
+    MAX_EXTENT,
+    MAX_IMPLICATIONS,
+    MAX_LEAVES,
+)
 from ruleweave_reexpression.reduction import Reduction, Slots, in_states, used_up
 
 
