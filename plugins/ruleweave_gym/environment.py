@@ -9,8 +9,6 @@ from numpy.random import Generator
 from ruleweave.agents.contracts import System
 from ruleweave.errors import InputError
 
-Goal = Literal["positive", "any", "none"]
-
 
 @attrs.frozen
 class Gym:
@@ -19,11 +17,13 @@ class Gym:
     id: as `gymnasium.make` takes it. The form module:id imports the module.
     goal: which endings are goals: those with a "positive" reward, "any", or "none", which plays
         for the rewards.
+    goal_output: the observations that are goals, as rules write them; no ending is one then.
     arguments: keywords for `gymnasium.make`, such as is_slippery or max_episode_steps.
     """
 
     id: str
-    goal: Goal = "positive"
+    goal: Literal["positive", "any", "none"] = "positive"
+    goal_output: tuple[str, ...] = ()
     arguments: dict[str, Any] = attrs.Factory(dict)
 
     def runs_code(self) -> str | None:
@@ -36,4 +36,5 @@ class Gym:
             raise InputError("Gymnasium is not installed; install ruleweave[gym]")
         from ruleweave_gym.system import GymSystem
 
-        return [GymSystem(self.id, self.arguments, self.goal, int(rng.integers(2**31)))]
+        goal = frozenset(self.goal_output) or self.goal
+        return [GymSystem(self.id, self.arguments, goal, int(rng.integers(2**31)))]

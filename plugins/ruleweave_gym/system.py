@@ -10,7 +10,9 @@ from ruleweave.agents.contracts import Outcome, System
 from ruleweave.agents.driver import MAX_ACTIONS
 from ruleweave.agents.observations import CUT, FAILURE, GOAL, readings_of
 from ruleweave.errors import InputError
+from ruleweave.rules.rule import show_effect
 from ruleweave_gym.spaces import conformed, members, ranges
+from ruleweave_toolkit.goals import check_goals
 
 MAX_LISTED = 10_000  # past this many, observations are numbered as they are met
 
@@ -18,7 +20,9 @@ MAX_LISTED = 10_000  # past this many, observations are numbered as they are met
 class GymSystem(System):
     """An action is named by its number; one of several parts by their numbers, as in `0|2`."""
 
-    def __init__(self, name: str, arguments: Mapping[str, Any], goal: str, seed: int) -> None:
+    def __init__(
+        self, name: str, arguments: Mapping[str, Any], goal: str | frozenset[str], seed: int
+    ) -> None:
         self.name, self.has_goal, self._goal = name, goal != "none", goal
         self._seed: int | None = seed
         try:
@@ -39,6 +43,9 @@ class GymSystem(System):
         self.actions = tuple(self._values)
         self.observations, self.ranges = members(self._space, MAX_LISTED), ranges(self._space)
         self.observe = ("bins",) if self.ranges else ()
+        if isinstance(self._goal, frozenset) and self.observations:
+            names = [show_effect(readings_of(each)) for each in self.observations]
+            check_goals("output", sorted(self._goal), names, names, None)
 
     def start(self) -> Any:
         observation, _ = self._env.reset(seed=self._seed)
@@ -49,12 +56,18 @@ class GymSystem(System):
         observation, paid, terminated, truncated, _ = self._env.step(self._values[action])
         if not math.isfinite(reward := float(paid)):
             raise InputError(f"a reward is a finite number, not {reward}", self.name)
+        observation = conformed(self._space, observation)
+        if (
+            isinstance(self._goal, frozenset)
+            and show_effect(readings_of(observation)) in self._goal
+        ):
+            return Outcome(reward=reward, ending=GOAL)
         if terminated:
             is_goal = self._goal == "any" or (self._goal == "positive" and reward > 0)
             return Outcome(reward=reward, ending=GOAL if is_goal else FAILURE)
         if truncated:
             return Outcome(reward=reward, ending=CUT)
-        return Outcome(conformed(self._space, observation), reward)
+        return Outcome(observation, reward)
 
     def close(self) -> None:
         self._env.close()

@@ -35,8 +35,6 @@ class Names:
         """The number of a name; None for `*`."""
         number = self.numbers.get(word)
         if number is None and word != "*":
-            if word.lstrip("0") != word and (number := self.numbers.get(word.lstrip("0") or "0")):
-                return number
             raise InputError(unknown(self.kind, word[:100], self.names))
         return number
 

@@ -55,6 +55,13 @@ def test_holes_are_failures_and_runs_follow_the_seed():
     assert first.history.tobytes() == again.history.tobytes() != other.history.tobytes()
 
 
+def test_an_observation_may_be_the_goal():
+    (result,) = solve("gym:FrozenLake-v1:goal_output=4", "random", goals=30)
+    assert (min(result.steps), endings(result)) == (1, {GOAL, FAILURE})
+    with pytest.raises(InputError, match="unknown goal output '16'"):
+        solve("gym:FrozenLake-v1:goal_output=16", "random")
+
+
 def test_the_user_says_which_endings_are_goals():
     assert endings(solve("gym:FrozenLake-v1:goal=any", "random", goals=9)[0]) == {GOAL}
     (result,) = solve("gym:CartPole-v1:goal=none", "random", max_steps=200)

@@ -100,6 +100,11 @@ def test_a_check_cut_short_says_so_and_condemns_nothing_unseen(monkeypatch):
     assert "too many histories" in note.message
 
 
+def test_many_warnings_hide_no_error():
+    doubtful = [f"{'NOOP, ' * depth}NOOP -> ok @ weight 1" for depth in range(60)]
+    assert found("\n".join([*doubtful, "QUIT -> ok"]), UPLOAD)[-1] == (61, "false")
+
+
 def test_the_check_command(cli):
     Path("r.rules").write_text("QUIT -> closed\nWRITE/ok, COMMIT -> G\nNOOP -> ok")
     assert cli("rules", "check", "r.rules").exit_code == 0

@@ -4,6 +4,7 @@ import itertools
 import math
 import os
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
@@ -25,7 +26,7 @@ from ruleweave.rules.parser import MAX_RULE_BYTES, RuleSource, parse_lines
 from ruleweave.rules.rule import Rules
 from ruleweave.rules.truth import untrue_rules
 
-MAX_FINDINGS = 200  # of one check; a wrong environment makes a finding of every line
+MAX_FINDINGS = 50  # of one check; a wrong environment makes a finding of every line
 
 
 def check_rules(
@@ -59,10 +60,22 @@ def check_rules(
 
 
 def _first(findings: Iterator[Finding]) -> list[Finding]:
-    first = list(itertools.islice(findings, MAX_FINDINGS))
-    if more := next(findings, None):
-        first.append(Finding("note", f"a check stopped at {MAX_FINDINGS} findings", more.source))
-    return first
+    """The first errors and the first other findings, so that warnings never hide an error."""
+    kept, counts = [], Counter[bool]()
+    for finding in findings:
+        counts[finding.is_error] += 1
+        if counts[finding.is_error] <= MAX_FINDINGS:
+            kept.append(finding)
+        elif finding.is_error:
+            return [
+                *kept,
+                Finding("note", f"a check stopped at {MAX_FINDINGS} errors", finding.source),
+            ]
+    if (more := counts[False] - MAX_FINDINGS) > 0:
+        kept.append(
+            Finding("note", f"{more:,} more warnings and notes are not shown", kept[0].source)
+        )
+    return kept
 
 
 def _conflicts(rules: Rules) -> Iterator[Finding]:

@@ -63,7 +63,8 @@ class Survey:
 
     def _walk(self) -> bool:
         machine, matcher = self.machine, self._matcher
-        self.cases[Cause(anchored=True)][machine.start, 0] = Case(None, self._of(machine.start))
+        for empty in (Cause(), Cause(anchored=True)):
+            self.cases[empty][machine.start, 0] = Case(None, self._of(machine.start))
         episodes: dict[int, list[Episode]] = {}
         followed: set[tuple[Progress, int, float]] = set()
         places = list(self._arrive(NEW_TRIP, machine.start, None))

@@ -50,7 +50,8 @@ def _false_lines(lines: list[Rule], cases: list[Case], survey: Survey) -> Iterat
 
 def _left_out(lines: list[Rule], cases: list[Case]) -> _Fault | None:
     """An effect for which a rule set that sums to 1 leaves no room."""
-    if sum(rule.probability for rule in lines) == 1:
+    is_count = lines[0].weight is not None and len(lines) > 1  # a sample may miss a rare effect
+    if not is_count and sum(rule.probability for rule in lines) == 1:
         stated = {rule.effect for rule in lines}
         for case in cases:
             for effect in (effect for effect in case.results.chances if effect not in stated):
