@@ -1,6 +1,7 @@
 """A DOT model with a goal, as a Machine."""
 
 from pathlib import Path
+from typing import ClassVar
 
 import attrs
 from numpy.random import Generator
@@ -28,6 +29,8 @@ class DotFile:
     goal_output: tuple[str, ...] = ()
     goal_state: tuple[str, ...] = ()
     reset: bool = True
+
+    example: ClassVar = {"path": "knowledge:upload.dot", "goal_output": "stored"}
 
     def open(self, rng: Generator) -> list[Machine]:
         model = read_model(self.path)

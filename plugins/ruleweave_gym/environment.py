@@ -1,7 +1,7 @@
 """The options of a Gymnasium environment. Gymnasium is imported only when one is opened."""
 
 import importlib.util
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import attrs
 from numpy.random import Generator
@@ -25,6 +25,8 @@ class Gym:
     goal: Literal["positive", "any", "none"] = "positive"
     goal_output: tuple[str, ...] = ()
     arguments: dict[str, Any] = attrs.Factory(dict)
+
+    example: ClassVar = {"id": "FrozenLake-v1"}
 
     def runs_code(self) -> str | None:
         # Compatibility wrappers take another id as an argument.

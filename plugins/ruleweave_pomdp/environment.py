@@ -1,7 +1,7 @@
 """A .pomdp file as a Machine, played for a goal or for its rewards."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -35,6 +35,8 @@ class PomdpFile:
     goal_state: tuple[str, ...] = ()
     goal_output: tuple[str, ...] = ()
     reset: bool = True
+
+    example: ClassVar = {"path": "knowledge:hall.pomdp"}
 
     def open(self, rng: Generator) -> list[Machine]:
         pomdp = read_pomdp(self.path)

@@ -4,6 +4,7 @@ import logging
 import os
 import shlex
 from pathlib import PurePath
+from typing import ClassVar
 
 import attrs
 from attrs.validators import ge, gt, le
@@ -38,6 +39,8 @@ class Program:
     reset: bool = True
     timeout: float = attrs.field(default=5.0, validator=[gt(0.0), le(86_400.0)])
     greeting: int = attrs.field(default=0, validator=[ge(0), le(1000)])
+
+    example: ClassVar = {"command": "cat", "actions": ["a", "G", RESET]}
 
     def runs_code(self) -> str:
         return "start a program"
