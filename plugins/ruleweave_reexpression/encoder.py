@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import attrs
+from attrs.validators import ge, le, optional
 
 from ruleweave.grids.bits import Bits, Grid, Variable
 from ruleweave.grids.relations import Expression, checked
@@ -14,6 +15,7 @@ from ruleweave_reexpression.language import Language
 from ruleweave_reexpression.learning import Limits, learn
 from ruleweave_reexpression.parse import MAX_EXPRESSIONS
 from ruleweave_reexpression.reduction import Reducer
+from ruleweave_toolkit.binarise import MAX_BINS, fit_binariser
 
 if TYPE_CHECKING:
     from ruleweave.tables.contracts import PredictorPlugin
@@ -44,7 +46,7 @@ class Reexpression:
     max_expressions: stop at this many.
     relations: what may be joined. By default all pairs in a table, and neighbours on a grid.
     reductions: the rules that say which states an expression makes redundant.
-    bins: how many ranges each number in a table is cut into.
+    bins: the most intervals that a number in a table is cut into; by default 5 to 32, by the rows.
     """
 
     threshold: Literal["auto"] | float = attrs.field(default="auto", validator=_not_negative)
@@ -52,7 +54,7 @@ class Reexpression:
     max_expressions: int | None = attrs.field(default=None, validator=_not_negative)
     relations: tuple[Annotated[Choice, "relations"], ...] = ()
     reductions: tuple[Annotated[Choice, "reduction"], ...] = attrs.Factory(_built_in_reductions)
-    bins: int = attrs.field(default=5, validator=[attrs.validators.ge(2), attrs.validators.le(256)])
+    bins: int | None = attrs.field(default=None, validator=optional([ge(2), le(MAX_BINS)]))
 
     def fit(
         self,
@@ -61,8 +63,6 @@ class Reexpression:
         predictor: "PredictorPlugin | None" = None,
     ) -> Language:
         if not isinstance(data, Bits):
-            from ruleweave_toolkit.binarise import fit_binariser
-
             binariser = fit_binariser(data, self.bins, None if labels is None else labels.weights)
             return attrs.evolve(self.fit(binariser.transform(data)), binariser=binariser)
         axes = data.grid.axes

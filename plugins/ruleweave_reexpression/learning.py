@@ -30,7 +30,8 @@ from ruleweave_reexpression.reduction import Reducer, Reduction, implication_row
 from ruleweave_reexpression.search import BUSY, Hashes, find_best
 
 _BATCH = 20_000
-SWEEP = 0.5
+SWEEP = 0.7
+"""All relations are counted again when the best score has fallen to this share since the last."""
 
 
 @attrs.frozen
