@@ -36,6 +36,18 @@ def draw_rules(
 
 
 @attrs.frozen
+class Draw:
+    """The arguments of `draw_rules` that are the same for every machine."""
+
+    count: int
+    true: bool
+    weight: float | None
+
+    def rules(self, machine: Machine, rng: Generator) -> Rules:
+        return draw_rules(machine, self.count, rng, self.true, self.weight)
+
+
+@attrs.frozen
 class _Traced:
     """A cause, and the states in which its last action may be taken."""
 

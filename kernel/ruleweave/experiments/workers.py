@@ -1,0 +1,153 @@
+"""Playing jobs in worker processes, here or on a dask cluster, so that a crash costs one run."""
+
+import logging
+import pickle
+import signal
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Iterator, Mapping
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import joblib
+
+from ruleweave.errors import InputError
+from ruleweave.experiments.job import Job, Record
+from ruleweave.registry import installed
+
+MAX_DEATHS = 3  # in a row, after which an agent's other runs in that environment are given up
+QUEUED = 3  # jobs for each worker, so that none waits for the next
+CONNECT_SECONDS = 10
+
+Parcel = tuple[str, list[Path], bytes]
+"""A job's key, the plugin files that must be loaded first, and the pickled job."""
+Pool = Callable[[Iterator[Parcel]], Generator[tuple[str, Record], None, None]]
+"""Gives records as they finish. Raises BrokenExecutor if a worker dies."""
+
+
+def play_all(
+    jobs: Mapping[str, Job], groups: Mapping[str, object], workers: int | None, cluster: str | None
+) -> Generator[tuple[str, Record], None, None]:
+    """Each job's key and record, in any order. A group is the jobs that are likely to crash alike."""
+    waiting, deaths = deque(jobs), Counter[object]()
+    sent: dict[str, None] = {}
+
+    def parcels(keys: deque[str]) -> Iterator[Parcel]:
+        while keys:
+            sent[key := keys.popleft()] = None
+            yield key, installed().files, cloudpickle.dumps(jobs[key])
+
+    with _pool(workers, cluster) as pool:
+        while waiting:
+            try:
+                with closing(pool(parcels(waiting))) as records:
+                    for key, record in records:
+                        del sent[key]
+                        deaths[groups[key]] = 0
+                        yield key, record
+            except BrokenExecutor:
+                for key in list(sent):  # any of them may be the cause, so each goes alone
+                    if deaths[groups[key]] >= MAX_DEATHS:
+                        waiting.append(key)
+                        continue
+                    record = _alone(pool, parcels(deque([key])))
+                    deaths[groups[key]] = deaths[groups[key]] + 1 if record is None else 0
+                    yield key, record or Record(error="its worker process died")
+                sent.clear()
+                doomed = {key for key in waiting if deaths[groups[key]] >= MAX_DEATHS}
+                waiting = deque(key for key in waiting if key not in doomed)
+                cause = f"not run, because {MAX_DEATHS} like it killed their workers"
+                yield from ((key, Record(error=cause)) for key in doomed)
+
+
+def _alone(pool: Pool, parcel: Iterator[Parcel]) -> Record | None:
+    try:
+        return [record for _, record in pool(parcel)][0]  # noqa: RUF015
+    except BrokenExecutor:
+        return None
+
+
+def _perform(parcel: Parcel) -> tuple[str, Record]:
+    key, files, pickled = parcel
+    try:
+        for file in files:
+            installed().add_file(file)
+        return key, pickle.loads(pickled).perform()
+    except InputError as error:
+        return key, Record(error=str(error))
+    except (Exception, SystemExit) as error:
+        return key, Record(error=f"{type(error).__name__}: {error}")
+
+
+@contextmanager
+def _pool(workers: int | None, cluster: str | None) -> Iterator[Pool]:
+    if cluster is None:
+        yield partial(_on_cores, workers or joblib.cpu_count())
+        return
+    with _client(workers, cluster) as client:
+        yield partial(_on_cluster, client)
+
+
+def _on_cores(workers: int, parcels: Iterator[Parcel]) -> Generator[tuple[str, Record], None, None]:
+    # Asked for one worker, joblib would use this process, which a crash would then end.
+    parallel = joblib.Parallel(
+        n_jobs=max(workers, 2),
+        backend="loky",
+        pre_dispatch=QUEUED * workers if workers > 1 else 1,
+        batch_size=1,
+        return_as="generator_unordered",
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+    )
+    yield from parallel(map(joblib.delayed(_perform), parcels))
+
+
+@contextmanager
+def _client(workers: int | None, cluster: str) -> Iterator[Any]:
+    distributed = dask()
+    with ExitStack() as stack:
+        if cluster == "local":
+            # Without a host and processes, dask listens outwards and probes for its own address.
+            local = distributed.LocalCluster(
+                host="127.0.0.1",
+                processes=True,
+                dashboard_address=None,
+                n_workers=workers or joblib.cpu_count(),
+                threads_per_worker=1,
+                silence_logs=logging.CRITICAL,
+            )
+            cluster = stack.enter_context(local).scheduler_address
+        try:
+            client = distributed.Client(cluster, timeout=CONNECT_SECONDS, set_as_default=False)
+            stack.enter_context(client).wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot use the dask cluster: {error}", "cluster") from None
+        yield client
+
+
+def _on_cluster(
+    client: Any, parcels: Iterator[Parcel]
+) -> Generator[tuple[str, Record], None, None]:
+    # joblib's dask backend waits for ever on a task that killed its worker.
+    distributed, room = dask(), QUEUED * max(1, sum(client.nthreads().values()))
+    submit = partial(client.submit, _perform, pure=False)
+    futures = distributed.as_completed(map(submit, islice(parcels, room)), loop=client.loop)
+    for future in futures:
+        try:
+            yield future.result()
+        except distributed.KilledWorker as error:
+            raise BrokenExecutor from error
+        futures.update(map(submit, islice(parcels, 1)))
+
+
+def dask() -> Any:
+    """The module `distributed`, or an error that says how to get it."""
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("it needs dask: pip install 'ruleweave[dask]'", "cluster") from None
+    return distributed
