@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import mmap
 import re
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import numpy as np
 from ruleweave.errors import InputError
 from ruleweave.files import read_text
 from ruleweave_pomdp.preamble import Names, Preamble, parse_preamble
-from ruleweave_pomdp.tables import Distributions, Rewards, Row, as_number, read_numbers
+from ruleweave_pomdp.tables import Distributions, Floats, Rewards, Row, as_number, read_numbers
 
 MAX_POMDP_BYTES = 128_000_000
 MAX_PREAMBLE_BYTES = 5_000_000
@@ -76,8 +77,18 @@ class Pomdp:
         elif len(rest) == 1:
             rows.set_row(action, state, Row.of(read_numbers(text, rest[0])), at)
         else:
-            for state, dense in enumerate(read_numbers(text, math.prod(rest)).reshape(rest)):
+            for state, dense in enumerate(_matrix(text, rest)):
                 rows.set_row(action, state, Row.of(dense), at)
+
+
+def _matrix(text: str, shape: list[int]) -> Floats:
+    """A large one gets its own pages, which unlike the heap's go back to the system when freed."""
+    numbers = read_numbers(text, math.prod(shape))
+    if numbers.nbytes < 2**20:
+        return numbers.reshape(shape)
+    matrix = np.frombuffer(mmap.mmap(-1, numbers.nbytes))
+    matrix[:] = numbers
+    return matrix.reshape(shape)
 
 
 def _number(text: str) -> float:

@@ -41,6 +41,11 @@ def test_what_cannot_be_known():
     assert random_walk(machine(lock)) is None
 
 
+def test_a_large_deterministic_machine_has_a_shortest_path():
+    ladder = [[[state + 1], [min(state + 2, 3000)]] for state in range(3000)] + [[[GOAL], [0]]]
+    assert shortest_path(machine(ladder, reset="r")) == 1501
+
+
 def test_the_walk_is_what_the_random_agent_does():
     built = machine([[[1, 2], [0, FAILURE]], [[GOAL], [2]], [[2], [2]]], reset="r")
     (result,) = solve(built, "random", goals=20_000)

@@ -155,6 +155,13 @@ def test_errors(load, text, message):
         load(text)
 
 
+def test_a_large_dense_matrix(load):
+    matrix = np.random.default_rng(0).dirichlet(np.ones(400), 400)
+    rows = "\n".join(" ".join(map(str, row)) for row in matrix.tolist())
+    built = load(f"states: 400 actions: 1 observations: 1 O: 0 uniform T: 0\n{rows}")
+    assert np.allclose(dense(built)[0][0, ..., 0], matrix)
+
+
 def test_a_uniform_table_shares_its_rows(load):
     built = load("states: 3000 actions: 2 observations: 2\nT: * uniform O: * uniform R:*:*:7:* 1")
     assert len(built.edges.items) == 3 * 3000

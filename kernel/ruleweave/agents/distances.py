@@ -34,24 +34,26 @@ def reachable(machine: Machine) -> Mask:
 
 def dead_ends(machine: Machine) -> Mask:
     """For each state, whether a trip can be in it with no way to a goal or any other ending."""
-    return reachable(machine) & ~_leading_to(machine, [GOAL, FAILURE])
+    return reachable(machine) & np.isinf(_fewest_steps(machine, [GOAL, FAILURE]))
 
 
-def _leading_to(machine: Machine, endings: list[int]) -> Mask:
-    """The states from which a trip can have one of these endings."""
-    edges = machine.edges.items
-    possible = np.flatnonzero(edges["probability"] > 0)
-    owners = np.searchsorted(machine.edges.offsets, possible, "right") - 1
-    rows_into = _Groups(edges["target"][possible], owners)
+def _fewest_steps(machine: Machine, endings: list[int]) -> _Floats:
+    """From each state, the fewest steps in which a trip can have one of these endings."""
+    edges, offsets = machine.edges.items, machine.edges.offsets
+    possible, ends = edges["probability"] > 0, [edges["target"] == each for each in endings]
+    followed = np.logical_or.reduceat(possible & np.any(ends, 0), offsets[:-1])
+    # Only the other rows are indexed, which in a dense machine are few.
+    others = np.flatnonzero(possible & np.repeat(~followed, np.diff(offsets)))
+    rows_into = _Groups(edges["target"][others], np.searchsorted(offsets, others, "right") - 1)
     users = _Groups(machine.row.ravel(), np.arange(machine.row.size) // len(machine.actions))
-    found, followed = np.zeros(len(machine.states), bool), np.zeros(len(machine.edges), bool)
-    frontier = np.array(endings)
-    while len(frontier):
-        rows = rows_into.of(frontier)
-        states = users.of(rows[~followed[rows]])
-        frontier = states[~found[states]]
-        followed[rows] = found[states] = True
-    return found
+    steps, rows, level = np.full(len(machine.states), np.inf), np.flatnonzero(followed), 1
+    while len(rows):
+        states = users.of(rows)
+        states = states[steps[states] == np.inf]
+        rows = rows_into.of(states)
+        rows = rows[~followed[rows]]
+        steps[states], followed[rows], level = level, True, level + 1
+    return steps
 
 
 class _Groups:
@@ -138,7 +140,7 @@ def random_walk(machine: Machine) -> float | None:
     if (chain := _chain(machine)) is None:
         return None
     states = reachable(machine)
-    if not _leading_to(machine, [GOAL])[states].any():
+    if np.isinf(_fewest_steps(machine, [GOAL])[states]).all():
         return math.inf
     if machine.reset is None and dead_ends(machine).any():
         return math.inf
@@ -153,8 +155,19 @@ def _solved(chain: _Chain, policy: _Floats) -> float | None:
     return steps if 0 < steps < 1e13 else None
 
 
+def _has_no_chance(machine: Machine) -> bool:
+    """Whether every move is certain, and beginning again can never be a short cut."""
+    sizes = np.diff(machine.edges.offsets)
+    restarts = machine.reset is not None or (machine.edges.items["target"] == FAILURE).any()
+    return bool((sizes[machine.row] == 1).all() and (sizes[machine.start] == 1 or not restarts))
+
+
 def shortest_path(machine: Machine) -> float | None:
     """The least mean steps to a goal with the state visible. Infinite or None as `random_walk`."""
+    if machine.has_goal and not machine.change and _has_no_chance(machine):
+        start = machine.edges[machine.start]
+        start = start[start["probability"] > 0]
+        return float(start["probability"] @ _fewest_steps(machine, [GOAL])[start["target"]])
     if (chain := _chain(machine)) is None:
         return None
     safe, choice = chain.safe_actions()
