@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow.csv
-from common import data_folder, print_table
 from sklearn.ensemble import HistGradientBoostingClassifier
 
+from common import data_folder, print_table
 from ruleweave.sklearn import RuleClassifier
 from ruleweave.tables.examples import read_examples
 
@@ -67,7 +67,9 @@ def commands(folder):
     print_table(["command", "CPU seconds", "peak MB so far"], rows)
     readers = lambda: read_examples(large, "class"), lambda: pd.read_csv(large)
     size = f"{large.stat().st_size / 1e6:.0f} MB"
-    print_table(["reading", "ours, s", "pandas, s"], [[size, *(f"{seconds(r):.1f}" for r in readers)]])
+    print_table(
+        ["reading", "ours, s", "pandas, s"], [[size, *(f"{seconds(r):.1f}" for r in readers)]]
+    )
 
 
 def prediction(name):

@@ -136,7 +136,7 @@ class RuleClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
         return to_rules(self.classifier_)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, for the command line or `ruleweave.load_model`."""
+        """Write a model file, for the command line or `load_model`."""
         check_is_fitted(self)
         save_model(self.classifier_, os.fspath(path))
 
@@ -146,8 +146,8 @@ def _labels(y: Any, sample_weight: Any) -> tuple[NDArray[Any], Labels]:
         raise InputError("RuleClassifier requires y to be passed, but the target y is None")
     y = column_or_1d(y, warn=True)
     if y.dtype == object:  # sorting many objects is slow, so only the distinct ones are sorted
-        seen: dict[Any, int] = {}
-        places = np.array([seen.setdefault(each, len(seen)) for each in y.tolist()], np.intp)
+        seen = {each: place for place, each in enumerate(dict.fromkeys(y))}
+        places = np.fromiter(map(seen.__getitem__, y), np.intp, len(y))
         if any(not text_of(each) for each in seen):
             raise InputError("y has rows with no class; leave them out")
         classes, order = np.unique(np.array(list(seen), object), return_inverse=True)

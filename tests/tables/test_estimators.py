@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -70,7 +71,8 @@ def test_what_training_never_saw_counts_for_nothing(pair):
 
     assert chance("green", 5) == chance(None, 5)
     assert (chance("red", -1e9), chance("red", 1e9)) == (chance("red", 1), chance("red", 10))
-    assert chance("red", 1) + 0.05 < chance("red", None) < chance("red", 10) - 0.05
+    low, blank, high = logit([chance("red", size) for size in (1, None, 10)])
+    assert low + 0.5 < blank < high - 0.5
     if pair[1] == "naive-bayes":
         assert chance(None, None) == pytest.approx(classes.mean(), abs=0.01)
 

@@ -96,6 +96,12 @@ def test_errors_say_where_and_why(text, message):
         consult(read_table_rules(text), EXAMPLES)
 
 
+def test_no_word_is_reserved():
+    names = ["weight", "in", "is", "as", "target", "costs", "rows", "missing", "number"]
+    for name in names:
+        assert cause(f"{name} = {name}", {name: "text"}) == (Condition(name, "=", name),)
+
+
 def test_data_outvotes_a_weighted_rule_but_not_a_fixed_one():
     many = EXAMPLES.take(np.zeros(77, np.intp))
     weighted = chance_of_bad("age < 18 -> bad : 70% @ weight 8", 0.18, many)

@@ -20,6 +20,11 @@ _SHAPE = re.compile(r"(\w{1,9}[-/. ]\w{1,9}(?:[-/. ]|, )[0-9]{1,4})(?:[ T](.{4,3
 _SAMPLE = 20
 
 
+def looks_like_date(text: str) -> bool:
+    """Whether text has the shape of a date, in any format."""
+    return bool(_SHAPE.fullmatch(text))
+
+
 def read_date(text: str, form: str = _ISO) -> float | None:
     """Days since 1970, or None if the text is not a date in this format."""
     if not (found := _SHAPE.fullmatch(text)):
@@ -38,7 +43,7 @@ def read_dates(distinct: list[str]) -> tuple[NDArray[np.float64], NDArray[np.boo
     """Each value as a date (NaN for a marker of no value), and which could not be read."""
     present = np.array([text.lower() not in MARKERS for text in distinct], np.bool_)
     sample = [distinct[index] for index in np.flatnonzero(present)[:_SAMPLE]]
-    sample = [text for text in sample if _SHAPE.fullmatch(text)]
+    sample = [text for text in sample if looks_like_date(text)]
     best, unread = np.full(len(distinct), np.nan), present
     for form in (_ISO, *_DAYS):
         if all(read_date(text, form) is None for text in sample):

@@ -29,20 +29,22 @@ def fold(encoder: Readable, effects: Effects, table: Table, labels: Labels) -> S
             bits_of.setdefault(causes[bit][0].column, []).append(bit)
     found = partitions((causes[bit] for own in bits_of.values() for bit in own), table.kinds)
     parts = {name: _with_seen_levels(part, table[name]) for name, part in found.items()}
-    probed = encoder.transform(_probe(table, parts))
-    probed = probed.chained() if effects.chained else probed
+    probed = None
+    if effects.zero.any():  # only the encoder can say where a bit is 0 and where it is undefined
+        probed = encoder.transform(_probe(table, parts))
+        probed = probed.chained() if effects.chained else probed
     rarer = int(labels.totals().argmin())
     base = effects.base + effects.zero[rules].sum(axis=0)
     terms = [Term((), tuple(_tidy(base[None], rarer)[0].tolist()), table.rows)]
     terms += _rules([causes[bit] for bit in rules], (effects.one - effects.zero)[rules], table)
     for name, part in parts.items():
         own = bits_of[name]
-        states = probed.states(own)[:, : len(part)].T
-        by_case = sum(
-            np.einsum("cb,bk->ck", (states == state).astype(float), side[own])
-            for state, side in ((1, effects.one), (0, effects.zero))
-        )
-        terms += _lines(part, _tidy(np.asarray(by_case), rarer).tolist(), table[name])
+        ones = np.array([part.passing(causes[bit]) for bit in own], np.float64)
+        by_case = np.einsum("bc,bk->ck", ones, effects.one[own])
+        if probed is not None:
+            zeros = probed.states(own)[:, : len(part)] == 0
+            by_case += np.einsum("bc,bk->ck", zeros.astype(np.float64), effects.zero[own])
+        terms += _lines(part, _tidy(by_case, rarer).tolist(), table[name])
     return Scorecard(tuple(terms), table.kinds, labels.classes)
 
 

@@ -58,12 +58,13 @@ class Learner:
     costs: Costs | None = None
 
     def fit(self, examples: Examples) -> Classifier:
-        """Learn from every column but those that only identify the rows."""
+        """Learn from every column but those that are empty or only identify the rows."""
         table, classes = examples.table, examples.classes
         labels = attrs.evolve(examples.labels, weights=as_counts(examples.labels.weights))
         expert, findings = consult(self.rules, attrs.evolve(examples, labels=labels))
         costs = cost_matrix(self.costs, classes)
-        useful = (each.name for each in table.columns if not is_identifier(each, labels))
+        filled = (each for each in table.columns if not each.missing().all())
+        useful = (each.name for each in filled if not is_identifier(each, labels))
         model = self._model(table.select(useful), labels)
         return Classifier(examples.target, classes, table.kinds, model, expert, costs, findings)
 

@@ -59,6 +59,11 @@ def _any(texts: Texts) -> object:
     return pc.cast(pc.binary_length(texts), pa.bool_())
 
 
+def looks_like_number(text: str) -> bool:
+    """Whether text is a number under either decimal mark."""
+    return any(_read_dressed(text, mark, []) is not None for mark in _OTHER)
+
+
 def are_codes(texts: Texts) -> bool:
     """Whether whole numbers have leading zeros, as codes such as 007 do."""
     longer = texts.filter(pc.starts_with(texts, "0"))

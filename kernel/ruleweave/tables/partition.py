@@ -47,10 +47,14 @@ class Partition:
         codes = np.array([*range(len(self) - 1), MISSING], np.int32)
         return Categories(self.column, codes, (*self.levels, " no cell is padded "))
 
+    @cached_property
+    def _table(self) -> Table:
+        return Table((self.examples,), len(self))
+
     def passing(self, cause: Cause) -> NDArray[np.bool_]:
         """Which cases meet a cause's conditions on this column."""
         own = (condition for condition in cause if condition.column == self.column)
-        return matches(own, Table((self.examples,), len(self)))
+        return matches(own, self._table)
 
     def positions(self, column: Column) -> NDArray[np.float64]:
         """The cells as numbers to compare with `edges`; NaN where they are missing."""

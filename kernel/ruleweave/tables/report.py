@@ -18,8 +18,9 @@ body { font: 15px/1.45 system-ui, sans-serif; color: #222; max-width: 60rem; mar
 h2 { margin-top: 2rem; border-bottom: 1px solid #ddd } h3 { font-size: 1rem; margin: 1rem 0 .4rem }
 table { border-collapse: collapse } .scroll { overflow-x: auto }
 th, td { padding: .2rem .6rem; text-align: right; border-bottom: 1px solid #eee;
-         font-variant-numeric: tabular-nums; overflow-wrap: normal }
-th:first-child, td:first-child { text-align: left; padding-left: 0 }
+         font-variant-numeric: tabular-nums; white-space: nowrap }
+th:first-child, td:first-child { text-align: left; padding-left: 0; white-space: normal;
+                                 overflow-wrap: normal }
 .grid { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr));
         gap: 0 2rem }
 svg { max-width: 100%; font-size: 11.5px; fill: #222 } summary { cursor: pointer; margin-top: 1rem }
@@ -51,7 +52,7 @@ def _confusion(evaluation: Evaluation) -> Section:
         [name, *(f"{count:,.{0 if count % 1 == 0 else 1}f}" for count in counts)]
         for name, counts in zip(names, evaluation.confusion, strict=True)
     ]
-    return Section("Confusion matrix: true class down, predicted across", ["", *names], rows)
+    return Section("Confusion matrix (rows are true classes)", ["", *names], rows)
 
 
 def html_report(classifier: Classifier, evaluation: Evaluation) -> str:
@@ -63,9 +64,9 @@ def html_report(classifier: Classifier, evaluation: Evaluation) -> str:
         f"<h1>{title}</h1><p>{escape(show.headline(classifier))}</p>",
         '<h2>How well it predicts</h2><div class="grid"><div>',
         *map(_table, [_measures(evaluation), _confusion(evaluation)]),
-        f"</div><div><h3>Calibration of {escape(judged)}: larger dots hold more rows</h3>",
+        f"</div><div><h3>Calibration of {escape(judged)}</h3>",
         plots.calibration_plot(evaluation, focus),
-        "</div></div><h2>Rules</h2>",
+        "<p>Larger dots hold more rows.</p></div></div><h2>Rules</h2>",
         *map(_table, [*show.rule_sections(classifier), *show.expert_sections(classifier)]),
         *_effects(classifier),
     ]

@@ -125,8 +125,8 @@ TABLE_RULES = Language(
     "table_rules.lark",
     _Builder(),
     {
-        "WORD": "a name or value",
-        "STRING": "a name or value",
+        "WORD": "a name or value (in quotes, if it holds signs)",
+        "STRING": "a name or value (in quotes, if it holds signs)",
         "NUMBER": "a number",
         "ARROW": "'->'",
         "_END": "the end of the line",

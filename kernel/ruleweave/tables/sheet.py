@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from ruleweave.errors import InputError, unknown
 from ruleweave.tables import numerals
 from ruleweave.tables.conditions import format_number
-from ruleweave.tables.dates import read_dates
+from ruleweave.tables.dates import looks_like_date, read_dates
 from ruleweave.tables.table import MISSING, Categories, Column, Kind, Numbers, Table
 from ruleweave.tables.texts import (
+    MARKERS,
     BadCell,
     Texts,
     clean,
@@ -106,7 +107,9 @@ class Sheet:
 
     def _plain(self, cells: Texts, kind: Kind | None) -> NDArray[np.float64] | None:
         values = None if self._decimal_mark == "," else numerals.plain_numbers(cells)
-        return None if values is None or (kind is None and numerals.are_codes(cells)) else values
+        if values is None or kind is not None or (np.floor(values) < values).any():
+            return values
+        return None if numerals.are_codes(cells) else values
 
     def _read(
         self, distinct: Texts, places: NDArray[np.int32], kind: Kind, guessing: bool
@@ -133,15 +136,12 @@ class Sheet:
 
 def _may_be(kind: Kind, distinct: Texts) -> bool:
     """A quick look at the first values, so that columns of words are not parsed."""
-    first = distinct[:_SAMPLE].to_pylist()
-    if not any(character.isdigit() for text in first for character in text[:12]):
+    first = [text.strip() for text in distinct[:_SAMPLE].to_pylist()]
+    first = [text for text in first if text.lower() not in MARKERS]
+    shaped = sum(map(looks_like_date if kind == "date" else numerals.looks_like_number, first))
+    if not shaped or (shaped < len(first) and shaped <= _MANY):
         return False
-    if kind == "date":
-        return True
-    many = len(distinct) > _SAMPLE
-    if many and numerals.read_numbers(distinct[:_SAMPLE], ".")[1].all():
-        return not numerals.read_numbers(distinct[:_SAMPLE], ",")[1].all()
-    return not numerals.are_codes(distinct)
+    return kind == "date" or not numerals.are_codes(distinct)
 
 
 def categories(name: str, texts: Iterable[str], places: NDArray[np.integer[Any]]) -> Categories:

@@ -11,7 +11,7 @@ from ruleweave.tables.findings import Finding
 from ruleweave.tables.pipeline import Pipeline
 from ruleweave.tables.scorecard import Scorecard, Term, format_term
 
-_WIDEST = 72
+_WIDEST = 64
 
 
 @attrs.frozen
@@ -25,11 +25,12 @@ class Section:
     def __str__(self) -> str:
         lines = [self.header, *self.rows]
         first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-        aligned = (
-            "  ".join([text.ljust(min(first, _WIDEST)), *map(str.rjust, figures, widths)])
-            for text, *figures in lines
-        )
-        return "\n".join([self.title, *(f"  {line}".rstrip() for line in aligned)])
+        aligned = []
+        for text, *figures in lines:
+            cells = list(map(str.rjust, figures, widths))
+            is_long = first > _WIDEST  # long texts go last, where they push nothing out of line
+            aligned.append([*cells, text] if is_long else [text.ljust(first), *cells])
+        return "\n".join([self.title, *(f"  {'  '.join(cells)}".rstrip() for cells in aligned)])
 
 
 def show(classifier: Classifier) -> str:
@@ -61,7 +62,7 @@ def rule_sections(classifier: Classifier) -> Iterator[Section]:
         [format_cause(term.cause) or "(every row)", _rows(term), _changes(term.effects, classes)]
         for term in (base, *model.rules)
     ]
-    title = "Rules: each one that holds adds its effect to the log-odds of a class"
+    title = "Each rule that holds adds its effect to the log-odds of a class"
     yield Section(title, ["if", "rows", "effect"], lines)
 
 

@@ -62,11 +62,13 @@ def from_numpy(array: NDArray[Any]) -> Any:
 
 def to_numpy(array: Any) -> NDArray[Any]:
     """A copy of Arrow's numbers or flags, of which none is null."""
-    if isinstance(array, pa.ChunkedArray):
-        array = pa.concat_arrays(array.chunks or [pa.nulls(0, array.type)])
     if array.type == pa.bool_():
         return to_numpy(pc.cast(array, pa.uint8())).view(np.bool_)
-    return np.from_dlpack(array).copy()
+    return np.concatenate([np.from_dlpack(chunk) for chunk in _chunks(array)])
+
+
+def _chunks(array: Any) -> list[Any]:
+    return list(getattr(array, "chunks", [array])) or [pa.nulls(0, array.type)]
 
 
 def filled(texts: Texts) -> NDArray[np.bool_]:
@@ -76,9 +78,8 @@ def filled(texts: Texts) -> NDArray[np.bool_]:
 
 def factorise(texts: Texts) -> tuple[Texts, NDArray[np.int32]]:
     """The distinct values in order of appearance, and each cell's place among them."""
-    if isinstance(texts, pa.ChunkedArray):
-        texts = pa.concat_arrays(texts.chunks or [pa.nulls(0, texts.type)])
-    encoded = texts.dictionary_encode()
+    chunks = _chunks(texts)
+    encoded = (chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)).dictionary_encode()
     return encoded.dictionary, to_numpy(encoded.indices)
 
 
