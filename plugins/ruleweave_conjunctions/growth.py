@@ -9,121 +9,114 @@ from ruleweave.compiled import Floats
 from ruleweave_conjunctions.columns import Coded
 from ruleweave_conjunctions.rules import Language, Rule, covers
 from ruleweave_conjunctions.search import Search
-from ruleweave_conjunctions.shapes import RULES
+from ruleweave_conjunctions.shapes import Base
 from ruleweave_conjunctions.splits import Splitter
 from ruleweave_toolkit.priors import Prior
 from ruleweave_toolkit.regression import Regression
 from ruleweave_toolkit.stepwise import Candidates, drop_cost, drop_feature
 
 ROUNDS = 10
+# A round lets in at most BATCH rules for a logit, none with under SHARE of the best one's merit.
 BATCH = 12
-ADMIT = 0.7
-KEEP = 0.7
-CROWD = 1.0
 SHARE = 0.15
-TOL = 0.05
-STOP = 0.01
+# The shares of its cost that a rule must gain to enter and to stay. They are under 1 because many
+# rules say nearly the same, and because a rule's gain is measured after shrinking it.
+ENTER = 0.7
+STAY = 0.3
+# What it costs, in nats, to name a present rule that a candidate is a small change of.
+CHANGE = 2.0
+LEAST_NOISE = 0.5
+TOLERANCE = 0.05
 
 
 @attrs.define(eq=False)
 class Growth:
-    """A regression whose logits' own features are `rules`, of which each may have `most`.
+    """A regression on `base` whose logits' own features are `rules`.
 
-    If `sign` is 1 or -1, only rules that raise or lower their logit are let in.
+    Each logit may have `most` rules that join columns.
     """
 
     data: Coded
+    base: Base
     language: Language
     model: Regression
     prior: Prior
     rules: list[list[Rule]]
     most: int
-    sign: int = 0
     _tried: set[tuple[int, Rule]] = attrs.field(init=False, factory=set)
     _roots: dict[int, list[Rule]] = attrs.field(init=False, factory=dict)
     _splitter: Splitter = attrs.field(
         init=False, default=attrs.Factory(lambda self: Splitter(self.data), takes_self=True)
     )
 
-    def settle(self, times: int) -> None:
-        """Fit the weights and the prior in turn."""
-        for _ in range(times):
+    def settle(self, start: bool = False) -> None:
+        """Fit the prior and then the weights. At the `start`, fit the weights first, and repeat."""
+        tolerance = TOLERANCE * len(self.rules)
+        if start:
+            self.model.fit(4 * tolerance)
+        for _ in range(1 + start):
             self.prior.learn(self.model.logits)
-            self.model.fit(TOL * len(self.rules))
+            self.model.fit(tolerance)
 
     def grow(self) -> None:
         """Add and drop rules in rounds, until no logit finds any more."""
-        growing = list(range(len(self.rules)))
+        growing, tolerance = list(range(len(self.rules))), TOLERANCE * len(self.rules)
         for _ in range(ROUNDS):
-            counts = [set(rules) for rules in self.rules]
+            before = [set(rules) for rules in self.rules]
             growing = [index for index in growing if self._add(index)]
             if not growing:
-                return
-            self.model.fit(TOL * len(self.rules))
+                break
+            self.model.fit(tolerance)
             self.drop()
-            self.settle(1)
-            growing = [index for index in growing if set(self.rules[index]) != counts[index]]
-
-    def length(self) -> float:
-        """The description length of the rules, and of the labels given the rules, in nats."""
-        costs = (
-            self._cost(rule, count) for rules in self.rules for count, rule in enumerate(rules)
-        )
-        return self.model.surprise() + KEEP * sum(costs)
+            self.prior.learn(self.model.logits)
+            self.model.descend(tolerance)
+            growing = [index for index in growing if set(self.rules[index]) != before[index]]
+        if self._tried:
+            self.model.measure()
 
     def drop(self) -> None:
         """Drop the rules that do not pay for themselves, and the weakest of too many."""
         for index, rules in enumerate(self.rules):
-            logit, safe = self.model.logits[index], set()
-            while len(safe) < len(rules):
-                variances = logit.covariance.diagonal()[logit.shared :]
-                weights = logit.weights[logit.shared :]
-                costs = KEEP * np.array([self._cost(rule, len(rules) - 1) for rule in rules])
-                costs -= np.log(variances * logit.precision[logit.shared :]) / 2
-                margins = weights**2 / (2 * variances) - costs
-                margins[[rule in safe for rule in rules]] = np.inf
-                place = int(margins.argmin())
-                if margins[place] > 0:
-                    break
-                step = drop_cost(self.model, index, place)
-                if step.cost < costs[place] or weights[place] * self.sign < 0:
-                    drop_feature(self.model, index, place, step)
-                    del rules[place]
-                else:
-                    safe.add(rules[place])
-            self._trim(index)
+            count = len(rules)
+            self._drop_idle(index)
+            self._drop_surplus(index)
+            if len(rules) < count:
+                self.model.set_scores(self.model.scores)
 
-    def _trim(self, index: int) -> None:
-        logit, rules = self.model.logits[index], self.rules[index]
-        while sum(len(rule) > 1 for rule in rules) > self.most:
-            strengths = (logit.weights**2 / logit.covariance.diagonal())[logit.shared :]
-            place = int(np.where([len(rule) > 1 for rule in rules], strengths, np.inf).argmin())
-            drop_feature(self.model, index, place, drop_cost(self.model, index, place))
-            del rules[place]
+    def length(self) -> float:
+        """The description length of the rules, and of the labels given the rules, in nats."""
+        return self.model.surprise() + self.rule_costs()
+
+    def rule_costs(self) -> float:
+        """The description length of the rules."""
+        return sum(self._cost(rule, n) for rules in self.rules for n, rule in enumerate(rules))
 
     def _cost(self, rule: Rule, others: int) -> float:
         """The order of a logit's rules says nothing, so each costs less than the one before."""
-        return self.language.cost(rule) - CROWD * math.log(1 + others)
+        return self.language.cost(rule) - math.log(1 + others)
+
+    def _noise(self, index: int) -> float:
+        """The residuals' variance, as a share of what the model expects: chance gains scale so."""
+        chances, weights = self.model.chances[index], self.data.labels.weights
+        expected = chances * (1 - chances) @ weights + 1e-9
+        return min(1.0, max(LEAST_NOISE, self.model.residuals(index) ** 2 @ weights / expected))
 
     def _add(self, index: int) -> bool:
         """Let in a batch of rules for one logit. Returns whether there were any."""
         logit, rules = self.model.logits[index], self.rules[index]
-        precision = 1 / float(self.prior.variances[RULES])
+        precision, noise = self.prior.own_precision(), self._noise(index)
         search = self._search(index, self.model.residuals(index), logit.sample.curvature, precision)
-        looser = [each for rule in rules for each in self.language.looser(rule)]
-        found = search.candidates([*self._marginal_roots(index), *rules, *looser])
-        found = [r for r in dict.fromkeys(found + looser) if (index, r) not in self._tried]
+        found, costs = self._propose(index, search)
         if not found:
             return False
         pool = Candidates(self.model, index, covers(found, search.codes), precision)
-        costs = ADMIT * np.array([self._cost(rule, len(rules)) for rule in found])
-        first = 0.0
-        for _ in range(BATCH):
-            merits = np.where(pool.slopes * self.sign < 0, 0, pool.gains() - costs)
+        least = 0.0
+        while len(pool.chosen) < BATCH:
+            merits = pool.gains() - noise * (costs + pool.weight_costs())
             best = int(merits.argmax())
-            first = first or merits[best]
-            if merits[best] <= max(0, SHARE * first):
+            if merits[best] <= least:
                 break
+            least = least or SHARE * merits[best]
             pool.choose(best)
         chosen = [found[place] for place in pool.chosen]
         if chosen:
@@ -132,13 +125,28 @@ class Growth:
             self._tried.update((index, rule) for rule in chosen)
         return bool(chosen)
 
+    def _propose(self, index: int, search: Search) -> tuple[list[Rule], Floats]:
+        """Rules that a logit has not had, and what each must gain to enter."""
+        rules, language = self.rules[index], self.language
+        kin = {each: rule for rule in rules for each in (*language.looser(rule), rule)}
+        parents = search.candidates([*self._marginal_roots(index), *kin])
+        parents.update({each: each for each in kin})
+        found = [r for r in parents if (index, r) not in self._tried and r not in rules]
+
+        def price(rule: Rule) -> float:
+            afresh = ENTER * self._cost(rule, len(rules))
+            if parents[rule] not in kin:
+                return afresh
+            extra = language.cost(rule) - language.cost(kin[parents[rule]])
+            return min(afresh, CHANGE + ENTER * max(0.0, extra))
+
+        return found, np.array([price(rule) for rule in found])
+
     def _marginal_roots(self, index: int) -> list[Rule]:
         """Conditions that matter alone. They leave no residual, yet often matter in pairs too."""
         if index not in self._roots:
             sample, targets = self.model.logits[index].sample, self.model.targets[index]
-            share = (
-                np.average(targets[sample.rows], weights=sample.weights) if len(sample.rows) else 0
-            )
+            share = (targets[sample.rows] @ sample.weights + 0.5) / (sample.weights.sum() + 1)
             curvature = sample.weights * share * (1 - share)
             self._roots[index] = self._search(index, targets - share, curvature, 1.0).roots()
         return self._roots[index]
@@ -148,3 +156,32 @@ class Growth:
         moments = np.column_stack([residuals[sample.rows] * sample.weights, curvature])
         codes = self.data.codes.take(sample.rows, axis=0)
         return Search(self.language, self._splitter, codes, moments, precision)
+
+    def _drop_idle(self, index: int) -> None:
+        """Try the rules that look weak by Wald's test, weakest first, against their exact gain."""
+        logit, rules, noise = self.model.logits[index], self.rules[index], self._noise(index)
+        safe: set[Rule] = set()
+        while len(safe) < len(rules):
+            own = slice(logit.shared, None)
+            variances = logit.covariance.diagonal()[own].clip(1e-12)
+            costs = STAY * np.array([self._cost(rule, len(rules) - 1) for rule in rules])
+            costs = noise * (costs - np.log(variances * logit.precision[own]) / 2)
+            margins = logit.weights[own] ** 2 / (2 * variances) - costs
+            margins[[rule in safe for rule in rules]] = np.inf
+            place = int(margins.argmin())
+            if margins[place] > 0:
+                break
+            step = drop_cost(self.model, index, place)
+            if step.cost < costs[place]:
+                drop_feature(self.model, index, place, step)
+                del rules[place]
+            else:
+                safe.add(rules[place])
+
+    def _drop_surplus(self, index: int) -> None:
+        logit, rules = self.model.logits[index], self.rules[index]
+        while sum(joins := [len(rule) > 1 for rule in rules]) > self.most:
+            strengths = (logit.weights**2 / logit.covariance.diagonal())[logit.shared :]
+            place = int(np.where(joins, strengths, np.inf).argmin())
+            drop_feature(self.model, index, place, drop_cost(self.model, index, place))
+            del rules[place]

@@ -2,106 +2,129 @@
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
-from ruleweave.tables.labels import Labels
+from ruleweave.compiled import Floats
 from ruleweave_conjunctions.columns import Coded
+from ruleweave_conjunctions.covering import cover_class
 from ruleweave_conjunctions.growth import Growth
 from ruleweave_conjunctions.rules import Language, Rule, covers
-from ruleweave_conjunctions.shapes import RULES, Base, base_of
+from ruleweave_conjunctions.shapes import Base, base_of
+from ruleweave_toolkit.confidence import embolden
 from ruleweave_toolkit.design import KEPT_CELLS
+from ruleweave_toolkit.priors import Family
 from ruleweave_toolkit.regression import Logit, Regression
 
+# Rules that mend a fit are many and weak, and were picked for looking strong, so they are shrunk
+# hard. Rules that cover a class are few and nearly exact.
+MENDING = Family(variance=0.3, ties=4, doubt=8)
+COVERING = Family(variance=4.0, ties=4)
+# Rules go first only if the loss is under this share of the classes' entropy, are pursued only if
+# their description is under NEAR times the other's, and must win by MARGIN nats.
+CLEAN = 0.3
+NEAR = 1.25
+MARGIN = 8.0
+# The share of the rules' cost by which picking them flatters the fit.
+OPTIMISM = 0.3
+# The most rows times classes on which rules are sought, and on which weights are fitted.
 SEARCHED_ROWS = 200_000
-CLEAN = 0.15
-WARM = 2
-FINAL = 1
-MULTI = 0
+SEARCHED_CELLS = 2_000_000
+FITTED_CELLS = 10_000_000
 
 
 @attrs.frozen(eq=False)
 class Learned:
-    """Logits whose shared features are those of `base`, and whose own are their `rules`."""
+    """For each logit, its `rules`, and the `weights` of the features of `base` and of those."""
 
     base: Base
-    logits: list[Logit]
     rules: list[list[Rule]]
+    weights: list[Floats]
 
 
 def learn(data: Coded, most: int, longest: int) -> Learned:
     """Learn at most `most` rules for each logit, each of at most `longest` conditions."""
-    base, language = base_of(data), Language(data.scales, longest)
-    room = min(SEARCHED_ROWS, KEPT_CELLS // int(base.starts[-1]))
-    searched = data.take(_balanced(data.labels, room)) if len(data.labels) > room else data
-    best = _start(searched, base, language, most)
-    blind = best.model.loss
-    best.settle(WARM)
-    if most and data.scales:
-        best.grow()
-        if best.model.loss < CLEAN * blind and (MULTI or data.labels.classes == 2):
-            for sign in (1, -1) if data.labels.classes == 2 else (1,):
-                best = _rules_first(best, base, sign)
-    best.settle(FINAL)
-    model = best.model if searched is data else _refit(best, base, data)
+    base, classes = base_of(data), data.labels.classes
+    room = min(SEARCHED_ROWS, SEARCHED_CELLS // classes, KEPT_CELLS // base.width)
+    searched, fitted = _thinned(data, room), _thinned(data, FITTED_CELLS // classes)
+    found = _search(searched, base, Language(data.scales, longest), most)
+    found.settle()
+    model = found.model if fitted is searched else _refit(found, fitted)
     model.descend(0.002)
-    return Learned(base, list(model.logits), best.rules)
+    weights = embolden(model, OPTIMISM * found.rule_costs())
+    for each, shift in zip(weights, _shifts(fitted, data), strict=True):
+        each[0] += shift
+    return Learned(found.base, found.rules, weights)
 
 
-def _start(data: Coded, base: Base, language: Language, most: int) -> Growth:
-    prior = base.prior()
+def _search(data: Coded, base: Base, language: Language, most: int) -> Growth:
+    prior = base.prior(MENDING)
     model = Regression.start(base.design(data.codes), data.labels, prior.precision())
-    model.fit(0.1 * len(model.logits))
-    return Growth(data, language, model, prior, [[] for _ in model.logits], most)
+    best = Growth(data, base, language, model, prior, [[] for _ in model.logits], most)
+    best.settle(start=True)
+    if not most or not data.scales:
+        return best
+    plain, totals = best.length(), data.labels.totals()
+    best.grow()
+    if data.labels.classes > 2 or model.loss > CLEAN * -totals @ np.log(totals / totals.sum()):
+        return best
+    # Where columns nearly separate the classes, no one rule can pay for itself beside them, even
+    # if a few rules together are the whole truth.
+    rival, shortest = best, min(plain, best.length()) - MARGIN
+    for label in (0, 1):
+        for each in _rules_first(rival, label, NEAR * shortest):
+            if (length := each.length()) < shortest:
+                best, shortest = each, length - 2  # a near tie is no reason for more terms
+    return best
 
 
-def _rules_first(rival: Growth, base: Base, sign: int) -> Growth:
-    """Cover a class with rules alone, then let the columns in. Returns the better model.
-
-    Where columns alone nearly separate the classes, no single rule can pay for itself beside
-    them, even if a few rules together are the whole truth.
-    """
-    alone = _start(rival.data, Base([]), rival.language, rival.most)
-    alone.sign = sign
+def _rules_first(rival: Growth, label: int, limit: float) -> list[Growth]:
+    """Rules alone that cover a class, and the same with the columns let in, if they promise."""
+    data, none = rival.data, Base([])
+    rules = cover_class(data, rival.language, label, rival.most)
+    prior = none.prior(COVERING)
+    precision = np.append(prior.precision(), np.full(len(rules), 1 / COVERING.variance))
+    logit = Logit(np.zeros(1 + len(rules)), precision, covers(rules, data.codes))
+    model = Regression(none.design(data.codes), data.labels, [logit])
+    alone = attrs.evolve(rival, base=none, model=model, prior=prior, rules=[rules])
+    alone.settle(start=True)
+    alone.drop()
+    if alone.length() > limit:
+        return []
     alone.grow()
-    prior = base.prior()
-    prior.variances[RULES] = alone.prior.variances[RULES]
-    blank = np.zeros(len(prior.groups))
-    logits = [
-        Logit(
-            np.insert(each.weights, 1, blank),
-            np.append(prior.precision(), each.precision[1:]),
-            each.own,
-        )
-        for each in alone.model.logits
-    ]
-    if alone.length() > 1.5 * rival.length():
-        return rival
-    model = Regression(rival.model.design, rival.data.labels, logits)
-    both = Growth(rival.data, rival.language, model, prior, alone.rules, rival.most)
-    model.fit()
-    both.settle(WARM)
+    prior = rival.base.prior(COVERING)
+    weights = np.insert(logit.weights, 1, np.zeros(rival.base.width - 1))
+    widened = Logit(weights, np.append(prior.precision(), logit.precision[1:]), logit.own)
+    model = Regression(rival.model.design, data.labels, [widened])
+    both = attrs.evolve(rival, model=model, prior=prior, rules=[list(rules)])
+    both.settle(start=True)
     both.drop()
     both.grow()
-    return min(rival, both, key=Growth.length)
+    return [alone, both]
 
 
-def _balanced(labels: Labels, room: int) -> NDArray[np.intp]:
-    """About `room` rows, taken from the commonest classes only. The rows' order is random."""
-    counts = np.bincount(labels.codes)
-    limits = np.linspace(1, room, 1000).astype(np.intp)
-    limit = limits[max(0, np.searchsorted(np.minimum(counts, limits[:, None]).sum(1), room) - 1)]
-    kept = [np.flatnonzero(labels.codes == label)[:limit] for label in range(labels.classes)]
-    return np.sort(np.concatenate(kept))
+def _thinned(data: Coded, room: int) -> Coded:
+    """About `room` rows, thinning only the commonest classes. The rows' order is random."""
+    codes = data.labels.codes
+    if len(codes) <= room:
+        return data
+    counts = np.sort(np.bincount(codes))
+    shares = (room - np.cumsum(counts) + counts) // np.arange(len(counts), 0, -1)
+    kept = [np.flatnonzero(codes == label)[: max(1, shares.max())] for label in range(len(counts))]
+    return data.take(np.sort(np.concatenate(kept)))
 
 
-def _refit(found: Growth, base: Base, data: Coded) -> Regression:
-    """Fit the weights on all rows. Thinning a class only lowered its intercept, by a known sum."""
-    thinned = np.log(data.labels.totals() / found.data.labels.totals())
-    shifts = np.diff(thinned) if data.labels.classes == 2 else thinned
+def _shifts(thinned: Coded, whole: Coded) -> Floats:
+    """What thinning took from each logit's intercept. It changes nothing else in the model."""
+    shifts: Floats = np.log(whole.labels.totals() / thinned.labels.totals())
+    return np.diff(shifts) if len(shifts) == 2 else shifts
+
+
+def _refit(found: Growth, data: Coded) -> Regression:
+    """The same terms, fitted on more rows."""
     logits = []
+    shifts = _shifts(found.data, data)
     for logit, rules, shift in zip(found.model.logits, found.rules, shifts, strict=True):
         logit.weights[0] += shift
         logits.append(Logit(logit.weights, logit.precision, covers(rules, data.codes)))
-    model = Regression(base.design(data.codes), data.labels, logits)
+    model = Regression(found.base.design(data.codes), data.labels, logits)
     model.measure()
     return model

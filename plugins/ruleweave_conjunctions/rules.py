@@ -16,6 +16,7 @@ Rule = tuple[Test, ...]
 """Tests that must all pass, at most one for each column, in the columns' order."""
 
 MOST_LEVELS = 16
+# Nearby cuts say nearly the same, so a column of numbers is priced as if it had at most this many.
 CUTS = 8
 
 
@@ -49,6 +50,15 @@ class Language:
                 found.append(before + after)
         return found
 
+    def simpler(self, rule: Rule) -> list[Rule]:
+        """The rule less one condition, or with one level in place of several, cheapest first."""
+        found = self.looser(rule)
+        for column, chosen in rule:
+            if not self.scales[column].ordered:
+                levels = (1 << code for code in range(chosen.bit_length()) if chosen >> code & 1)
+                found += filter(None, (narrowed(rule, column, level) for level in levels))
+        return sorted(found, key=self.cost)
+
     def _price(self, test: Test) -> tuple[int, float]:
         """How many conditions a test takes, and their description length."""
         column, chosen = test
@@ -62,6 +72,7 @@ class Language:
         else:
             count = 1
             choices = math.comb(bins, size) * min(bins - 1, 2.0 * min(size, bins - size))
+            choices *= min(size, 2)  # of two tests that fit alike, prefer `=` to `in`
         if not scale.ordered and size > MOST_LEVELS:
             choices = math.inf
         self._tests[test] = count, count * math.log(len(self.scales) * choices)

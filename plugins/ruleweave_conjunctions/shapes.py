@@ -12,8 +12,12 @@ from ruleweave_toolkit.bins import quantile_gaps
 from ruleweave_toolkit.design import Design, Rows, widest
 from ruleweave_toolkit.priors import Family, Prior
 
-LEVELS, SLOPE, CURVE, RULES = range(4)
-FAMILIES = [Family(0.3, 4), Family(0.2, 4), Family(0.05, 4), Family(2.0, 4)]
+LEVELS, SLOPE, CURVE = range(3)
+FAMILIES = [
+    Family(variance=0.2, ties=6),
+    Family(variance=0.02, ties=6),
+    Family(variance=0.15, ties=6),
+]
 STEPS = 16
 WAVES = 4
 
@@ -33,27 +37,28 @@ class Base:
     def __init__(self, shapes: Sequence[Shape]) -> None:
         self.shapes = shapes
         self.starts = np.cumsum([1, *(len(shape.kinds) for shape in shapes)])
+        self.width = int(self.starts[-1])
 
     def design(self, codes: Codes) -> Design:
         """The features of these rows."""
         columns = np.array([shape.column for shape in self.shapes], np.int64)
-        lookup = np.zeros((CODES, self.starts[-1]), np.float32)
+        lookup = np.zeros((CODES, self.width), np.float32)
         for shape, start in zip(self.shapes, self.starts, strict=False):
             lookup[: len(shape.features), start : start + len(shape.kinds)] = shape.features
 
         def build(rows: Rows) -> Float32Matrix:
             chosen = codes[rows]
-            features = np.empty((len(chosen), self.starts[-1]), np.float32)
+            features = np.empty((len(chosen), self.width), np.float32)
             _look_up(chosen, columns, self.starts, lookup, features)
             return features
 
-        return Design(len(codes), int(self.starts[-1]), build)
+        return Design(len(codes), self.width, build)
 
-    def prior(self) -> Prior:
-        """A prior with one group for each family of each column."""
+    def prior(self, rules: Family) -> Prior:
+        """A prior with one group for each family of each column, and for each rule."""
         keys = [len(FAMILIES) * s.column + kind for s in self.shapes for kind in s.kinds]
         found, groups = np.unique(np.array(keys, np.intp), return_inverse=True)
-        return Prior(FAMILIES, groups, found % len(FAMILIES))
+        return Prior([*FAMILIES, rules], groups, found % len(FAMILIES))
 
 
 def base_of(data: Coded) -> Base:

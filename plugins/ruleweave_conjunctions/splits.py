@@ -6,12 +6,13 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.compiled import FloatMatrix, Floats, Int64s, jit
+from ruleweave.compiled import FloatMatrix, Int64s, jit
 from ruleweave_conjunctions.columns import CODES, Coded, Codes
 from ruleweave_conjunctions.rules import Rule, covers
 
 BLANKS = -1
 SLOPE, CURVATURE = 0, 1
+CELLS_PER_CALL = 50_000_000  # compiled code hears Ctrl-C only when it returns
 
 
 @attrs.frozen(eq=False)
@@ -28,12 +29,16 @@ class Splits:
 
 
 class Splitter:
-    """Splits some rows, given the slope and curvature of each one's loss."""
+    """Splits some rows, given the slope and curvature of each one's loss.
 
-    def __init__(self, data: Coded) -> None:
+    If `raising`, a split gains only from a side whose score should rise.
+    """
+
+    def __init__(self, data: Coded, raising: bool = False) -> None:
+        self.floor = 0.0 if raising else -math.inf
         self.present = np.array([scale.bins.present for scale in data.scales], np.int64)
         self.ordered = np.array([scale.ordered for scale in data.scales], np.bool_)
-        # Each column has a slot for missing cells, and the rarest levels count as those too.
+        # After a column's bins come a slot for missing cells and one for levels without a bin.
         self.starts = np.append(0, np.cumsum(self.present + 2))
 
     def split(
@@ -43,11 +48,15 @@ class Splitter:
         shape = len(parents), len(self.present)
         sets = np.zeros((*shape, CODES // 8), np.uint8)
         found = Splits(np.zeros(shape), np.zeros(shape, np.int64), sets)
-        _split_all(
-            covers(parents, codes), codes, moments, precision,
-            self.starts, self.ordered, np.empty((self.starts[-1], 2)), np.empty(CODES, np.int64),
-            found.gains, found.cuts, found.sets,
-        )  # fmt: skip
+        sums, order = np.empty((self.starts[-1], 2)), np.empty(CODES, np.int64)
+        step = 1 + CELLS_PER_CALL // (codes.size + sums.size)
+        for start in range(0, len(parents), step):
+            part = slice(start, start + step)
+            _split_all(
+                covers(parents[part], codes), codes, moments, precision, self.floor,
+                self.starts, self.ordered, sums, order,
+                found.gains[part], found.cuts[part], found.sets[part],
+            )  # fmt: skip
         return found
 
     def sides(self, found: Splits, parent: int, column: int) -> tuple[int, int]:
@@ -67,6 +76,7 @@ def _split_all(
     codes: Codes,
     moments: FloatMatrix,
     precision: float,
+    floor: float,
     starts: Int64s,
     ordered: NDArray[np.bool_],
     sums: FloatMatrix,
@@ -81,7 +91,7 @@ def _split_all(
             bins = sums[starts[column] : starts[column + 1]]
             count = _arrange(bins, ordered[column], precision, order)
             gain, place = _best_cut(
-                bins, order, count, ordered[column], slope, curvature, precision
+                bins, order, count, ordered[column], slope, curvature, precision, floor
             )
             gains[parent, column] = gain
             if place == BLANKS:
@@ -142,6 +152,7 @@ def _best_cut(
     slope: float,
     curvature: float,
     precision: float,
+    floor: float,
 ) -> tuple[float, int]:
     """The gain of the best cut in `order`, if each side had a weight of its own, and its place."""
     blank_slope, blank_curvature = bins[len(bins) - 2, SLOPE], bins[len(bins) - 2, CURVATURE]
@@ -149,14 +160,15 @@ def _best_cut(
     curvature -= blank_curvature
     best, place = 0.0, BLANKS
     if blank_curvature > 0:
-        best = blank_slope**2 / (blank_curvature + precision) + slope**2 / (curvature + precision)
+        best = max(blank_slope, floor) ** 2 / (blank_curvature + precision)
+        best += max(slope, floor) ** 2 / (curvature + precision)
     level_cost = 0.0 if ordered or count < 4 else math.log(count)
     low_slope = low_curvature = 0.0
     for at in range(1, count):
         low_slope += bins[order[at - 1], SLOPE]
         low_curvature += bins[order[at - 1], CURVATURE]
-        gain = low_slope**2 / (low_curvature + precision)
-        gain += (slope - low_slope) ** 2 / (curvature - low_curvature + precision)
+        gain = max(low_slope, floor) ** 2 / (low_curvature + precision)
+        gain += max(slope - low_slope, floor) ** 2 / (curvature - low_curvature + precision)
         gain -= level_cost * (min(at, count - at) - 1)
         if gain > best:
             best, place = gain, at

@@ -11,20 +11,22 @@ from ruleweave_conjunctions.learning import Learned
 from ruleweave_conjunctions.rules import Rule
 
 # In log-odds: bins whose effects are closer than this read as one.
-GRAIN = 0.05
+GRAIN = 0.1
+# The faintest columns are left out while their effects' variances add up to less than this.
+FAINT = 0.005
 
 
 def terms(data: Coded, learned: Learned) -> tuple[Floats, dict[Cause, Floats]]:
     """The intercepts, and the effects of each column's bins and then of the rules."""
-    width = int(learned.base.starts[-1])
-    weights = np.array([logit.weights[:width] for logit in learned.logits]).T
-    intercepts, count = weights[0].copy(), len(learned.logits)
+    width = learned.base.width
+    weights = np.array([each[:width] for each in learned.weights]).T
+    intercepts, count = weights[0].copy(), len(learned.rules)
     tables = [np.zeros((len(scale.bins), count)) for scale in data.scales]
     for shape, start in zip(learned.base.shapes, learned.base.starts, strict=False):
         tables[shape.column] += shape.features @ weights[start : start + len(shape.kinds)]
     joint: dict[Rule, Floats] = {}
-    for index, (logit, rules) in enumerate(zip(learned.logits, learned.rules, strict=True)):
-        for rule, weight in zip(rules, logit.weights[width:], strict=True):
+    for index, (own, rules) in enumerate(zip(learned.weights, learned.rules, strict=True)):
+        for rule, weight in zip(rules, own[width:], strict=True):
             if len(rule) > 1:
                 joint.setdefault(rule, np.zeros(count))[index] = weight
             else:
@@ -35,17 +37,25 @@ def terms(data: Coded, learned: Learned) -> tuple[Floats, dict[Cause, Floats]]:
     for scale, table in zip(data.scales, tables, strict=True):
         mean = scale.totals @ table / scale.totals.sum()
         intercepts += mean  # so that an unseen value, which adds nothing, is an average one
-        effects.update(_lines(scale, table - mean))
+        table -= mean
+    for column in _audible(data, tables):
+        effects.update(_lines(data.scales[column], tables[column]))
     for rule, effect in joint.items():
         parts = (data.scales[column].cause(chosen) for column, chosen in rule)
         effects[tuple(condition for part in parts for condition in part)] = effect
     return intercepts, effects
 
 
+def _audible(data: Coded, tables: list[FloatMatrix]) -> list[int]:
+    """The columns whose tables are worth printing."""
+    pairs = zip(data.scales, tables, strict=True)
+    variances = np.array([(s.totals @ table**2).max() / s.totals.sum() for s, table in pairs])
+    order = np.argsort(variances, kind="stable")
+    return sorted(order[np.cumsum(variances[order]) > FAINT].tolist())
+
+
 def _lines(scale: Scale, table: FloatMatrix) -> Iterator[tuple[Cause, Floats]]:
     """A column's bins and their effects, with neighbours merged where they hardly differ."""
-    if np.abs(table).max() < GRAIN / 2:
-        return
     present = scale.bins.present
     starts = _run_starts(table[:present]) if scale.ordered else list(range(present))
     starts += [present] * scale.bins.blanks

@@ -10,6 +10,7 @@ from ruleweave.grids.bits import Bits
 from ruleweave.tables.contracts import Effects, State
 from ruleweave.tables.labels import Labels
 from ruleweave_toolkit.classes import class_effects, seen_classes
+from ruleweave_toolkit.confidence import embolden
 from ruleweave_toolkit.design import BLOCK_CELLS, Design, Rows, widest
 from ruleweave_toolkit.priors import Family, Prior
 from ruleweave_toolkit.regression import Regression, one_thread
@@ -63,7 +64,7 @@ class Logistic:
                 model.fit()
                 prior.learn(model.logits)
             model.fit(0.002)
-        fitted = np.array([logit.weights for logit in model.logits]).T
+            fitted = np.array(embolden(model)).T
         weights = np.zeros((len(means), len(model.logits)))
         weights[used] = fitted[1:]
         return Weighted(class_effects(labels, fitted[0], weights, means))

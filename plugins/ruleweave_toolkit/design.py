@@ -13,6 +13,7 @@ Covers = NDArray[np.uint8]
 
 KEPT_CELLS = 60_000_000
 BLOCK_CELLS = 1_000_000
+BLOCK_ROWS = 1024
 
 
 class Design:
@@ -60,8 +61,8 @@ def widest(logits: int) -> int:
 def gram(features: Float32Matrix) -> FloatMatrix:
     """The inner products of the columns, in blocks so that single precision is enough."""
     total = np.zeros((features.shape[1], features.shape[1]))
-    for start in range(0, len(features), 2048):
-        block = features[start : start + 2048]
+    for start in range(0, len(features), BLOCK_ROWS):
+        block = features[start : start + BLOCK_ROWS]
         total += block.T @ block
     return total
 

@@ -17,7 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 from ruleweave.compiled import Float32Matrix, FloatMatrix, Floats
 from ruleweave.tables.labels import Labels
-from ruleweave_toolkit.design import Covers, Design, add_scores, add_totals, gram
+from ruleweave_toolkit.design import BLOCK_ROWS, Covers, Design, add_scores, add_totals, gram
 
 INTERCEPT_PRECISION = 0.01
 # Rows with a residual under SMALL_RESIDUAL are sampled, in proportion to it, and weighted up.
@@ -50,6 +50,10 @@ class Logit:
     def shared(self) -> int:
         """The number of shared features."""
         return len(self.weights) - len(self.own)
+
+    def settled(self) -> Floats:
+        """How far the data rather than the prior decides each weight, from 0 to 1."""
+        return np.asarray((1 - self.precision * self.covariance.diagonal()).clip(0, 1))
 
 
 class Regression:
@@ -111,18 +115,31 @@ class Regression:
         return float(losses @ self.labels.weights)
 
     def move(self, index: int, direction: Floats, change: Floats) -> None:
-        """Change one logit's weights, given the `scores_along` that direction."""
+        """Change one logit's weights, given the `scores_along` that direction.
+
+        The other logits' chances and the loss are stale until `set_scores` is called.
+        """
         self.logits[index].weights = self.logits[index].weights + direction
         self.scores[index] += change
-        self.set_scores(self.scores)
+        raised = self.chances[index] * np.exp(change.clip(-30, 30))
+        self.chances[index] = raised / (1 - self.chances[index] + raised)
 
     def sampled_features(self, logit: Logit) -> Float32Matrix:
         """A logit's features on its sample, scaled so that their `gram` is the Hessian."""
-        features = self.design.take(logit.sample.rows)
-        if len(logit.own):
-            features = np.hstack([features, logit.own.take(logit.sample.rows, axis=1).T])
-        features *= np.sqrt(logit.sample.curvature).astype(np.float32)[:, None]
+        rows, roots = logit.sample.rows, np.sqrt(logit.sample.curvature).astype(np.float32)
+        features = np.empty((len(rows), len(logit.weights)), np.float32)
+        for start in range(0, len(rows), BLOCK_ROWS):  # a block stays in the processor's cache
+            part = slice(start, start + BLOCK_ROWS)
+            block = features[part]
+            block[:, : logit.shared] = self.design.take(rows[part])
+            block[:, logit.shared :] = logit.own.take(rows[part], axis=1).T
+            block *= roots[part, None]
         return features
+
+    def draw(self, mass: Floats, level: float) -> tuple[NDArray[np.intp], Floats]:
+        """Rows drawn with a chance of `mass / level`, and weights that make up for the rest."""
+        rows = np.flatnonzero(mass > level * self._lots + 1e-30)
+        return rows, self.labels.weights[rows] * np.maximum(1, level / mass[rows])
 
     def measure(self) -> None:
         """Renew each logit's sample and covariance."""
@@ -197,8 +214,7 @@ class Regression:
         mass = misses * self.labels.weights
         total = mass.sum() + 1e-9
         level = max(min(SMALL_RESIDUAL, total / FEWEST_ROWS), total / MOST_ROWS)
-        rows = np.flatnonzero(mass > level * self._lots)
-        weights = self.labels.weights[rows] * np.maximum(1, level / mass[rows])
+        rows, weights = self.draw(mass, level)
         miss = misses[rows].clip(1e-12, 1 - 1e-12)
         # A row that is badly missed has almost no curvature, so a quadratic would promise to gain
         # more from it than its whole loss. The second term is the least that prevents this.

@@ -21,7 +21,8 @@ class Candidates:
         sample, features = logit.sample, model.sampled_features(logit)
         roots = np.sqrt(sample.curvature)
         pulls = (model.residuals(index)[sample.rows] * sample.weights / roots).astype(np.float32)
-        self._scaled = covers * roots.astype(np.float32)
+        self._scaled = covers.astype(np.float32)
+        self._scaled *= roots.astype(np.float32)
         self._overlaps = (self._scaled @ features).astype(np.float64)
         self._imitations = self._overlaps @ logit.covariance
         remaining = pulls @ features - logit.precision * logit.weights
@@ -35,11 +36,14 @@ class Candidates:
         self._steps: list[float] = []
 
     def gains(self) -> Floats:
-        """The nats of evidence that each would add."""
-        curvatures = np.maximum(self.curvatures, self._floor)
-        gains: Floats = (self.slopes**2 / curvatures - np.log(curvatures / self._precision)) / 2
+        """The nats of posterior that each would add."""
+        gains: Floats = self.slopes**2 / (2 * np.maximum(self.curvatures, self._floor))
         gains[self.chosen] = -np.inf
         return gains
+
+    def weight_costs(self) -> Floats:
+        """The nats that it would take to state each one's weight: Occam's factor."""
+        return np.asarray(np.log(np.maximum(self.curvatures, self._floor) / self._precision) / 2)
 
     def choose(self, place: int) -> None:
         """Judge the rest as if this one were in the model: a step of Cholesky's method."""
@@ -72,6 +76,7 @@ class Candidates:
         for size in (1.0, 0.5, 0.25, 0.1):
             if _step(model, index, size * direction, size * change).cost < 0:
                 model.move(index, size * direction, size * change)
+                model.set_scores(model.scores)
                 break
 
 
@@ -101,7 +106,7 @@ def drop_cost(model: Regression, index: int, place: int) -> Step:
 
 
 def drop_feature(model: Regression, index: int, place: int, step: Step) -> None:
-    """Take the step from `drop_cost`, and remove the feature."""
+    """Take the step from `drop_cost`, as `Regression.move` does, and remove the feature."""
     model.move(index, step.direction, step.change)
     logit = model.logits[index]
     at = logit.shared + place
