@@ -161,3 +161,21 @@ def test_saved_rules_load_back_whatever_the_names(tmp_path):
     rules = solve(model, "aro", goals=200)[0].agent.rules()
     assert parse_rules(format_rules(str(rules))) == rules
     assert {kind for _, kind in found(str(rules), model)} <= {"doubtful"}
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_the_check_foretells_what_a_long_run_finds(seed):
+    rng = random.Random(seed)
+    causes = [
+        rng.choice(["", "", "^ "])
+        + ", ".join(rng.choice("01*") + rng.choice("ab") for _ in range(n))
+        for n in (1, 2, 3)
+    ]
+    text = "\n".join(f"{cause} -> {rng.choice('01G')}" for cause in causes)
+    (result,) = solve("random:5x2", "random", seed=seed, goals=3000)
+    result.agent.expert = parse_rules(text)
+    assert found(text, "random:5x2", None, seed) == [
+        (each.rule.line, "false" if each.matched else "never")
+        for each in result.tallies
+        if not 0 < each.matched == each.held
+    ]
