@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,8 @@ def test_a_page_runs(cli, own_registry, page):
     shutil.copytree(ROOT / "examples", "examples")
     scope = {"__name__": "__main__"}
     for kind, title, text in BLOCK.findall(page.read_text("utf-8")):
+        if "compress" in text and not find_spec("constriction"):
+            continue
         if title:
             Path(title).write_text(text, "utf-8")
         elif kind == "python":
