@@ -54,6 +54,8 @@ class NaiveBayes:
         base, one, zero = (np.array(state[key], np.float64) for key in ("base", "one", "zero"))
         if base.ndim != 1 or one.shape != zero.shape or one.shape[1:] != base.shape:
             raise ValueError("the effects of naive Bayes differ in shape")
+        if not all((np.abs(each) < 1e100).all() for each in (base, one, zero)):
+            raise ValueError("the effects of naive Bayes are not all finite")
         return Counted(Effects(base, one, zero, chained=True))
 
     def _smoothing(self, bits: Bits) -> "_Smoothing":

@@ -52,7 +52,10 @@ class Bins:
         return codes
 
     def test(self, operator: Any, value: Any = None) -> Condition:
-        """A condition on this column."""
+        """A condition on this column. A cut between moments falls on the second before it."""
+        if self.dated and operator in ("<=", ">"):
+            second = round(value * 86400)
+            value = (second - (second / 86400 > value)) / 86400
         return Condition(self.column, operator, value, self.dated and value is not None)
 
     def cause(self, code: int) -> Cause:

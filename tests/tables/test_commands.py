@@ -1,6 +1,5 @@
 import io
 import json
-import random
 import subprocess
 import sys
 from html.parser import HTMLParser
@@ -9,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from ruleweave.archive import read_archive, write_archive
+from damage import damaged_archives
 from ruleweave.errors import InputError
 from ruleweave.tables.explain import explain
 from ruleweave.tables.model_file import load_model
@@ -149,27 +148,12 @@ def test_stored_models_still_open(name, loans):
     assert (load_model(STORED / name).predict(loans) == loans.outcome).mean() > 0.7
 
 
-def places(node):
-    for key in node if isinstance(node, dict) else range(len(node)):
-        yield node, key
-        if isinstance(node[key], dict | list):
-            yield from places(node[key])
-
-
 @pytest.mark.parametrize("name", ["model-1.npz", "model-1-pipeline.npz"])
 def test_damaged_models_give_predictions_or_a_message(name, loans, tmp_path):
-    with read_archive(STORED / name, "model", 1) as (header, arrays):
-        text = json.dumps(header)
-    chance, refused = random.Random(0), 0
-    for _ in range(150):
-        header = json.loads(text)
-        node, key = chance.choice(list(places(header)))
-        node[key] = chance.choice(
-            [None, -1, 10**9, float("nan"), "x", "text", "age", [], {}, [1, 2]]
-        )
-        write_archive(tmp_path / "damaged", "model", 1, header, arrays)
+    refused = 0
+    for path in damaged_archives(STORED / name, tmp_path / "damaged", 200):
         try:
-            model = load_model(tmp_path / "damaged")
+            model = load_model(path)
             assert model.proba(loans[:3]).sum() == pytest.approx(3)
             assert show(model) and len(list(explain(model, loans[:3]))) == 3
         except InputError:

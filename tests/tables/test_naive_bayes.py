@@ -76,6 +76,17 @@ def test_each_bit_is_its_condition(loans):
     assert np.array_equal(bits.states(), [matches(cause, table) for cause in binariser.causes])
 
 
+def test_cuts_between_moments_print_as_moments():
+    table = as_table(
+        {"at": np.datetime64("2024-01-01") + np.arange(50) * np.timedelta64(7001, "s")}
+    )
+    binariser = fit_binariser(table)
+    assert all("2024-01-0" in variable.name for variable in binariser.variables)
+    assert np.array_equal(
+        binariser.transform(table).states(), [matches(cause, table) for cause in binariser.causes]
+    )
+
+
 @given(st.lists(st.floats(-1e308, 1e308), min_size=2, max_size=2, unique=True).map(sorted))
 def test_a_cut_parts_its_neighbours(pair):
     assert pair[0] <= cut_between(*pair) < pair[1]

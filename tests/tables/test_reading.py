@@ -76,6 +76,7 @@ SAVED = {
     "footer": CLEAN + "\nSource: the bank\n",
     "empty rows": CLEAN.replace("bad\n", "bad\n\n  \n") + ",,,\n,,,\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing separator below the header": CLEAN.replace("d\n", "d,\n"),
     "padding": CLEAN.replace(",", " , "),
     "target in capitals": CLEAN.replace("class", "CLASS"),
     "day first": with_days("15/01/2024", "03/02/2024", "25/12/2023"),
@@ -117,6 +118,8 @@ def test_what_a_column_holds(load, written, meant):
 def test_other_columns_settle_the_decimal_mark(load):
     table = load("x;y;class\n1.234;0,5;a\n2.000;1,25;b\n").table
     assert cells(table) == {"x": [1234, 2000], "y": [0.5, 1.25]}
+    table = load('x,y,class\n"1,234","0,5",a\n2,1,b\n').table
+    assert cells(table) == {"x": [1.234, 2], "y": [0.5, 1]}
 
 
 @pytest.mark.parametrize(
@@ -130,6 +133,7 @@ def test_other_columns_settle_the_decimal_mark(load):
         ("x,class\n1,a\n2,a\n", "only one class"),
         ("class\na\nb\n", "no column to predict"),
         ("x,class\n1,a\n\n2,b,c\n3,a\n4,b\n", "line 4: expected 2 cells"),
+        ("x,class\nr1,1,a\nr2,2,b\nr3,3,a\n", "line 2: expected 2 cells"),
         ("x,class\n1,a\n2\n3,b\n", "line 3: expected 2 cells"),
         ("x,y,class\n1,2,a\n3,4,b\n5,6", "line 4: expected 3 cells"),
         ('x,class\n1,a\n2,"b\n3,a\n4,b\n', "line 3: a quote opens"),

@@ -90,7 +90,7 @@ def load_pipeline(state: State, kinds: Mapping[str, Kind], classes: int) -> Pipe
         choices[0].plugin.load(state["encoder"]),
         choices[1].plugin.load(state["predictor"]),
         {name: kinds[name] for name in state["columns"]},
-        np.array(state["support"], np.int64),
+        np.asarray(state["support"]).astype(np.int64, casting="safe"),
     )
     bits = pipeline.bits(blank_row(kinds))
     scores = pipeline.predictor.log_proba(bits)

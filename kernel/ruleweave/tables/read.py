@@ -40,7 +40,6 @@ class _Header:
     separator: str
     cells: list[str]
     lines: range
-    width: int
 
 
 def read_csv(path: Path, wanted: Collection[str] = ()) -> Sheet:
@@ -114,14 +113,13 @@ def _find_header(lines: list[str], separator: str, wanted: set[str]) -> _Header 
     best = max(range(len(rows)), key=lambda at: (2 * fullness[at] > full, named[at], -at))
     span, cells = rows[best]
     fit = (named[best], agreeing + min(width, 1000) / 1001)
-    return _Header(fit, separator, cells, span, width)
+    if not any(cell.strip() for _, row in rows[best:] for cell in row[min(width, len(cells)) :]):
+        cells = [*cells, *[""] * width][:width]  # only the header or the data ends in separators
+    return _Header(fit, separator, cells, span)
 
 
 def _read_body(body: Any, header: _Header, path: Path) -> Sheet:
-    cells = header.cells + [""] * (header.width == len(header.cells) + 1)
-    while len(cells) > header.width and not cells[-1].strip():
-        cells.pop()
-    names = column_names(cells, path)
+    names = column_names(header.cells, path)
     skipped: list[Any] = []
     columns = _parse(body, names, header.separator, skipped, path)
     odd = [row for row in skipped if row.actual_columns > 1 or "\n" in row.text]
@@ -142,7 +140,7 @@ def _read_body(body: Any, header: _Header, path: Path) -> Sheet:
         raise InputError("a quote opens in this row and never closes", path, line)
     kept = {
         name: column
-        for name, cell, column in zip(names, cells, columns, strict=True)
+        for name, cell, column in zip(names, header.cells, columns, strict=True)
         if cell.strip() or filled(column).any()
     }
 

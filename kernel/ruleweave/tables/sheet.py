@@ -99,14 +99,14 @@ class Sheet:
     @cached_property
     def _decimal_mark(self) -> str | None:
         """The mark of the file as a whole, for columns that show none of their own."""
-        if self.separator == ",":
-            return "."
         raw = (each for each in self.cells.values() if not isinstance(each, Numbers | Categories))
         sample = [text for each in raw for text in each[:_SAMPLE].to_pylist()]
-        return numerals.decimal_mark(from_strings(sample))
+        return numerals.decimal_mark(from_strings(sample)) or {",": "."}.get(self.separator)
 
     def _plain(self, cells: Texts, kind: Kind | None) -> NDArray[np.float64] | None:
-        values = None if self._decimal_mark == "," else numerals.plain_numbers(cells)
+        if self.separator != "," and self._decimal_mark == ",":
+            return None  # 1.234 may be over a thousand
+        values = numerals.plain_numbers(cells)
         if values is None or kind is not None or (np.floor(values) < values).any():
             return values
         return None if numerals.are_codes(cells) else values
