@@ -108,5 +108,7 @@ class AroAgent(CompiledAgent):
 class Aro:
     """The agent of the ARO paper. It draws nothing at random and ignores rewards."""
 
+    needs_goal = True
+
     def build(self, interface: Interface, rng: np.random.Generator) -> AroAgent:
         return AroAgent(interface)

@@ -1,7 +1,6 @@
 """One agent in one environment, from its first step to its result."""
 
 import time
-import zlib
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -16,7 +15,7 @@ from ruleweave.agents.history import STEP, Steps, steps_per_goal
 from ruleweave.agents.loop import compiled_play, play
 from ruleweave.agents.machine import Machine
 from ruleweave.agents.observations import CUT, GOAL, Observations
-from ruleweave.agents.sensing import SensedSystem, sensed_machine
+from ruleweave.agents.sensing import SensedSystem, generators, sensed_machine
 from ruleweave.compiled import DISABLED, cpu_seconds
 from ruleweave.errors import InputError
 from ruleweave.options import Choice, choose
@@ -90,8 +89,7 @@ class Run:
         seed: int = 0,
     ) -> None:
         started = cpu_seconds()
-        sequence = np.random.SeedSequence([seed, zlib.crc32(ascii(environment.name).encode())])
-        self._rng, sensor_rng, agent_rng = map(np.random.default_rng, sequence.spawn(3))
+        self._rng, sensor_rng, agent_rng = generators(seed, environment.name)
         _check_purpose(environment)
         if observe is None:
             observe = [choose("observation", each) for each in environment.observe]

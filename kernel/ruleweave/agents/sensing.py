@@ -3,6 +3,7 @@
 import bisect
 import itertools
 import math
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -28,6 +29,12 @@ MAX_EMISSIONS = 2_000_000
 
 _Chances = dict[Readings, float]
 _Table = list[tuple[int | None, _Chances]]  # for each signal: its state, and what it may show
+
+
+def generators(seed: int, name: str) -> list[Generator]:
+    """A run's generators for its world, sensors and agent, given the environment's name."""
+    sequence = np.random.SeedSequence([seed, zlib.crc32(ascii(name).encode())])
+    return [np.random.default_rng(each) for each in sequence.spawn(3)]
 
 
 def sensed_machine(

@@ -4,8 +4,10 @@ import itertools
 import json
 import math
 
+import numpy as np
+
 from ruleweave.agents.distances import random_walk, shortest_path
-from ruleweave.agents.history import shortest_trip
+from ruleweave.agents.history import shortest_trip, trip_starts
 from ruleweave.agents.machine import Machine
 from ruleweave.agents.run import Result
 from ruleweave.rules.rule import show_name
@@ -27,9 +29,7 @@ def summary(result: Result) -> str:
     """How the run went, beside a random walk and the shortest path where they can be known."""
     who, taken = f"{show_name(result.name)}: {result.agent.choice}", len(result.history)
     if not result.environment.has_goal:
-        late = result.history["reward"][taken // 2 :]
-        rate = f"; {late.mean():.4g} a step over the last half" if taken else ""
-        return f"{who} had a return of {result.reward:,.6g} in {taken:,} steps{rate}"
+        return f"{who} had a return of {result.reward:,.1f} in {taken:,} steps\n{_rates(result)}"
     goals = len(result.steps)
     reached = f"{goals:,} goal{'s' * (goals != 1)}"
     lines = [f"{who} reached {reached} in {taken:,} steps", *_chart(_means(result))]
@@ -38,9 +38,19 @@ def summary(result: Result) -> str:
     ]:
         shown = ", ".join(map(show_name, actions[:SHOWN_ACTIONS]))
         lines.append(
-            f"  best trip ({len(actions)}): {shown}{'...' * (len(actions) > SHOWN_ACTIONS)}"
+            f"  shortest trip ({len(actions)}): {shown}{'...' * (len(actions) > SHOWN_ACTIONS)}"
         )
     return "\n".join(lines)
+
+
+def _rates(result: Result) -> str:
+    """The mean reward early and late: for a trip if many ended, else for a step."""
+    rewards, unit = result.history["reward"], "step"
+    if len(starts := trip_starts(result.history)) > 10:
+        rewards, unit = np.add.reduceat(rewards, starts)[:-1], "trip"
+    tenth = max(1, len(rewards) // 10)
+    first, last = rewards[:tenth].mean(), rewards[-tenth:].mean()
+    return f"  reward a {unit}: {first:,.3f} over the first tenth, {last:,.3f} over the last"
 
 
 def _means(result: Result) -> dict[str, float | None]:
@@ -86,6 +96,8 @@ def warnings(result: Result) -> list[str]:
         for each in result.tallies
         if each.is_contradicted and each.rule.weight is None
     ]
+    if not result.environment.has_goal and getattr(result.agent.choice.plugin, "needs_goal", False):
+        found.append(f"{result.agent.choice.name} ignores rewards, and there is no goal")
     if result.stuck_since is not None:
         found.append(f"{show_name(result.name)}: stuck since step {result.stuck_since}")
     return found

@@ -4,6 +4,7 @@ A module of `COMMANDS` imports the library inside them, so that help is quick.
 """
 
 import logging
+import signal
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,7 @@ class _Main(click.Group):
         logger = logging.getLogger("ruleweave")
         logger.setLevel(logging.INFO)
         logger.addHandler(notes := _Notes())
+        on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as for Ctrl-C
         try:
             return super().invoke(ctx)
         except InputError as error:
@@ -55,6 +57,7 @@ class _Main(click.Group):
             click.echo("Interrupted.", err=True)
             raise click.exceptions.Exit(130) from None
         finally:
+            signal.signal(signal.SIGTERM, on_terminate)
             logger.removeHandler(notes)
 
 

@@ -3,17 +3,14 @@
 import itertools
 import math
 import os
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
-import numpy as np
-
 from ruleweave.agents.contracts import Environment, Interface
 from ruleweave.agents.machine import Machine
 from ruleweave.agents.observations import GOAL, Observations
-from ruleweave.agents.sensing import SensedSystem, sensed_machine
+from ruleweave.agents.sensing import SensedSystem, generators, sensed_machine
 from ruleweave.errors import InputError
 from ruleweave.files import locate, read_text
 from ruleweave.options import choose
@@ -92,8 +89,7 @@ def _sensed(
     environment: Environment, observe: Sequence[object] | None, seed: int
 ) -> tuple[Environment, Interface]:
     """The environment just as a run with this seed would show it."""
-    sequence = np.random.SeedSequence([seed, zlib.crc32(ascii(environment.name).encode())])
-    rng, seen = np.random.default_rng(sequence.spawn(3)[1]), Observations()
+    rng, seen = generators(seed, environment.name)[1], Observations()
     specs = environment.observe if observe is None else observe
     functions = [choose("observation", each).plugin for each in specs]
     if isinstance(environment, Machine):
