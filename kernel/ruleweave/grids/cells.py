@@ -82,14 +82,6 @@ class Cells:
         check_size(len(variables), self.shape)
         return Bits.from_arrays(variables, map(self._states, variables), self.axes, self.shape)
 
-    def locate(self, cells: NDArray[np.intp]) -> NDArray[np.intp]:
-        """Cells of the grid as (sample, position in it), which they are already."""
-        return cells
-
-    def extents(self, places: NDArray[np.intp]) -> NDArray[np.int64]:
-        """The size of a sample along each of its axes."""
-        return np.array(self.shape[1:], np.int64)
-
     def _states(self, variable: Variable) -> NDArray[np.int8]:
         name = variable.name if variable.name in self.arrays else variable.source
         if name not in self.arrays:

@@ -1,74 +1,90 @@
 """Classifying images, documents and games by the patterns that they hold."""
 
+import operator
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import attrs
 import numpy as np
-from attrs.validators import ge, le
 from numpy.typing import NDArray
 
+from ruleweave.archive import read_archive, write_archive
 from ruleweave.errors import InputError
-from ruleweave.grids.bits import Bits, Variable
-from ruleweave.grids.cells import Cells, check_size
+from ruleweave.grids.bits import Bits, Grid
+from ruleweave.grids.cells import Cells
+from ruleweave.grids.counts import count_table
 from ruleweave.grids.documents import Documents
 from ruleweave.grids.inputs import Grids, as_grids
-from ruleweave.grids.parse import Parse
 from ruleweave.grids.patterns import Finder, Patterns, finder
-from ruleweave.options import Choice, choose, fill
+from ruleweave.options import STORED, Choice, choose, fill
+from ruleweave.tables.classifier import Classifier
 from ruleweave.tables.contracts import Predictor
 from ruleweave.tables.evaluation import Evaluation
-from ruleweave.tables.examples import check_classes
+from ruleweave.tables.examples import Examples, check_classes
 from ruleweave.tables.labels import Labels
+from ruleweave.tables.learner import DEFAULT_ENCODER, DEFAULT_PREDICTOR, Learner
+from ruleweave.tables.model_file import from_state, state_of
+from ruleweave.tables.sheet import MAX_COLUMNS
+from ruleweave.tables.stored import flatten, unflatten
 
-MAX_ZONES = 64
-Evidence = Literal["counts", "cells"]
-
-
-@attrs.frozen(eq=False)
-class Tallies:
-    """Bits that each say: this variable occurs in this zone at least so many times."""
-
-    zones: int
-    variable: NDArray[np.intp]
-    zone: NDArray[np.intp]
-    least: NDArray[np.int64]
-
-    @classmethod
-    def fit(cls, counts: NDArray[np.int32], zones: int) -> "Tallies":
-        """The powers of two that split the training samples."""
-        powers = 2 ** np.arange(31)
-        fewest, most = counts.min(axis=1)[..., None], counts.max(axis=1)[..., None]
-        variable, zone, power = np.nonzero((fewest < powers) & (powers <= most))
-        return cls(zones, variable, zone, powers[power])
-
-    def bits(self, counts: NDArray[np.int32]) -> Bits:
-        """One row for each sample."""
-        found = zip(self.variable.tolist(), self.zone.tolist(), self.least.tolist(), strict=True)
-        variables = [Variable(f"{v} in {zone} >= {least}", "counts") for v, zone, least in found]
-        reached = counts[self.variable, :, self.zone] >= self.least[:, None]
-        return Bits.from_rows(reached.T, variables)
+_USUAL_COLUMNS = {"text": 2000, "other": 250}
+_FEWEST_EXPRESSIONS = 20
+_FILE_KIND, _VERSION = "grid classifier", 1
+_READING = ("evidence", "zones", "counts_encoder", "predictor")
 
 
 @attrs.frozen(eq=False)
 class GridClassifier:
-    """Patterns, and a predictor that reads their `tallies` or, if there are none, every cell."""
+    """Patterns, and a `reader`: a table's classifier of their counts, or a predictor of cells.
+
+    `predictor` names the plugin that made it.
+    """
 
     patterns: Patterns
     classes: tuple[Any, ...]
-    tallies: Tallies | None
-    predictor: Predictor
+    zones: int
+    predictor: str
+    reader: Classifier | Predictor
 
     def proba(self, data: Any) -> NDArray[np.float64]:
         """Probabilities of shape (samples, classes)."""
-        parse = self.patterns.parse(_stacked(self.patterns.grids(data), self.tallies is None))
-        if self.tallies is None:
-            return np.exp(self.predictor.log_proba(parse.bits))
-        return np.exp(self.predictor.log_proba(self.tallies.bits(parse.counts(self.tallies.zones))))
+        grids = self.patterns.grids(data)
+        if isinstance(self.reader, Classifier):
+            return self.reader.proba(count_table(self.patterns.language, grids, self.zones))
+        return np.exp(self.reader.log_proba(self.patterns.parse(_stacked(grids)).bits))
 
     def predict(self, data: Any) -> list[Any]:
         """Each sample's likeliest class."""
         return [self.classes[code] for code in self.proba(data).argmax(axis=1)]
+
+    def save(self, path: Path | str) -> None:
+        """Write a model file."""
+        state = attrs.asdict(self, recurse=False) | {"patterns": self.patterns.state()}
+        if isinstance(reader := state.pop("reader"), Classifier):
+            state["counts"] = state_of(reader)
+        else:
+            state["cells"] = reader.state()
+        write_archive(Path(path), _FILE_KIND, _VERSION, *flatten(state))
+
+
+def load_grid_classifier(path: Path | str) -> GridClassifier:
+    """Read a model file that `GridClassifier.save` wrote."""
+    with read_archive(Path(path), _FILE_KIND, _VERSION) as (header, arrays):
+        state = unflatten(header, arrays)
+        patterns, classes = Patterns.from_state(state["patterns"]), tuple(state["classes"])
+        _check_zones(zones := operator.index(state["zones"]), patterns.language.axes, 1)
+        predictor = choose("predictor", {"name": state["predictor"]}, STORED)
+        if "counts" in state:
+            found = len((reader := from_state(state["counts"])).classes)
+        else:
+            reader = predictor.plugin.load(state["cells"])
+            grid = Grid(patterns.language.axes, (1,) * len(patterns.language.axes))
+            blank = np.zeros((3, len(patterns.language.variables), 1), np.uint64)
+            found = reader.log_proba(Bits(patterns.language.variables, grid, *blank)).shape[1]
+        if found != len(classes):
+            raise ValueError("its classes do not agree")
+        return GridClassifier(patterns, classes, zones, predictor.name, reader)
 
 
 @attrs.frozen(kw_only=True, slots=False)
@@ -76,17 +92,14 @@ class GridLearner(Finder):
     """Finds patterns without looking at the classes, and then fits a `predictor` to them.
 
     The `evidence` is the "counts" of each pattern in each of `zones` parts of every axis, so one
-    zone means no location. Or it is the "cells" of the parse, as in the article, which takes
-    naive Bayes.
+    zone means no location; `counts_encoder` turns that table into bits. Or it is the "cells" of
+    the parse, as in the article, and then the predictor is by default naive Bayes.
     """
 
-    evidence: Evidence = "counts"
-    zones: int = attrs.field(default=1, validator=[ge(1), le(MAX_ZONES)])
+    evidence: Literal["counts", "cells"] = "counts"
+    zones: int = 1
+    counts_encoder: Annotated[Choice, "encoder"] | None = None
     predictor: Annotated[Choice, "predictor"] | None = None
-
-    def __attrs_post_init__(self) -> None:
-        if self.evidence == "cells" and self.zones > 1:
-            raise InputError('zones need evidence = "counts"')
 
     def fit(self, grids: Grids, classes: Sequence[Any]) -> GridClassifier:
         """Learn from samples and their classes."""
@@ -109,18 +122,31 @@ class GridLearner(Finder):
         return Evaluation(proba, labels, tuple(map(str, names)), method=method)
 
     def _fit(self, grids: Grids, labels: Labels, names: tuple[Any, ...]) -> GridClassifier:
-        by_cell = self.evidence == "cells"
-        found = self.find(_stacked(grids, by_cell))
-        tallies, bits = (None, found.parse.bits) if by_cell else self._tally(found.parse)
-        predictor = self.predictor or choose("predictor", "naive-bayes" if by_cell else "logistic")
-        return GridClassifier(found.model, names, tallies, predictor.plugin.fit(bits, labels))
+        if self.zones != 1 and (self.evidence == "cells" or grids.kind == "text"):
+            raise InputError('zones are for images and arrays, with evidence = "counts"')
+        if self.evidence == "cells":
+            found = self.find(_stacked(grids))
+            predictor = self.predictor or choose("predictor", "naive-bayes")
+            reader = predictor.plugin.fit(found.parse.bits, labels)
+            return GridClassifier(found.model, names, 1, predictor.name, reader)
+        patterns = self._bounded(grids).find(grids).model
+        _check_zones(self.zones, grids.axes, len(patterns.language.variables))
+        table = count_table(patterns.language, grids, self.zones)
+        learner = Learner(
+            self.counts_encoder or DEFAULT_ENCODER, self.predictor or DEFAULT_PREDICTOR
+        )
+        reader = learner.fit(Examples(table, labels, tuple(map(str, names))))
+        return GridClassifier(patterns, names, self.zones, learner.predictor.name, reader)
 
-    def _tally(self, parse: Parse) -> tuple[Tallies, Bits]:
-        zones = self.zones ** (len(parse.language.axes) - 1)
-        check_size(len(parse.language.variables), (len(parse.data), zones, 8))
-        counts = parse.counts(self.zones)
-        tallies = Tallies.fit(counts, self.zones)
-        return tallies, tallies.bits(counts)
+    def _bounded(self, grids: Grids) -> Finder:
+        """Unless told how many patterns to find, keep the table of counts quick to fit."""
+        plugin = self.encoder.plugin
+        if getattr(plugin, "max_expressions", 0) is None:
+            zones = _check_zones(self.zones, grids.axes, len(grids.variables))
+            columns = _USUAL_COLUMNS["text" if grids.kind == "text" else "other"]
+            most = max(_FEWEST_EXPRESSIONS, columns // zones)
+            plugin = attrs.evolve(plugin, max_expressions=most)
+        return Finder(relations=self.relations, encoder=attrs.evolve(self.encoder, plugin=plugin))
 
 
 def fit_grids(
@@ -129,23 +155,28 @@ def fit_grids(
     relations: object = None,
     *,
     axes: Sequence[str] | None = None,
-    evidence: Evidence = "counts",
-    zones: int = 1,
-    predictor: object = None,
     **options: Any,
 ) -> GridClassifier:
     """Fit a classifier to a stack of images, a list of texts, or named arrays.
 
-    `relations`, `axes` and `options` are as in `find_patterns`; the rest are `GridLearner`'s.
+    It takes the arguments of `find_patterns`, and the options of `GridLearner`.
     """
+    reading = {key: options.pop(key) for key in _READING if key in options}
     search = attrs.asdict(finder(relations, **options), recurse=False)
-    reading = {"evidence": evidence, "zones": zones, "predictor": predictor}
     return fill(GridLearner, search | reading).fit(as_grids(data, axes), classes)
 
 
-def _stacked(grids: Any, by_cell: bool) -> Any:
+def _stacked(grids: Any) -> Any:
     """A predictor that reads cells takes the first axis for the samples."""
-    return attrs.evolve(grids, stacked=by_cell) if isinstance(grids, Documents) else grids
+    return attrs.evolve(grids, stacked=True) if isinstance(grids, Documents) else grids
+
+
+def _check_zones(zones: int, axes: Sequence[str], variables: int) -> int:
+    """The number of zones in a sample."""
+    total = int(zones ** (len(axes) - 1))
+    if zones < 1 or total * variables > MAX_COLUMNS:
+        raise InputError(f"zones times patterns must be from 1 to {MAX_COLUMNS:,}")
+    return total
 
 
 def _labels(grids: Grids, classes: Sequence[Any]) -> tuple[tuple[Any, ...], Labels]:

@@ -10,7 +10,7 @@ import numpy as np
 from ruleweave.errors import InputError
 from ruleweave.files import write_text
 from ruleweave.grids.cells import Cells
-from ruleweave.grids.classifier import GridLearner
+from ruleweave.grids.classifier import GridClassifier, GridLearner
 from ruleweave.grids.inputs import Source
 from ruleweave.tables.evaluation import Evaluation
 from ruleweave.tables.labels import Labels
@@ -39,10 +39,12 @@ class ClassifyGridsTask(GridLearner):
             self._samples(self.test)
 
     def run(self, out: Path) -> str:
-        """Write evaluation.json."""
+        """Write evaluation.json, and the classifier fitted to all of `data` as classifier.model."""
         grids, classes = self._samples(self.data)
+        model = self.fit(grids, classes)
+        model.save(out / "classifier.model")
         if self.test:
-            evaluation = self._assess(grids, classes, *self._samples(self.test))
+            evaluation = self._assess(model, *self._samples(self.test))
         else:
             evaluation = self.cross_validate(grids, classes, self.folds, self.seed)
         write_text(out / "evaluation.json", json.dumps(evaluation.figures(), indent=2) + "\n")
@@ -51,9 +53,8 @@ class ClassifyGridsTask(GridLearner):
             f"on {len(evaluation.labels):,} samples ({evaluation.method})."
         )
 
-    def _assess(self, grids: Any, classes: list[str], test: Any, truth: list[str]) -> Evaluation:
+    def _assess(self, model: GridClassifier, test: Any, truth: list[str]) -> Evaluation:
         """A class that only the test set has gets probability 0."""
-        model = self.fit(grids, classes)
         names = tuple(dict.fromkeys([*model.classes, *truth]))
         proba = np.pad(model.proba(test), ((0, 0), (0, len(names) - len(model.classes))))
         codes = np.array([names.index(name) for name in truth], np.int32)

@@ -77,10 +77,6 @@ class Documents:
         owners = np.searchsorted(self.starts, cells[:, 1], "right") - 1
         return np.column_stack([owners, cells[:, 1] - self.starts[owners]])
 
-    def extents(self, places: NDArray[np.intp]) -> NDArray[np.int64]:
-        """The length of the document at each place."""
-        return self.lengths[places[:, :1]]
-
     @cached_property
     def _points(self) -> NDArray[np.uint32]:
         return np.frombuffer("".join(self.texts).encode("utf-32-le", "surrogatepass"), "<u4")

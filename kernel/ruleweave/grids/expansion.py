@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 import attrs
 from lark import Token
@@ -25,6 +26,7 @@ class SpecRelations:
 
     file: Path | None = None
     text: str = ""
+    example: ClassVar = {"text": "pairs(t) = (*(t), *(t))"}
 
     @cached_property
     def spec(self) -> Spec:

@@ -66,7 +66,7 @@ class Parse:
         """One row per use: the sample, then the least corner of the pattern along each axis."""
         cells = self.bits.positions(variable) if self.kind in _WHOLES else self._cells[variable]
         cells = cells + self._shifts(variable).min(axis=0)
-        return self.data.locate(cells) if isinstance(self.data, Cells | Documents) else cells
+        return self.data.locate(cells) if isinstance(self.data, Documents) else cells
 
     def name(self, variable: int) -> str:
         """A token in quotes, or else the expression in words."""
@@ -76,13 +76,7 @@ class Parse:
 
     def token(self, variable: int) -> str:
         """The text that a variable stands for."""
-        letters = {
-            leaf.shift[-1]: self.language.inputs[leaf.variable].name
-            for leaf in self._inputs(variable)
-            if leaf.value
-        }
-        span = range(min(letters, default=0), max(letters, default=0) + 1)
-        return "".join(letters.get(place, GAP) for place in span)
+        return token_of(self.language, variable)
 
     def shape(self, variable: int) -> NDArray[np.int8]:
         """A pattern of an image, over (y, x): 0, 1, or -1 where it asks for neither."""
@@ -110,20 +104,6 @@ class Parse:
             found.append([text[start:end] for start, end in pairwise(cuts)])
         return found
 
-    def counts(self, zones: int = 1) -> NDArray[np.int32]:
-        """How often each sample holds each variable, alone or inside a larger pattern.
-
-        Each axis within a sample is cut into `zones`. The shape is (variables, samples, zones).
-        """
-        depth = len(self.bits.grid.axes) - 1
-        counts = np.zeros((len(self.bits.variables), len(self.data), zones**depth), np.int32)
-        for variable, cells in enumerate(self._cells):
-            places = self.data.locate(cells + self._shifts(variable).mean(axis=0).astype(np.intp))
-            zone = (places[:, 1:] * zones // self.data.extents(places)).clip(0, zones - 1)
-            flat = np.ravel_multi_index((places[:, 0], *zone.T), (len(self.data), *[zones] * depth))
-            counts[variable].flat = np.bincount(flat, minlength=counts[variable].size)
-        return counts
-
     @cached_property
     def _cells(self) -> list[NDArray[np.intp]]:
         """Where each variable matched, counting the matches that larger patterns took."""
@@ -144,6 +124,14 @@ class Parse:
     def _shifts(self, variable: int) -> NDArray[np.intp]:
         leaves = self._inputs(variable) or self.language.leaves(variable)
         return np.array([leaf.shift for leaf in leaves], np.intp)
+
+
+def token_of(language: Language, variable: int) -> str:
+    """The text that a variable of a language of characters stands for."""
+    leaves = (leaf for leaf in language.leaves(variable) if leaf.value)
+    letters = {leaf.shift[-1]: language.inputs[leaf.variable].name for leaf in leaves}
+    span = range(min(letters, default=0), max(letters, default=0) + 1)
+    return "".join(letters.get(place, GAP) for place in span)
 
 
 def kind_of(data: Any) -> str:
