@@ -16,14 +16,19 @@ Codes = NDArray[np.uint8]
 """Each cell's bin, shape (rows, columns). A level that is too rare to have a bin is 255."""
 
 CODES = 256
+# With two sets of quantiles, both tails and the widest gaps, a column has at most 254 bins.
+MOST_QUANTILES = 108
+TAIL_RANKS = 2 ** np.arange(14)
+WIDEST_GAPS = 8
 
 
 @attrs.frozen(eq=False)
 class Scale:
     """The fine bins of one column. A set of bins is an integer, with one bit for each.
 
-    For numbers, `lows`, `highs` and `means` describe the values in each bin. Cuts are rounded
-    only when a condition needs them, so `bins` holds each bin's highest value in their place.
+    `totals` is each bin's weight. For numbers, `lows` is its lowest value and `means` its mean, in
+    any unit. Cuts are rounded only when a condition needs them, so until then the cuts of `bins`
+    are each bin's highest value.
     """
 
     bins: Bins
@@ -74,7 +79,7 @@ class Coded:
 
 def code_table(table: Table, labels: Labels) -> Coded:
     """Code the columns that vary and are no copy of another, and merge equal rows."""
-    count = int(np.clip(math.sqrt(labels.weights.sum()), 16, 127))
+    count = int(np.clip(math.sqrt(labels.weights.sum()), 16, MOST_QUANTILES))
     kept: dict[tuple[bool, bytes], Scale] = {}
     for column in table.columns:
         scale, codes = _code_column(column, labels.weights, count)
@@ -83,7 +88,8 @@ def code_table(table: Table, labels: Labels) -> Coded:
     columns = np.frombuffer(b"".join(codes for _, codes in kept), np.uint8)
     columns = columns.reshape(len(kept), table.rows)
     firsts, groups = _equal_rows(columns, labels)
-    merged = Labels(labels.codes[firsts], labels.classes, np.bincount(groups, labels.weights))
+    weights = np.bincount(groups, labels.weights).astype(np.float64)
+    merged = Labels(labels.codes[firsts], labels.classes, weights)
     return Coded(tuple(kept.values()), np.ascontiguousarray(columns.T[firsts]), merged)
 
 
@@ -91,23 +97,36 @@ def _code_column(column: Column, weights: Floats, count: int) -> tuple[Scale, Co
     if not isinstance(column, Numbers):
         bins = fit_bins(column, count, weights)
         codes = bins.codes(column).astype(np.uint8)
-        return Scale(bins, np.bincount(codes, weights, CODES)[: len(bins)]), codes
+        return Scale(bins, _totals(bins, codes, weights)), codes
     present = ~column.missing()
     values, totals = distinct(column.values[present], weights[present])
-    gaps = np.arange(len(values) - 1)
-    if len(values) > 2 * count:  # ranks of distinct values keep the tails, where rare classes are
-        ranks = np.arange(1, count) * len(values) // count - 1
-        gaps = np.union1d(quantile_gaps(totals, count), ranks)
+    if not len(values):
+        return Scale(Bins(column.name), totals), np.zeros(len(present), np.uint8)
+    scaled = np.nan_to_num(values)
+    scaled /= np.abs(scaled).max() or 1.0
+    gaps = _fine_gaps(scaled, totals, count)
     bins = Bins(column.name, tuple(values[gaps]), None, not present.all(), column.kind == "date")
     codes = bins.codes(column).astype(np.uint8)
-    if not len(values):
-        return Scale(Bins(column.name), totals), codes
     starts = np.append(0, gaps + 1)
-    in_bins = np.bincount(codes, weights, len(bins))
-    finite = np.nan_to_num(values)
-    scaled = finite / (np.abs(finite).max() or 1.0)
+    in_bins = _totals(bins, codes, weights)
     means = np.add.reduceat(scaled * totals, starts) / in_bins[: bins.present]
     return Scale(bins, in_bins, values[starts], means), codes
+
+
+def _fine_gaps(values: Floats, totals: Floats, count: int) -> NDArray[np.intp]:
+    """Where a rule may cut: at quantiles, and in the tails and wide gaps, where rare classes are."""
+    size = len(values)
+    if size <= 2 * count:
+        return np.arange(size - 1)
+    tail = TAIL_RANKS[size > TAIL_RANKS * count]
+    ranks = np.concatenate([np.arange(1, count) * size // count, tail, size - tail])
+    widths = np.diff(values)
+    widest = np.flatnonzero(widths > np.partition(widths, -WIDEST_GAPS - 1)[-WIDEST_GAPS - 1])
+    return np.unique(np.concatenate([quantile_gaps(totals, count), ranks - 1, widest]))
+
+
+def _totals(bins: Bins, codes: Codes, weights: Floats) -> Floats:
+    return np.bincount(codes, weights, CODES)[: len(bins)].astype(np.float64)
 
 
 def _equal_rows(columns: Codes, labels: Labels) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

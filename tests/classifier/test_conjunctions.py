@@ -1,0 +1,233 @@
+import itertools
+
+import attrs
+import numpy as np
+import pytest
+
+from ruleweave.errors import InputError
+from ruleweave.grids.bits import MISSING
+from ruleweave.options import choose
+from ruleweave.tables.conditions import format_cause, matches
+from ruleweave.tables.convert import as_table
+from ruleweave.tables.evaluation import assess, cross_validate
+from ruleweave.tables.examples import Examples, read_examples
+from ruleweave.tables.labels import Labels
+from ruleweave.tables.learner import Learner
+from ruleweave.tables.table import Categories, Numbers, Table
+from ruleweave_conjunctions import learning
+from ruleweave_conjunctions.encoder import Conjunctions
+from ruleweave_toolkit import design
+
+LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
+
+
+def examples_of(columns, codes, classes=None, weights=None):
+    codes = np.asarray(codes, np.int32)
+    classes = classes or max(2, int(codes.max()) + 1)
+    labels = Labels(codes, classes, np.ones(len(codes)) if weights is None else weights * 1.0)
+    return Examples(as_table(columns), labels, tuple(map(str, range(classes))))
+
+
+def fit(examples, **options):
+    return Conjunctions(**options).fit(examples.table, examples.labels)
+
+
+def rules_of(terms):
+    return [cause for cause in terms.causes if len({each.column for each in cause}) > 1]
+
+
+def scores_of(terms, table):
+    held = np.array([matches(cause, table) for cause in terms.causes]).reshape(-1, table.rows)
+    return terms.effects.base + held.T @ terms.effects.one
+
+
+def mixed(rows, seed=0):
+    """A slope, a level and one rule, with noise. Returns the true log-odds too."""
+    random = np.random.default_rng(seed)
+    a, b, c = random.normal(size=(3, rows))
+    colour = random.choice(["red", "green", "blue"], rows)
+    score = a - (colour == "red") + 4 * ((b > 0.5) & (c < 0))
+    columns = {"a": a, "b": b, "c": c, "colour": colour}
+    return examples_of(columns, random.logistic(size=rows) < score), score
+
+
+def excess_loss(classifier):
+    fresh, score = mixed(20_000, seed=9)
+    best = np.logaddexp(0, np.where(fresh.labels.codes, -score, score)).mean()
+    return assess(classifier, fresh).log_loss - best
+
+
+def finished_games():
+    boards, finished = {("-",) * 9}, {}
+    for player in "xoxoxoxox":
+        moves = {(*b[:i], player, *b[i + 1 :]) for b in boards for i in range(9) if b[i] == "-"}
+        won = {b for b in moves if any(all(b[i] == player for i in line) for line in LINES)}
+        finished |= dict.fromkeys(won, player == "x")
+        boards = moves - won
+    boards, wins = zip(*sorted((finished | dict.fromkeys(boards, False)).items()), strict=True)
+    return examples_of({f"s{i}": np.array(boards)[:, i] for i in range(9)}, wins)
+
+
+def test_tic_tac_toe_is_its_eight_lines_and_nothing_else():
+    games = finished_games()
+    assert len(games.labels) == 958
+    lines = {", ".join(f"s{i} = x" for i in line) for line in LINES}
+    assert set(map(format_cause, fit(games).causes)) == lines
+    assert cross_validate(Learner(), games).error == 0
+
+
+def test_a_planted_rule_is_found_beside_the_columns_own_effects():
+    examples, _ = mixed(4000)
+    assert {each.column for each in rules_of(fit(examples))[0]} == {"b", "c"}
+    assert excess_loss(Learner().fit(examples)) < 0.015
+
+
+def test_columns_that_say_nothing_alone_are_joined():
+    x = np.random.default_rng(0).integers(2, size=(6, 600))
+    examples = examples_of({f"x{i}": each for i, each in enumerate(x)}, x[1] ^ x[4])
+    assert cross_validate(Learner(), examples).error == 0
+
+
+def test_noise_gets_no_rules_and_no_confidence():
+    random = np.random.default_rng(0)
+    columns = {f"x{i}": random.normal(size=500) for i in range(10)}
+    examples = examples_of(columns, random.integers(2, size=500))
+    assert rules_of(fit(examples)) == []
+    assert cross_validate(Learner(), examples).log_loss < np.log(2) + 0.02
+
+
+@pytest.mark.parametrize(("rules", "conditions"), [(40, 4), (3, 2), (0, 4), (40, 1)])
+def test_the_limits_on_size_hold(rules, conditions):
+    x = np.random.default_rng(0).normal(size=(4, 8000))
+    columns = {f"x{i}": each for i, each in enumerate(x)}
+    examples = examples_of(columns, x[0] * x[1] > x[2] * x[3])
+    found = rules_of(fit(examples, rules=rules, conditions=conditions))
+    assert rules // 2 * (conditions > 1) <= len(found) <= rules
+    assert all(len(cause) <= conditions for cause in found)
+
+
+def test_copied_columns_and_the_order_of_rows_change_nothing():
+    examples, _ = mixed(1000)
+    plain, table = fit(examples), examples.table
+    copies = [attrs.evolve(each, name=each.name + s) for s in "12" for each in table.columns]
+    tripled = attrs.evolve(examples, table=Table((*table.columns, *copies), table.rows))
+    for other in (fit(tripled), fit(examples.take(np.arange(1000)[::-1]))):
+        assert other.causes == plain.causes
+        assert np.array_equal(other.effects.one, plain.effects.one)
+
+
+def test_a_weight_counts_as_that_many_rows():
+    examples, _ = mixed(400)
+    counts = np.random.default_rng(0).integers(1, 4, 400)
+    weighted = attrs.evolve(examples, labels=attrs.evolve(examples.labels, weights=counts * 1.0))
+    one, other = fit(weighted), fit(examples.take(np.repeat(np.arange(400), counts)))
+    assert one.causes == other.causes
+    assert np.allclose(one.effects.one, other.effects.one)
+
+
+def test_a_class_of_six_rows_in_a_tail_is_found():
+    x, other = np.random.default_rng(0).normal(size=(2, 5000))
+    x[:6] += 10
+    classifier = Learner().fit(examples_of({"x": x, "y": other}, np.where(x > 6, 2, other > 0)))
+    proba = classifier.proba(as_table({"x": np.array([10.0, 0, 0]), "y": np.array([1.0, 1, -1])}))
+    assert proba.argmax(axis=1).tolist() == [2, 1, 0]
+
+
+def test_blanks_can_enter_a_rule():
+    x, y = np.random.default_rng(0).normal(size=(2, 2000))
+    x[::3] = np.nan
+    examples = examples_of({"x": x, "y": y}, np.isnan(x) == (y > 0))
+    assert any("x is " in format_cause(cause) for cause in rules_of(fit(examples)))
+    assert cross_validate(Learner(), examples).error < 0.02
+
+
+def test_an_unseen_cell_counts_as_an_average_one():
+    examples, _ = mixed(2000)
+    terms = fit(examples, rules=0)
+    unseen = Table(
+        (*(Numbers(name, np.array([np.nan])) for name in "abc"),
+         Categories("colour", np.zeros(1, np.int32), ("pink",))),
+        rows=1,
+    )  # fmt: skip
+    assert (terms.transform(unseen).states() == MISSING).all()
+    assert np.allclose(scores_of(terms, unseen), scores_of(terms, examples.table).mean(axis=0))
+
+
+def test_the_bits_are_the_causes_and_give_the_same_scores():
+    examples, _ = mixed(1000)
+    terms = fit(examples)
+    predictor = choose("predictor", "logistic").plugin.adopt(terms.effects)
+    log_proba = predictor.log_proba(terms.transform(examples.table))
+    assert np.allclose(np.diff(log_proba), np.diff(scores_of(terms, examples.table)))
+
+
+def test_another_predictor_can_read_the_bits():
+    examples, _ = mixed(2000)
+    assert excess_loss(Learner(predictor="naive-bayes").fit(examples)) < 0.1
+
+
+@pytest.mark.parametrize("fitted_cells", [10**7, 6000])
+def test_a_large_table_is_searched_on_a_sample_without_bias(monkeypatch, fitted_cells):
+    monkeypatch.setattr(learning, "SEARCHED_ROWS", 2000)
+    monkeypatch.setattr(learning, "FITTED_CELLS", fitted_cells)
+    monkeypatch.setattr(design, "KEPT_CELLS", 50_000)
+    examples, _ = mixed(12_000)
+    skewed = examples.take((examples.labels.codes == 0) | (np.arange(12_000) % 5 == 0))
+    classifier = Learner().fit(skewed)
+    assert len(classifier.model.rules) >= 1
+    share = classifier.proba(skewed.table)[:, 1].mean()
+    assert share == pytest.approx(skewed.labels.codes.mean(), abs=0.015)
+
+
+def test_a_very_wide_table_keeps_the_columns_that_matter(monkeypatch):
+    monkeypatch.setattr("ruleweave_conjunctions.shapes.widest", lambda _: 20)
+    x = np.random.default_rng(0).normal(size=(100, 400))
+    examples = examples_of({f"x{i}": each for i, each in enumerate(x)}, x[70] + x[90] > 0)
+    assert cross_validate(Learner("conjunctions:rules=0"), examples).error < 0.1
+
+
+def awkward_column(name, kind, rows, random):
+    if kind < 3:
+        levels = tuple(f"v{i}" for i in range((1, 3, 400)[kind]))
+        return Categories(name, random.integers(-1, len(levels), rows, np.int32), levels)
+    pools = [[0.0], [np.nan], [1, np.nan], [0, 1, np.nan], [-1e308, 0, 5e-324, 1e308], range(999)]
+    return Numbers(name, random.choice(np.array(pools[kind - 3], float), rows))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("rows", "classes"), list(itertools.product([1, 2, 7, 900], [2, 5])))
+def test_awkward_tables_give_finite_effects(rows, classes):
+    random = np.random.default_rng(rows * classes)
+    for width in (0, 1, 1, 2, 3, 6):
+        kinds = random.integers(9, size=width)
+        columns = tuple(awkward_column(f"c{i}", k, rows, random) for i, k in enumerate(kinds))
+        codes = random.integers(classes, size=rows).astype(np.int32)
+        if width and random.random() < 0.5:
+            codes = columns[0].missing().astype(np.int32)
+        labels = Labels(codes, classes, random.choice([1e-3, 1.0, 1e6], rows))
+        table = Table(columns, rows)
+        terms = Conjunctions().fit(table, labels)
+        scores = scores_of(terms, table)
+        assert np.isfinite(scores).all()
+        assert labels.totals()[scores.argmax(axis=1)].all()
+        assert len(terms.transform(table).variables) == len(terms.causes)
+
+
+def test_it_refuses_to_fit_without_classes_or_on_bits():
+    examples, _ = mixed(50)
+    with pytest.raises(InputError, match="needs each row's class"):
+        Conjunctions().fit(examples.table)
+    with pytest.raises(InputError, match="reads tables"):
+        Conjunctions().fit(fit(examples).transform(examples.table), examples.labels)
+
+
+@pytest.mark.parametrize(("name", "most"), [("german", 0.495), ("heart", 0.38), ("nursery", 0.01)])
+def test_log_loss_on_public_sets(data, name, most):
+    examples = read_examples(data / "tables" / f"{name}.csv", "class")
+    assert cross_validate(Learner(), examples).log_loss <= most
+
+
+def test_mushrooms_take_few_rules_and_no_errors(data):
+    examples = read_examples(data / "tables" / "mushroom.csv", "class")
+    assert cross_validate(Learner(), examples).error == 0
+    assert len(rules_of(fit(examples))) <= 12
