@@ -4,9 +4,7 @@ With NUMBA_DISABLE_JIT=1 they give plain functions and attrs classes, for debugg
 """
 
 import hashlib
-import logging
 import sys
-import time
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -17,10 +15,10 @@ import attrs
 import numba
 import numpy as np
 from numba import types
-from numba.core import event
 from numba.experimental import structref
 from numpy.typing import NDArray
 
+from ruleweave.compiling import cpu_seconds as cpu_seconds
 from ruleweave.fields import StructType
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -180,32 +178,3 @@ def grown(array: NDArray[Any], length: int) -> NDArray[Any]:
     for index in range(source.size):  # a slice assignment takes seconds longer to compile
         target[index] = source[index]
     return larger
-
-
-class _Compiler(event.Listener):  # type: ignore[misc]
-    """Adds up the CPU time that numba spends, and announces the first compilation."""
-
-    seconds = 0.0
-    depth = 0
-    announced = False
-
-    def on_start(self, happening: Any) -> None:
-        if happening.kind == "numba:compile" and not self.announced:
-            self.announced = True
-            logging.getLogger("ruleweave").info("Compiling; later runs start at once.")
-        self.seconds -= 0.0 if self.depth else time.process_time()
-        self.depth += 1
-
-    def on_end(self, happening: Any) -> None:
-        self.depth -= 1
-        self.seconds += 0.0 if self.depth else time.process_time()
-
-
-_compiler = _Compiler()
-event.register("numba:compile", _compiler)
-event.register("numba:compiler_lock", _compiler)
-
-
-def cpu_seconds() -> float:
-    """This process's CPU time, less what went into compiling or loading compiled code."""
-    return time.process_time() - _compiler.seconds
