@@ -10,9 +10,9 @@ import pytest
 
 from damage import damaged_archives
 from ruleweave.errors import InputError
+from ruleweave.spreadsheet import csv_cell
 from ruleweave.tables.explain import explain
 from ruleweave.tables.model_file import load_model
-from ruleweave.tables.predictions import csv_cell
 from ruleweave.tables.show import show
 
 STORED = Path(__file__).parents[1] / "stored"

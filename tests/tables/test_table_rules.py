@@ -15,7 +15,7 @@ from ruleweave.tables.findings import consult, warn
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.model_rules import from_rules, to_rules
 from ruleweave.tables.rules import MAX_RULE_BYTES, Vocabulary, read_table_rules
-from ruleweave.tables.texts import clean
+from ruleweave.tables.spelling import clean
 
 TABLE = as_table(
     {

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ruleweave.tables.convert import text_of
 from ruleweave.tables.partition import Partition
 from ruleweave.tables.scorecard import Scorecard
-from ruleweave.tables.texts import clean
+from ruleweave.tables.spelling import clean
 
 _FEW_ROWS = 50
 _CELLS_AT_ONCE = 50_000

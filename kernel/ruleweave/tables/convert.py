@@ -14,7 +14,7 @@ from ruleweave.errors import InputError
 from ruleweave.tables.conditions import format_number
 from ruleweave.tables.sheet import Sheet, categories, column_names
 from ruleweave.tables.table import Column, Numbers, Table
-from ruleweave.tables.texts import Texts, from_strings
+from ruleweave.tables.texts import Texts, from_strings, to_numpy
 
 
 def as_table(data: Any) -> Table:
@@ -66,15 +66,25 @@ def _cells(name: str, column: Any) -> Texts | Column:
     dtype = getattr(column, "dtype", None)
     if str(dtype) == "category":
         return categories(name, map(text_of, column.cat.categories), column.cat.codes.to_numpy())
-    if str(dtype) in ("str", "string", "object"):
-        try:
-            return pc.fill_null(pa.array(column, pa.large_string(), from_pandas=True), "")
-        except (pa.ArrowException, UnicodeError):
-            pass  # it holds more than text
+    if str(dtype) in ("str", "string", "object") and (cells := _uniform(name, column)) is not None:
+        return cells
     if getattr(dtype, "tz", None):
         column = column.dt.tz_convert(None)
     array = np.array(column, object) if isinstance(column, Sequence) else np.asarray(column)
     return _array_cells(name, array)
+
+
+def _uniform(name: str, column: Any) -> Texts | Column | None:
+    """The quick case of a column of objects: they are all text, or all numbers."""
+    try:
+        cells = pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError, UnicodeError):
+        return None
+    if cells.type in (pa.string(), pa.large_string()):
+        return pc.fill_null(cells, "")
+    if cells.type in (pa.int64(), pa.float64()):
+        return Numbers(name, to_numpy(pc.fill_null(cells.cast(pa.float64(), safe=False), np.nan)))
+    return None
 
 
 def _array_cells(name: str, array: Any) -> Texts | Column:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.errors import InputError, unknown
-from ruleweave.tables.texts import find_name
+from ruleweave.tables.spelling import find_name
 
 Floats = NDArray[np.float64]
 Costs = Mapping[Any, Any] | Sequence[Sequence[float]] | Floats

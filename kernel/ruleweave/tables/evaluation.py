@@ -13,7 +13,7 @@ from ruleweave.tables.costs import cost_matrix, decide
 from ruleweave.tables.examples import Examples, read_examples
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.learner import Learner
-from ruleweave.tables.texts import find_name
+from ruleweave.tables.spelling import find_name
 
 Floats = NDArray[np.float64]
 LEAST_PROBABILITY = 1e-6

@@ -12,8 +12,8 @@ from ruleweave.errors import InputError
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.read import read_csv
 from ruleweave.tables.sheet import Sheet, categories, release_memory
+from ruleweave.tables.spelling import MARKERS, as_number, find_name, folded
 from ruleweave.tables.table import Categories, Kind, Numbers, Rows, Table
-from ruleweave.tables.texts import MARKERS, as_number, find_name, folded
 
 MAX_CLASSES = 256
 _FEW = 20

@@ -1,6 +1,5 @@
 """Writing predictions as CSV, in the input's order, with no cell that a spreadsheet would run."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ruleweave.spreadsheet import csv_cell
 from ruleweave.tables.classifier import Classifier
 from ruleweave.tables.costs import decide
 from ruleweave.tables.read import read_csv
-from ruleweave.tables.texts import as_number, factorise, folded, from_numpy, from_strings
+from ruleweave.tables.texts import factorise, from_numpy, from_strings
 
 _ROWS_AT_ONCE = 50_000
-_INNER_FORMULA = re.compile(r"([;\t\r\n])(?=[ \"]{0,9}[=+@-])")
 
 
 def predictions_csv(classifier: Classifier, path: Path, keep: Sequence[str] = ()) -> Iterator[str]:
@@ -44,18 +43,3 @@ def _pieces(header: list[str], texts: list[Any], proba: Any) -> Iterator[str]:
         cells += [pc.cast(from_numpy(p), pa.large_string()) for p in np.round(proba[rows].T, 10)]
         lines = pc.binary_join_element_wise(*cells, from_strings([","])[0])
         yield "\n".join(lines.to_pylist()) + "\n"
-
-
-def csv_cell(text: str) -> str:
-    """Text that would start a formula gets a leading apostrophe, as OWASP advises.
-
-    So does text after a semicolon or tab, where a spreadsheet in another locale starts a cell.
-    """
-    if as_number(text) is not None:
-        return text
-    if text.startswith(("\t", "\r", "\n")) or folded(text).startswith(("=", "+", "-", "@")):
-        text = "'" + text
-    text = _INNER_FORMULA.sub("\\1'", text)
-    if any(mark in text for mark in ',;"\t\r\n'):
-        return '"' + text.replace('"', '""') + '"'
-    return text

@@ -16,8 +16,8 @@ from ruleweave.tables.dates import read_date
 from ruleweave.tables.expert import MAX_RULE_SETS, Belief, RuleSet
 from ruleweave.tables.rule_syntax import TABLE_RULES, BeliefLine, Statement, TermLine, Test
 from ruleweave.tables.scorecard import Term
+from ruleweave.tables.spelling import as_number, clean, find_name
 from ruleweave.tables.table import Kind
-from ruleweave.tables.texts import as_number, clean, find_name
 
 T = TypeVar("T")
 MAX_RULE_BYTES = 8_000_000

@@ -13,17 +13,9 @@ from ruleweave.errors import InputError, unknown
 from ruleweave.tables import numerals
 from ruleweave.tables.conditions import format_number
 from ruleweave.tables.dates import looks_like_date, read_dates
+from ruleweave.tables.spelling import MARKERS, clean, folded
 from ruleweave.tables.table import MISSING, Categories, Column, Kind, Numbers, Table
-from ruleweave.tables.texts import (
-    MARKERS,
-    BadCell,
-    Texts,
-    clean,
-    factorise,
-    folded,
-    from_numpy,
-    from_strings,
-)
+from ruleweave.tables.texts import BadCell, Texts, factorise, from_numpy, from_strings
 
 MAX_COLUMNS = 20_000
 _LARGEST = 1e308

@@ -3,9 +3,7 @@
 Arrow's own converters import pandas, which doubles start-up, so arrays cross as plain buffers.
 """
 
-import re
-import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,15 +14,6 @@ from numpy.typing import NDArray
 Texts = Any
 """An Arrow array of strings with no nulls; a missing cell is empty."""
 
-# What people and spreadsheets write for "no value". In a column of text, they are text.
-MARKERS = frozenset(
-    {
-        *("", "?", "-", "--", ".", "na", "n/a", "n.a.", "<na>", "nan", "nat", "\\n"),
-        *("null", "none", "missing", "unknown"),
-        *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
-    }
-)
-
 
 class BadCell(Exception):
     """The distinct value at `index` cannot be read, for the reason given."""
@@ -32,16 +21,6 @@ class BadCell(Exception):
     def __init__(self, index: int, reason: str) -> None:
         super().__init__(reason)
         self.index, self.reason = index, reason
-
-
-def clean(text: str) -> str:
-    """Text without the differences that nobody can see: padding, and how accents are stored."""
-    return unicodedata.normalize("NFC", text.strip("\0").strip())
-
-
-def folded(text: str) -> str:
-    """What is left of a name if case and width do not matter."""
-    return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
 def from_strings(strings: Sequence[str]) -> Texts:
@@ -81,21 +60,3 @@ def factorise(texts: Texts) -> tuple[Texts, NDArray[np.int32]]:
     chunks = _chunks(texts)
     encoded = (chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)).dictionary_encode()
     return encoded.dictionary, to_numpy(encoded.indices)
-
-
-def as_number(text: str) -> float | None:
-    """The finite number that text holds, written as programs write one."""
-    if not re.fullmatch(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?", text[:400]):
-        return None
-    return float(text[:400]) if len(text) <= 400 and abs(float(text)) <= 1e308 else None
-
-
-def find_name(name: str, names: Collection[str]) -> str | None:
-    """The one of `names` that is meant: the same, or the only one to equal it as word or number."""
-    if name in names:
-        return name
-    word, number = folded(name), as_number(name)
-    alike = [
-        n for n in names if folded(n) == word or (number is not None and as_number(n) == number)
-    ]
-    return alike[0] if len(alike) == 1 else None
