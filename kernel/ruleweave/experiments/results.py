@@ -190,7 +190,7 @@ def _aligned(rows: list[list[str]]) -> str:
 
 
 def _write_csv(path: Path, rows: Iterable[Row]) -> None:
-    from ruleweave.tables.predictions import csv_cell
+    from ruleweave.spreadsheet import csv_cell
 
     as_text = cache(csv_cell)
     with replacing(path) as file:
