@@ -9,9 +9,10 @@ from ruleweave_belief.memory import ACTION, CORE, NOISE, UNSEEN, Mind, blank
 from ruleweave_belief.rows import SLOTS
 from ruleweave_belief.symbols import Symbols
 
-K = dict(prior=0.5, g=0.3, cap=1, lin=0.0, payprior=0.05, prune=1e-3, pg=0.05, e1=0.5, e2=5, s1=2, s2=200,
- gamma=0.97, opt=0.05, sure=0.0, pprior=0.3, half=0.5, opt1=0.02, useless=0.6, shrink=1.0, pleast=3e-3, bleast=3e-4, margin=1e-3,
- fromstart=0.8, alive=0.1, guided=0.2, fade=0.9, effort=5000, maxeffort=1000, maxsweeps=100, samp0=1, samp1=0.005, back0=60, back1=4, eps=2, int0=2, int1=0.02)
+K = dict(prior=0.6, g=0.06, cap=1, lin=0.0, payprior=0.05, prune=2e-3, pg=0.05, e1=0.5, e2=5, s1=5, s2=100,
+ gamma=0.97, opt=0.03, sure=0.0, pprior=0.6, half=0.5, opt1=0.01, useless=0.6, shrink=1.0, pleast=3e-3, bleast=3e-4, margin=1e-3,
+ fromstart=0.8, alive=0.1, guided=0.3, fade=0.9, effort=5000, maxeffort=600, maxsweeps=100, samp0=6, samp1=0.0, back0=30, back1=4, eps=2, int0=2, int1=0.01, g0=100, vis=.5)
+
 
 
 class BeliefAgent(CompiledAgent):
@@ -23,9 +24,11 @@ class BeliefAgent(CompiledAgent):
         cores, self.actions = blank(CORE, 1), blank(ACTION, len(interface.actions))
         self.core = core = cores[0]
         core.k[: len(K)] = list(K.values())
-        core.moves, core.last_action, core.learning = len(interface.moves), -1, True
+        core.moves, core.learning = len(interface.moves), True
         core.user_discount = min(interface.discount or 0.95, 0.99)
         core.start_spread = K["s2"]
+        core.must_think = core.nodes = 1
+        core.scouting = interface.reset is not None
         core.error[:] = 0.1
         core.emission[UNSEEN] = core.start[:] = 1.0
         quantiles = (np.random.default_rng(0).permutation(NOISE) + 0.5) / NOISE

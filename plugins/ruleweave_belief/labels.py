@@ -35,7 +35,8 @@ def relabel(core: Record, rng: Generator) -> None:
                 seen += 1
         # An empty slot takes a whole observation, so that any new step finds a slot that fits.
         for slot in range(SLOTS):
-            core.spare[slot] = core.reading[core.known[(slot + offset) % core.symbols], sensor]
+            core.spare[slot] = core.reading[core.known[(slot + offset) % max(core.symbols, 1)], sensor]
+        seen = max(seen, 1.0)
         label, top, visits, honest = filled(0.0), filled(-1e9), filled(0.0), filled(0.0)
         for value in range(values):
             tally = row(core.tally, value)

@@ -21,9 +21,16 @@ PAGES = 2  # of plans, each with SLOTS of them
 BLOCK = 32  # the most steps that are resampled, or rehearsed, together
 NOISE = 4096
 OPENINGS = 16
+TRIP = 128  # the steps of the present trip that rules can look back on
+NODES = 8192  # of the scout's tree
+CONTEXTS = 5  # the ways in which the scout tells nodes apart
+BUCKETS = 4093  # for each of them
 
 UNSEEN = 0  # the symbol of a trip that begins with no observation
+EMPTY = 1  # the symbol of the observation with no sensors, later in a trip
 ONWARD = 0  # in place of an ending: the trip went on
+
+PLANNED, RANDOM, SCOUTED, ADVISED = range(4)  # the reasons for an action
 
 Record = Any
 Records = NDArray[Any]
@@ -55,8 +62,12 @@ ACTION = _record(
     reward=_rows(),
     gain=_rows(),  # what the step itself is worth: its goal, reward and hope
     ceiling=_rows(),  # its value if the slot could always be seen
+    doubt=_rows(),  # 1 if it was never tried, falling to 0
     told=_rows(),  # the tries that an expert's rules stand in for
     worth="f8",  # its value at the belief last weighed
+    # The scout's.
+    child=("i2", (NODES,)),  # 0 if the action is untried at that node
+    uses=("f4", (CONTEXTS, BUCKETS)),
 )
 
 CORE = _record(
@@ -73,6 +84,7 @@ CORE = _record(
     sensors="i8",
     values=("i8", (SENSORS,)),
     reading=("i2", (SYMBOLS, SENSORS)),
+    observation=("i8", (SYMBOLS,)),  # the first that had the symbol
     symbols="i8",
     known=("i2", (SYMBOLS,)),  # the symbols met so far, in order
     is_known=("u1", (SYMBOLS,)),
@@ -101,6 +113,21 @@ CORE = _record(
     plan_used=("i8", (PAGES * SLOTS,)),
     plan_clock="i8",
     restart_value="f8",
+    # The scout's tree of action sequences. Node 0 is the start of a trip.
+    scouting="i8",
+    nodes="i8",
+    parent=("i2", (NODES,)),
+    move=("i2", (NODES,)),
+    outcome=("i2", (NODES,)),  # a symbol or an ending
+    depth=("i2", (NODES,)),
+    context=("i2", (NODES, CONTEXTS)),
+    shown=("i8", (NODES,)),  # a bit for each symbol on the way there
+    node="i8",
+    route="i8",  # the end of the shortest way to the goal, or 0
+    is_settled="i8",  # nothing that might be shorter is left to try
+    clashes="f8",  # how often, of late, the same actions had another outcome
+    script=("i2", (2 * NODES,)),  # the actions to take next, last first
+    scripted="i8",
     # The run so far.
     belief=_rows(),
     opening=("i2", (OPENINGS,)),  # the first symbols of the latest trips
@@ -110,10 +137,13 @@ CORE = _record(
     last_goal="i8",
     fresh="i8",  # steps since the last thought
     last_action="i8",  # -1 between trips
-    was_random="i8",
+    reason="i8",  # for the last action
     least_reward="f8",
     most_reward="f8",
-    sureness="f8",  # the recent share of outcomes that were foreseen with near certainty
+    must_think="i8",
+    trip_steps="i8",
+    trip_observation=("i8", (TRIP,)),  # by step, modulo TRIP
+    trip_action=("i2", (TRIP,)),
     learning="i8",
     # Settings.
     moves="i8",

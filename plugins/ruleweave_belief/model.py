@@ -47,8 +47,9 @@ def normalise(core: Record, actions: Records) -> None:
     core.discount = core.user_discount if by_rewards else core.k[11]
     core.reward_scale = (1 - core.discount) / max(core.most_reward, -core.least_reward, 1e-30)
     jackpot = core.most_reward * core.reward_scale / (1 - core.discount) if by_rewards else 1.0
-    optimism = core.learning * (core.k[12] + core.k[13] * core.sureness**4)
-    PRIOR = core.k[14]
+    visible = min(core.signs / max(total(smaller(row(core.entries), 1.0)), 1.0), 1.0)
+    optimism = core.learning * (core.k[12] + core.k[13] * core.goals / (core.goals + core.k[36]) + core.k[37] * visible**2)
+    PRIOR = core.k[14] if core.learning else 0.02
     for index in range(core.moves):
         action = actions[index]
         tries = row(action.ending, 0) + row(action.ending, 1)
@@ -57,6 +58,8 @@ def normalise(core: Record, actions: Records) -> None:
         doubt = core.k[15] / (tries + row(action.told) + core.k[15])
         hope = doubt * (doubt * optimism + core.k[16] * core.learning)
         share = 1 / (tries + PRIOR)
+        put(doubt, action.doubt)
+        put(row(action.told) * 0.9, action.told)
         goal = row(action.ending, ~GOAL) * share
         put(goal, action.ending, ~GOAL)
         put(row(action.ending, ~FAILURE) * share, action.ending, ~FAILURE)

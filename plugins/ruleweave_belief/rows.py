@@ -22,7 +22,7 @@ SLOTS = 128
 Row = Any
 
 # Nothing here allocates, so there are no references to count; Python calls none of these.
-inner: Callable[[F], F] = jit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+inner: Callable[[F], F] = jit(allocates=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 _FLOAT, _INDEX, _MASK = ir.FloatType(), ir.IntType(32), ir.IntType(SLOTS)
 _VECTOR = ir.VectorType(_FLOAT, SLOTS)

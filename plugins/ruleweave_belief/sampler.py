@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from ruleweave.agents.observations import CUT
 from ruleweave_belief.memory import NOISE, ONWARD, Record, Records
-from ruleweave_belief.rows import Row, best, blend, inner, put, row, total
+from ruleweave_belief.rows import Row, best, blend, inner, put, row, smaller, total
 
 
 @inner
@@ -43,9 +43,6 @@ def count(core: Record, actions: Records, first: int, end: int, change: float) -
             core.entries[target] += change * (2 * before + change == 1)
         else:
             action.ends[~ending, slot] += change
-
-
-from ruleweave_belief.rows import smaller
 
 
 @inner

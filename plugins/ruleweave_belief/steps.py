@@ -4,11 +4,16 @@ from numpy.random import Generator
 
 from ruleweave.agents.observations import CUT, GOAL
 from ruleweave.compiled import jit
-from ruleweave_belief import rows
+from ruleweave_belief import scout
 from ruleweave_belief.labels import refit_start, relabel
 from ruleweave_belief.memory import (
     ONWARD,
     OPENINGS,
+    EMPTY,
+    PLANNED,
+    RANDOM,
+    SCOUTED,
+    TRIP,
     PAYOFFS,
     UNSEEN,
     WINDOW,
@@ -75,9 +80,9 @@ def _forget(core: Record, actions: Records, steps: int) -> None:
 @inner
 def _think(core: Record, actions: Records, rng: Generator) -> None:
     """Resample, rebuild the model, find the belief again, and plan."""
-    unsettled = (total(row(core.entries)) + 1) / core.steps
-    effort = core.fresh * min(core.k[26] * unsettled, core.k[27])
-    sweeps = int(min(effort / core.steps, core.k[28])) + 1
+    unsettled = (total(row(core.entries)) + 1) / max(core.steps, 1)
+    effort = core.fresh * min(core.k[26] * unsettled, core.k[27] * (0.1 if core.scouting else 1.0))
+    sweeps = int(min(effort / max(core.steps, 1), core.k[28])) + 1
     samples = min(sweeps, int(core.k[29] + core.k[30] * core.steps))
     clear(actions)
     step = max(core.steps - core.fresh - 1, 0)
@@ -95,70 +100,104 @@ def _think(core: Record, actions: Records, rng: Generator) -> None:
                 step = core.cursor if effort < core.steps else 0
                 core.cursor = 0
     core.cursor = step
-    normalise(core, actions)
     group_symbols(core)
+    normalise(core, actions)
     first = core.steps - 1
     while first > core.steps - 64 and not begins_trip(core, first):
         first -= 1
-    for step in range(first, core.steps):
+    for step in range(max(first, 0), core.steps):
         action = core.action[step - 1] if step > first else -1
         observe(core, actions, action, core.payoff[step - 1], core.symbol[step])
     cap_plans(core, actions)
     rehearse(core, actions, int(core.k[31] + core.k[32] * core.fresh), rng)
-    core.fresh = 0
+    core.fresh = core.must_think = 0
 
 
 @inner
-def _choose(core: Record, actions: Records, rng: Generator) -> int:
-    chosen = back_up(core, actions, row(core.belief))
-    if plays_for_rewards(core):
-        chance = core.learning * core.k[33] / (core.lived + 100) ** 0.5
-    else:
-        is_lost = (core.lived - core.last_goal) * core.goals > 10 * core.last_goal
-        chance = 0.25 * is_lost
-    core.was_random = rng.random() < chance
-    return int(rng.random() * len(actions)) if core.was_random else chosen
+def _remember(core: Record, actions: Records, symbol: int, reward: float) -> None:
+    if symbol != UNSEEN and not core.is_known[symbol]:
+        core.is_known[symbol], core.known[core.symbols] = True, symbol
+        core.symbols += 1
+        core.must_think |= core.symbols < 128
+    if core.steps == WINDOW:
+        _forget(core, actions, WINDOW // 8)
+    if core.trip_steps:
+        _close_step(core, ONWARD, reward)
+    step = core.steps
+    core.symbol[step], core.slot[step] = symbol, best(row(core.belief))
+    core.ending[step], core.reward[step] = CUT, 0.0
+    core.steps += 1
+    core.fresh += 1
+    count(core, actions, step, step + 1, 1.0)
 
 
-@jit
-def act(mind: Mind, observation: int, reward: float) -> int:
+@inner
+def perceive(mind: Mind, observation: int, reward: float) -> int:
+    """Take in a step's outcome, set each action's `worth`, and return the best."""
     core, actions, symbol = mind.core[0], mind.actions, mind.symbol_of[observation]
-    if core.last_action < 0:
-        symbol = UNSEEN if symbol == 1 else symbol
+    before = core.last_action if core.trip_steps else -1
+    if before < 0:
+        symbol = UNSEEN if symbol == EMPTY else symbol
         core.opening[core.trips % OPENINGS] = symbol
         core.trips += 1
-    is_new = symbol != UNSEEN and not core.is_known[symbol]
-    chance = observe(core, actions, core.last_action, _payoff(core, reward), symbol)
-    core.lived += 1
     if core.learning:
-        if is_new:
-            core.is_known[symbol], core.known[core.symbols] = True, symbol
-            core.symbols += 1
-        if core.steps == WINDOW:
-            _forget(core, actions, WINDOW // 8)
-        if core.last_action >= 0:
-            _close_step(core, ONWARD, reward)
-            core.sureness += 0.02 * ((chance > 0.8 and core.signs > 1) - core.sureness)
-        step = core.steps
-        core.symbol[step], core.slot[step] = symbol, best(row(core.belief))
-        core.ending[step], core.reward[step] = CUT, 0.0
-        core.steps += 1
-        core.fresh += 1
-        count(core, actions, step, step + 1, 1.0)
-        if core.fresh >= min(core.k[34] + core.k[35] * core.steps, 256) or core.lived == 1 or (is_new and core.symbols < 128):
-            _think(core, actions, mind.rng)
-    core.last_action = _choose(core, actions, mind.rng)
-    return int(core.last_action)
+        _remember(core, actions, symbol, reward)
+    if core.scouting:
+        scout.note(core, actions, before, symbol)
+    interval = 32 if core.scouting else core.k[34] * (before >= 0) + core.k[35] * core.steps
+    if core.must_think or core.fresh >= max(min(interval, 256), 1):
+        _think(core, actions, mind.rng)
+    if not core.learning or core.fresh:
+        observe(core, actions, before, _payoff(core, reward), symbol)
+    core.trip_observation[core.trip_steps % TRIP] = observation
+    return back_up(core, actions, row(core.belief))
 
 
-@jit
-def end(mind: Mind, ending: int, reward: float) -> None:
-    core = mind.core[0]
-    if core.learning and core.last_action >= 0 and ending != CUT:
-        count(core, mind.actions, core.steps - 1, core.steps, -1.0)
+@inner
+def choose(core: Record, actions: Records, planned: int, rng: Generator) -> int:
+    """The scout's action, or now and then a random one, or else the planned one."""
+    chance = 0.25 * ((core.lived - core.last_goal) * (core.goals + 1) > 10 * core.last_goal + 500)
+    if plays_for_rewards(core):
+        chance = core.learning * core.k[33] / (core.lived + 100) ** 0.5
+    elif core.scouting:
+        core.reason, proposed = SCOUTED, scout.propose(core, actions, rng)
+        if proposed >= 0:
+            return proposed
+    core.reason = RANDOM if rng.random() < chance else PLANNED
+    return int(rng.random() * len(actions)) if core.reason == RANDOM else planned
+
+
+@inner
+def take(core: Record, action: int) -> int:
+    core.last_action = core.trip_action[core.trip_steps % TRIP] = action
+    core.trip_steps += 1
+    core.lived += 1
+    return action
+
+
+@inner
+def finish(mind: Mind, ending: int, reward: float) -> None:
+    core, actions = mind.core[0], mind.actions
+    is_move = core.trip_steps > 0 and core.last_action < core.moves
+    if core.learning and is_move and ending != CUT:
+        count(core, actions, core.steps - 1, core.steps, -1.0)
         _close_step(core, ending, reward)
-        count(core, mind.actions, core.steps - 1, core.steps, 1.0)
+        count(core, actions, core.steps - 1, core.steps, 1.0)
+    if core.scouting and is_move:
+        scout.note(core, actions, core.last_action, ending)
+        core.scripted = 0
     if ending == GOAL:
         core.goals += 1
         core.last_goal = core.lived
-    core.last_action = -1
+    core.trip_steps = 0
+
+
+@jit(allocates=False)
+def act(mind: Mind, observation: int, reward: float) -> int:
+    core, planned = mind.core[0], perceive(mind, observation, reward)
+    return take(core, choose(core, mind.actions, planned, mind.rng))
+
+
+@jit(allocates=False)
+def end(mind: Mind, ending: int, reward: float) -> None:
+    finish(mind, ending, reward)
