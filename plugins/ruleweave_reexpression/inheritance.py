@@ -2,7 +2,7 @@
 
 from ruleweave_reexpression.parse import Parse, Records
 from ruleweave_reexpression.pool import DROPPED, Pool, arity_of
-from ruleweave_reexpression.rows import entry, inner
+from ruleweave_reexpression.rows import entry, inner, part
 
 
 @entry
@@ -32,7 +32,7 @@ def inherit(pool: Pool, parse: Parse, variable: int) -> int:
     return int(end - progress.size)
 
 
-@inner
+@part
 def _copy(pool: Pool, relation: int, parts: Records, variable: int, end: int) -> int:
     """Write a row for each way to put the expression in the place of one or more of its parts."""
     members, codes, ways = pool.members[relation], pool.codes[relation], 1

@@ -17,6 +17,7 @@ from ruleweave_reexpression.rows import (
     inner,
     lowest_bit,
     narrow,
+    part,
     strike,
 )
 from ruleweave_reexpression.shapes import mark_fits, mark_overlaps, outline
@@ -70,7 +71,7 @@ def tally(values: Rows, defined: Rows, free: Rows, variables: Records, variable:
     return recost(record)
 
 
-@inner
+@part
 def _match(parse: Parse, variable: int) -> None:
     """Set the expression's values, and where it is defined or missing."""
     new, values, defined = (
@@ -99,7 +100,7 @@ def _match(parse: Parse, variable: int) -> None:
     new.cost = 0.0
 
 
-@inner
+@part
 def _find_missing(parse: Parse, variable: int) -> None:
     """Mark the cells at which each member matches or is missing."""
     possible, either = parse.missing[variable], parse.scratch[0]
@@ -124,7 +125,7 @@ def _take_greedily(values: Row, defined: Row, overlaps: Row) -> None:
         values[word] &= defined[word]
 
 
-@inner
+@part
 def _find_implied(parse: Parse, variable: int) -> int:
     """Put each implication's states in a scratch row. Returns how many, or -1 if one is false."""
     members = parse.members[variable]
@@ -146,7 +147,7 @@ def _find_implied(parse: Parse, variable: int) -> int:
     return MAX_IMPLICATIONS
 
 
-@inner
+@part
 def set_implied(parse: Parse, variable: int, count: int, is_defined: bool) -> None:
     """Eliminate the states that `_find_implied` found, or put them back."""
     state = ALL if is_defined else NONE

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ruleweave.grids.bits import Rows
 from ruleweave_reexpression.exclusion import entropy
-from ruleweave_reexpression.joining import set_implied
+from ruleweave_reexpression.joining import REPLAY, join, set_implied
 from ruleweave_reexpression.parse import MAX_IMPLICATIONS, Parse, enlarged
 from ruleweave_reexpression.rows import (
     NONE,
@@ -31,7 +31,7 @@ _BLOCK = 256
 """Variables are laid out in blocks, so that the memory for later ones is not touched early."""
 
 
-class Ledger(NamedTuple):
+class _Books(NamedTuple):
     spent: NDArray[np.uint64]  # [block, word, variable]: the cells that are not counted zeros
     shapes: NDArray[np.uint32]  # for each variable: tokens whose leaves lie alike share a shape
     examples: Integers  # a variable of each shape
@@ -41,106 +41,119 @@ class Ledger(NamedTuple):
     column: Row
 
 
-def open_ledger(parse: Parse, inputs: int) -> Ledger:
-    """The ledger of the inputs, which all have shape 0."""
-    length, count = parse.values.shape[1], -(-inputs // _BLOCK)
-    ledger = Ledger(
-        spent=np.zeros((0, length, _BLOCK), np.uint64),
-        shapes=np.zeros(0, np.uint32),
-        examples=np.zeros(0, np.int64),
-        lost=np.zeros(0, np.int64),
-        implied=np.zeros((MAX_IMPLICATIONS, length), np.uint64),
-        words=np.zeros(length, np.int64),
-        column=np.zeros(0, np.uint64),
-    )
-    ledger = with_variables(ledger, len(parse.values))
-    free = parse.free[parse.variables["free"][:inputs]]
-    spent = parse.values[:inputs] | ~(parse.defined[:inputs] & free)
-    for block in range(count):
-        rows = spent[block * _BLOCK : (block + 1) * _BLOCK]
-        ledger.spent[block, :, : len(rows)] = rows.T
-    return ledger
+class Ledger:
+    def __init__(self, parse: Parse, inputs: int) -> None:
+        length = parse.values.shape[1]
+        self._shapes = {b"": 0}  # that of the inputs
+        self._books = _Books(
+            spent=np.zeros((0, length, _BLOCK), np.uint64),
+            shapes=np.zeros(0, np.uint32),
+            examples=np.zeros(0, np.int64),
+            lost=np.zeros(0, np.int64),
+            implied=np.zeros((MAX_IMPLICATIONS, length), np.uint64),
+            words=np.zeros(length, np.int64),
+            column=np.zeros(0, np.uint64),
+        )
+        self._make_room(len(parse.values))
+        free = parse.free[parse.variables["free"][:inputs]]
+        spent = parse.values[:inputs] | ~(parse.defined[:inputs] & free)
+        for start in range(0, inputs, _BLOCK):
+            rows = spent[start : start + _BLOCK]
+            self._books.spent[start // _BLOCK, :, : len(rows)] = rows.T
 
+    def join(self, parse: Parse, variable: int, floor: float) -> float:
+        """As `joining.join`, for one expression with exclusion."""
+        if failure := join(parse, variable, variable + 1, REPLAY, False):
+            return failure
+        if len(self._books.lost) < len(parse.values):
+            self._make_room(len(parse.values))
+        saves = _settle(self._books, parse, variable, len(self._shapes), floor)
+        if saves > floor:
+            start, stop = (
+                parse.variables[field][variable] for field in ("leaf_start", "leaf_stop")
+            )
+            shape = self._shapes.setdefault(parse.leaves[start:stop].tobytes(), len(self._shapes))
+            self._books.shapes[variable], self._books.examples[shape] = shape, variable
+        return saves
 
-def with_variables(ledger: Ledger, capacity: int) -> Ledger:
-    """The ledger, with room for that many variables."""
-    names = ("shapes", "examples", "lost", "column")
-    return ledger._replace(
-        spent=enlarged(ledger.spent, -(-capacity // _BLOCK)),
-        **{name: enlarged(getattr(ledger, name), capacity) for name in names},
-    )
+    def _make_room(self, variables: int) -> None:
+        books, names = self._books, ("shapes", "examples", "lost", "column")
+        self._books = books._replace(
+            spent=enlarged(books.spent, -(-variables // _BLOCK)),
+            **{name: enlarged(getattr(books, name), variables) for name in names},
+        )
 
 
 @entry
-def settle(ledger: Ledger, parse: Parse, variable: int, shapes: int, floor: float) -> float:
+def _settle(books: _Books, parse: Parse, variable: int, shapes: int, floor: float) -> float:
     """The bits that a token, just joined, saves. If they are not above `floor`, it is undone."""
     for old in range(variable):
-        ledger.lost[old] = 0
-    count = _take_implied(ledger, parse, variable)
-    length = _mask_shapes(ledger, parse, variable, shapes)
+        books.lost[old] = 0
+    count = _take_implied(books, parse, variable)
+    length = _mask_shapes(books, parse, variable, shapes)
     new = parse.variables[variable]
     new.ones = count_shared(parse.values[variable], parse.values[variable])
     new.zeros = count_shared(parse.defined[variable], parse.defined[variable]) - new.ones
     new.cost = entropy(new.ones, new.zeros) / new.repeats
     saved = 0.0
     for commit in (False, True):
-        _pass_over(ledger, parse.masks, variable, shapes, length, commit)
-        saved = saved if commit else _fall(ledger, parse, variable, commit) - new.cost
+        _pass_over(books, parse.masks, variable, shapes, length, commit)
+        saved = saved if commit else _fall(books, parse, variable, commit) - new.cost
         if saved <= floor:
-            _return_implied(ledger, parse, variable, count)
+            _return_implied(books, parse, variable, count)
             return floor
-    _fall(ledger, parse, variable, saved > floor)
+    _fall(books, parse, variable, saved > floor)
     for word in range(parse.values.shape[1]):
         spent = parse.values[variable, word] | ~parse.defined[variable, word]
         if spent:
-            ledger.spent[variable // _BLOCK, word, variable % _BLOCK] = spent
+            books.spent[variable // _BLOCK, word, variable % _BLOCK] = spent
     return saved
 
 
 @part
-def _take_implied(ledger: Ledger, parse: Parse, variable: int) -> int:
+def _take_implied(books: _Books, parse: Parse, variable: int) -> int:
     """Enter the zeros that `join` found to be implied. Returns the number of implications."""
     count = 0
     while count < MAX_IMPLICATIONS and parse.implications[variable, count].given:
         old = parse.members[variable, parse.implications[variable, count].then].variable
-        spent, taken = ledger.spent[old // _BLOCK], ledger.implied[count]
+        spent, taken = books.spent[old // _BLOCK], books.implied[count]
         for word in range(len(taken)):
             taken[word] = parse.scratch[count + 1, word] & ~parse.values[old, word]
             if taken[word]:
                 taken[word] &= ~spent[word, old % _BLOCK]
                 spent[word, old % _BLOCK] |= taken[word]
-                ledger.lost[old] += popcount(taken[word])
+                books.lost[old] += popcount(taken[word])
         count += 1
     return count
 
 
 @part
-def _return_implied(ledger: Ledger, parse: Parse, variable: int, count: int) -> None:
+def _return_implied(books: _Books, parse: Parse, variable: int, count: int) -> None:
     set_implied(parse, variable, count, count >= 0)
     for index in range(count):
         old = parse.members[variable, parse.implications[variable, index].then].variable
         for word in range(parse.values.shape[1]):
-            if ledger.implied[index, word]:
-                ledger.spent[old // _BLOCK, word, old % _BLOCK] ^= ledger.implied[index, word]
+            if books.implied[index, word]:
+                books.spent[old // _BLOCK, word, old % _BLOCK] ^= books.implied[index, word]
 
 
 @part
-def _mask_shapes(ledger: Ledger, parse: Parse, variable: int, shapes: int) -> int:
+def _mask_shapes(books: _Books, parse: Parse, variable: int, shapes: int) -> int:
     """Where each shape would overlap the new ones, in only the words around them, end to end.
 
     The masks go to `parse.masks`. Returns their length.
     """
     reach = 0
     for shape in range(shapes):
-        reach = max(reach, parse.variables[ledger.examples[shape]].span)
+        reach = max(reach, parse.variables[books.examples[shape]].span)
     length = _list_words(
-        ledger.words, parse.values[variable], reach + parse.variables[variable].span
+        books.words, parse.values[variable], reach + parse.variables[variable].span
     )
     ones, claimed = parse.scratch[0, :length], parse.masks[shapes * length : (shapes + 1) * length]
     for index in range(length):
-        ones[index] = parse.values[variable, ledger.words[index]]
+        ones[index] = parse.values[variable, books.words[index]]
     for shape in range(-1, shapes):
-        record = parse.variables[variable if shape < 0 else ledger.examples[shape]]
+        record = parse.variables[variable if shape < 0 else books.examples[shape]]
         for leaf in range(record.leaf_start, record.leaf_stop):
             offset, is_fresh = parse.leaves[leaf] >> GROUP_BITS, leaf == record.leaf_start
             if shape < 0:
@@ -166,18 +179,18 @@ def _list_words(words: Integers, row: Row, reach: int) -> int:
 
 @inner
 def _pass_over(
-    ledger: Ledger, masks: Row, variables: int, shapes: int, length: int, commit: bool
+    books: _Books, masks: Row, variables: int, shapes: int, length: int, commit: bool
 ) -> None:
     """Count the zeros that the masks take from each variable, or `commit` to taking them."""
-    column = ledger.column
+    column = books.column
     for index in range(1, length - 1):
         any_shape = NONE
         for shape in range(shapes):
             column[shape] = masks[shape * length + index]
             any_shape |= column[shape]
         for start in range(0, variables if any_shape else 0, _BLOCK):
-            spent = ledger.spent[start // _BLOCK, ledger.words[index]]
-            shape_of, lost = ledger.shapes[start:], ledger.lost[start:]
+            spent = books.spent[start // _BLOCK, books.words[index]]
+            shape_of, lost = books.shapes[start:], books.lost[start:]
             if commit:
                 for old in range(min(_BLOCK, variables - start)):
                     spent[old] |= column[shape_of[old]]
@@ -187,7 +200,7 @@ def _pass_over(
 
 
 @inner
-def _fall(ledger: Ledger, parse: Parse, variable: int, commit: bool) -> float:
+def _fall(books: _Books, parse: Parse, variable: int, commit: bool) -> float:
     """The fall in the older variables' costs, which is written to their records on `commit`."""
     fall, first, second = (
         0.0,
@@ -196,10 +209,10 @@ def _fall(ledger: Ledger, parse: Parse, variable: int, commit: bool) -> float:
     )
     for old in range(variable):
         record, is_member = parse.variables[old], old == first or old == second
-        if ledger.lost[old] or is_member:
+        if books.lost[old] or is_member:
             ones = count_shared(parse.values[old], parse.defined[old]) if is_member else record.ones
-            cost = entropy(ones, record.zeros - ledger.lost[old]) / record.repeats
+            cost = entropy(ones, record.zeros - books.lost[old]) / record.repeats
             fall += record.cost - cost
             if commit:
-                record.ones, record.zeros, record.cost = ones, record.zeros - ledger.lost[old], cost
+                record.ones, record.zeros, record.cost = ones, record.zeros - books.lost[old], cost
     return fall

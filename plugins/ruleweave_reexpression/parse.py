@@ -173,7 +173,7 @@ def steps_along(code: int, axis: int) -> int:
 def offset_of(code: int, axes: Records) -> int:
     """A coded shift, in bits."""
     offset = 0
-    for axis in range(MAX_AXES):
+    for axis in range(MAX_AXES if code else 0):
         offset += steps_along(code, axis) * axes[axis].stride
     return offset
 

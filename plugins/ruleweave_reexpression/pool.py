@@ -1,14 +1,19 @@
 """The live relations, each with the score of its best state when it was last counted."""
 
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, product, starmap
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.grids.relations import MAX_MEMBERS
-from ruleweave_reexpression.parse import Records, enlarged
-from ruleweave_reexpression.rows import entry, inner
+from ruleweave.errors import InputError
+from ruleweave.grids.relations import MAX_COMBINATIONS, MAX_MEMBERS, Relation
+from ruleweave_reexpression.parse import Parse, Records, enlarged, shift_code
+from ruleweave_reexpression.rows import Row, entry, inner
+from ruleweave_reexpression.shapes import Integers
 
+_BATCH = 20_000
 DROPPED = -1.0
 """The score of a relation that was pruned."""
 RELATION = np.dtype(
@@ -27,6 +32,7 @@ PROGRESS = np.dtype(
         ("swept", "i8"),  # the rows from this on are due to be counted again
         ("sweep_end", "i8"),
         ("variables", "i8"),
+        ("listed", "i8"),  # how much of Pool.occupied is in use
     ]
 )
 
@@ -35,18 +41,18 @@ class Pool(NamedTuple):
     """The first five arrays have a row for each relation, and room for more."""
 
     relations: Records
-    members: NDArray[np.int64]  # a row ends at -1
-    codes: NDArray[np.int64]
+    members: Integers  # a row ends at -1
+    codes: Integers
     links: NDArray[np.int32]  # for each member, the previous relation that has its variable
     winners: NDArray[np.int32]  # a tournament: node i holds the better of 2i and 2i + 1
     latest: NDArray[np.int32]  # for each variable, the last relation that has it
-    occupied: NDArray[np.int64]  # for each token, the words of its row that have a one
+    occupied: Integers  # for each token, the words of its row that have a one
     progress: Records
-    counts: NDArray[np.int64]
-    offsets: NDArray[np.int64]
+    counts: Integers
+    offsets: Integers
 
 
-def empty_pool(arity: int, variables: int) -> Pool:
+def empty_pool(arity: int, inputs: int, variables: int) -> Pool:
     pool = Pool(
         relations=np.zeros(0, RELATION),
         members=np.zeros((0, arity), np.int64),
@@ -56,10 +62,62 @@ def empty_pool(arity: int, variables: int) -> Pool:
         latest=np.full(variables, -1, np.int32),
         occupied=np.zeros(0, np.int64),
         progress=np.zeros(1, PROGRESS),
-        counts=np.zeros(1 << MAX_MEMBERS, np.int64),
+        counts=np.zeros(2 << MAX_MEMBERS, np.int64),
         offsets=np.zeros(MAX_MEMBERS, np.int64),
     )
+    pool.progress["variables"] = inputs
     return with_room(pool, 1)
+
+
+def combinations(relations: Sequence[Relation], arity: int) -> Iterator[tuple[Integers, Integers]]:
+    """The members and codes of all that the starting relations stand for, a batch at a time."""
+    codes, choices = np.zeros((len(relations), arity), np.int64), []
+    for index, (members,) in enumerate(relations):
+        codes[index, : len(members)] = [shift_code(member.shift) for member in members]
+        choices.append([[index], *(m.variables for m in members), *[[-1]] * (arity - len(members))])
+    numbers = chain.from_iterable(chain.from_iterable(starmap(product, choices)))
+    while len(batch := np.fromiter(islice(numbers, _BATCH * (arity + 1)), np.int64)):
+        rows = batch.reshape(-1, arity + 1)
+        yield rows[:, 1:], codes[rows[:, 0]]
+
+
+def with_waiting(pool: Pool, members: Integers, codes: Integers) -> Pool:
+    """The pool, with these relations waiting to be admitted."""
+    start = int(pool.progress["size"][0])
+    pool = with_room(pool, stop := start + len(members))
+    pool.members[start:stop], pool.codes[start:stop] = members, codes
+    pool.progress[["next", "end"]] = (start, stop)
+    return pool
+
+
+def with_token(pool: Pool, parse: Parse, variable: int) -> Pool:
+    """The pool, having listed where the variable occurs if it is a token."""
+    row = parse.values[variable]
+    while not _list_token(pool.occupied, pool.progress, parse.variables, variable, row):
+        pool = pool._replace(
+            occupied=enlarged(pool.occupied, 2 * len(pool.occupied) + 16 * len(row))
+        )
+    return pool
+
+
+@entry
+def _list_token(
+    occupied: Integers, progress: Records, variables: Records, variable: int, row: Row
+) -> bool:
+    record, listed = variables[variable], progress[0].listed
+    if record.alphabet < 0 or listed + len(row) > len(occupied):
+        return bool(record.alphabet < 0)
+    for word in range(len(row)):
+        occupied[listed] = word
+        listed += row[word] != 0
+    record.word_start, record.word_stop, progress[0].listed = progress[0].listed, listed, listed
+    variables[record.alphabet].tokens += record.ones * (1 - record.arity)
+    return True
+
+
+def start_sweep(pool: Pool) -> None:
+    """Have every relation counted again before the next is proposed."""
+    pool.progress[["swept", "sweep_end"]] = (0, pool.progress["size"][0])
 
 
 def reject_best(pool: Pool) -> None:
@@ -73,7 +131,11 @@ def with_room(pool: Pool, rows: int) -> Pool:
     """The pool, able to hold that many rows."""
     if rows <= len(pool.relations):
         return pool
-    capacity = 2 << max(rows, 2047).bit_length()
+    if rows > MAX_COMBINATIONS:
+        raise InputError(
+            f"there are over {MAX_COMBINATIONS} live relations, the limit; raise prune"
+        )
+    capacity = 1 << max(rows, 4095).bit_length()
     names = ("relations", "members", "codes", "links")
     pool = pool._replace(
         **{name: enlarged(getattr(pool, name), capacity) for name in names},
@@ -84,7 +146,7 @@ def with_room(pool: Pool, rows: int) -> Pool:
 
 
 @inner
-def arity_of(members: NDArray[np.int64]) -> int:
+def arity_of(members: Integers) -> int:
     arity = len(members)
     while members[arity - 1] < 0:
         arity -= 1

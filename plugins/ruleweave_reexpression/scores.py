@@ -6,6 +6,7 @@ k log2(p / (p_a p_b ...)). The article prints this with the sign reversed.
 
 import math
 
+from ruleweave.grids.relations import MAX_MEMBERS
 from ruleweave_reexpression.parse import Parse
 from ruleweave_reexpression.rows import (
     Row,
@@ -14,18 +15,23 @@ from ruleweave_reexpression.rows import (
     inner,
     narrow,
     overlap,
+    part,
     splice,
 )
 from ruleweave_reexpression.shapes import Integers
 from ruleweave_toolkit.counting import popcount
 
+MARGINALS = 1 << MAX_MEMBERS
 MIN_COUNT = 2
 """A state that occurs once is no pattern."""
 
 
-@inner
+@part
 def count_states(parse: Parse, members: Integers, offsets: Integers, counts: Integers) -> None:
-    """How often each state occurs. Bit i of a state is the value of member i."""
+    """How often each state occurs. Bit i of a state is the value of member i.
+
+    From `MARGINALS` on come each member's ones, and then the number of cells.
+    """
     values, defined = parse.values, parse.defined
     if len(members) == 2:
         a, b = members[0], members[1]
@@ -38,6 +44,9 @@ def count_states(parse: Parse, members: Integers, offsets: Integers, counts: Int
             member = members[slot]
             narrow(cells, values[member], defined[member], offsets[slot], state >> slot & 1)
         counts[state] = count_shared(cells, cells)
+        for slot in range(len(members) + 1):
+            added = counts[state] if slot == len(members) or state >> slot & 1 else 0
+            counts[MARGINALS + slot] = added + (counts[MARGINALS + slot] if state else 0)
 
 
 @inner
@@ -55,38 +64,36 @@ def _count_pair(a: Row, has_a: Row, b: Row, has_b: Row, offset: int, counts: Int
         both += popcount(other & a[word])
     counts[0], counts[1] = cells - first - second + both, first - both
     counts[2], counts[3] = second - both, both
+    counts[MARGINALS], counts[MARGINALS + 1], counts[MARGINALS + 2] = first, second, cells
 
 
-@inner
+@part
 def score_state(parse: Parse, members: Integers, counts: Integers, state: int) -> float:
     """The state's score, or -1 if it is no candidate."""
-    repeats = parse.variables[members[0]].repeats
-    count, total = counts[state] / repeats, 0.0
-    if count < MIN_COUNT:
+    share = 1.0 / parse.variables[members[0]].repeats
+    if counts[state] < MIN_COUNT * parse.variables[members[0]].repeats:
         return -1.0
-    for other in range(1 << len(members)):
-        total += counts[other] / repeats
-    prior = expected = 1.0
+    total, prior, expected = 0, 1.0, 1.0
     for slot in range(len(members)):
         record, value = parse.variables[members[slot]], state >> slot & 1
         if record.solid and not value:
             return -1.0
-        marginal = 0
-        for other in range(1 << len(members)):
-            marginal += counts[other] if other >> slot & 1 == value else 0
+        ones, total = counts[MARGINALS + slot], counts[MARGINALS + len(members)]
         prior *= record.prior if value else 1.0 - record.prior
-        expected *= (marginal / repeats + 0.5) / (total + 1.0)
-    observed = (count + prior) / (total + 1.0)
-    return count * math.log2(observed / expected) if observed > expected else 0.0
+        expected *= ((ones if value else total - ones) * share + 0.5) / (total * share + 1.0)
+    observed = (counts[state] * share + prior) / (total * share + 1.0)
+    return counts[state] * share * math.log2(observed / expected) if observed > expected else 0.0
 
 
-@inner
+@part
 def score_tokens(parse: Parse, occupied: Integers, a: int, b: int, offset: int) -> float:
     """The score of two tokens of one alphabet being 1, or -1 if that is too rare to be a candidate.
 
     Each cell holds exactly one token, so the article's n is the number of tokens, and each one's
-    count is its marginal. Only the words in which the newer occurs are visited.
+    count is its marginal. Only the words in which the rarer occurs are visited.
     """
+    if parse.variables[a].ones < parse.variables[b].ones:
+        a, b, offset = b, a, -offset
     first, second, count = parse.variables[a], parse.variables[b], 0
     values, defined = parse.values[a], parse.defined[a]
     for word in occupied[second.word_start : second.word_stop]:

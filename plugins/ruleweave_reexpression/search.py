@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ruleweave.grids.relations import MAX_AXES
 from ruleweave_reexpression.parse import Parse, offset_of, steps_along
 from ruleweave_reexpression.pool import DROPPED, Pool, arity_of, rank
-from ruleweave_reexpression.rows import ONE, entry, inner
+from ruleweave_reexpression.rows import ONE, entry, inner, part
 from ruleweave_reexpression.scores import count_states, score_state, score_tokens
 from ruleweave_reexpression.shapes import Integers, clash
 
@@ -21,15 +21,21 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 Hashes = NDArray[np.uint64]
 
 
+def hash_set(size: int) -> Hashes:
+    """An empty set with room for that many relations."""
+    return np.zeros(2 << (size * 2 // 3).bit_length(), np.uint64)
+
+
 @entry
 def find_best(pool: Pool, parse: Parse, seen: Hashes, prune: float) -> float:
     """Admit the waiting relations, and write the best state as the next variable's members.
 
-    Returns its score, or BUSY to be called again. `seen` is a hash set of the relations that came
-    with the waiting ones; its length is a power of two.
+    Returns its score, or BUSY to be called again. `seen` is the `hash_set` of the relations that
+    came with the waiting ones.
     """
     progress = pool.progress[0]
-    for _ in range(1 + _WORDS_A_CALL // (parse.values.shape[1] + 200)):
+    passes = 1 if pool.members.shape[1] == 2 else pool.members.shape[1] << pool.members.shape[1]
+    for _ in range(1 + _WORDS_A_CALL // (passes * (parse.values.shape[1] + 200))):
         if progress.next < progress.end:
             relation = progress.size
             if not _take_waiting(pool, parse, seen):
@@ -49,7 +55,7 @@ def find_best(pool: Pool, parse: Parse, seen: Hashes, prune: float) -> float:
     return BUSY
 
 
-@inner
+@part
 def _take_waiting(pool: Pool, parse: Parse, seen: Hashes) -> bool:
     """Move the next waiting relation to the first free row. False if it is unfit or repeated."""
     progress = pool.progress[0]
@@ -85,7 +91,7 @@ def _is_new(seen: Hashes, key: np.uint64) -> bool:
     return bool(is_new)
 
 
-@inner
+@part
 def _is_fit(parse: Parse, members: Integers, codes: Integers, offsets: Integers) -> bool:
     """Whether the first member has each axis that the others have or move along, and none clash."""
     for slot in range(len(members)):
@@ -93,7 +99,7 @@ def _is_fit(parse: Parse, members: Integers, codes: Integers, offsets: Integers)
         record = parse.variables[members[slot]]
         if parse.variables[members[0]].lacks & ~record.lacks:
             return False
-        for axis in range(MAX_AXES):
+        for axis in range(MAX_AXES if record.lacks else 0):
             if parse.variables[members[0]].lacks >> axis & 1 and steps_along(codes[slot], axis):
                 return False
         leaves = parse.leaves[record.leaf_start : record.leaf_stop]
@@ -105,7 +111,7 @@ def _is_fit(parse: Parse, members: Integers, codes: Integers, offsets: Integers)
     return True
 
 
-@inner
+@part
 def _score(pool: Pool, parse: Parse, relation: int, prune: float) -> None:
     """Count a relation and rank it. One in the first free row is admitted, unless it is pruned."""
     record, progress = pool.relations[relation], pool.progress[0]
@@ -138,7 +144,7 @@ def _score(pool: Pool, parse: Parse, relation: int, prune: float) -> None:
     rank(pool.winners, pool.relations, relation)
 
 
-@inner
+@part
 def _propose(pool: Pool, parse: Parse, relation: int) -> float:
     """Write out the relation's best state."""
     record, variable = pool.relations[relation], pool.progress[0].variables

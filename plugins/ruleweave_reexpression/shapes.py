@@ -16,14 +16,14 @@ from ruleweave_reexpression.parse import (
     offset_of,
     steps_along,
 )
-from ruleweave_reexpression.rows import GUARD, ONE, Row, clear, inner, set_run
+from ruleweave_reexpression.rows import GUARD, ONE, Row, clear, inner, part, set_run
 
 GROUP_BITS = 26
 GROUP = (1 << GROUP_BITS) - 1
 Integers = NDArray[np.int64]
 
 
-@inner
+@part
 def outline(parse: Parse, variable: int) -> bool:
     """Work out a new expression's record from its members. False if it is too large."""
     new, members = parse.variables[variable], parse.members[variable]
