@@ -71,7 +71,7 @@ class Language:
         return self.geometry.leaves(variable)
 
     def describe(self, variable: int) -> str:
-        return describe(self.variables, self.geometry, variable)
+        return describe(self.variables, self.axes, self.geometry, variable)
 
     def first(self, count: int) -> "Language":
         kept = slice(max(0, count))
