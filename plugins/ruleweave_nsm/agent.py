@@ -19,6 +19,7 @@ NONE = -1
 GOING_ON = 0  # in place of an ending
 FIRST_EXPLORATION = 0.8
 EXPLORATION_DECAY = 0.95
+LEAST_BY_REWARD = 0.05  # rewards come so often that exploring would stop within a few trips
 
 
 @struct
@@ -89,7 +90,7 @@ def _note_success(memory: Memory, reward: float) -> None:
     """Explore less after a goal or, since there may be none, a reward above the mean so far."""
     memory.total_reward += reward
     is_high = reward != 0 and reward > memory.total_reward / (memory.size + 1) + 1e-9
-    if memory.ending == GOAL or is_high:
+    if memory.ending == GOAL or (is_high and memory.exploration > LEAST_BY_REWARD):
         memory.exploration = min(memory.exploration, FIRST_EXPLORATION) * EXPLORATION_DECAY
 
 

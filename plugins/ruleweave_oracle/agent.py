@@ -9,7 +9,7 @@ from ruleweave.agents.observations import GOAL
 from ruleweave.compiled import Floats, jit, struct
 from ruleweave.errors import InputError
 from ruleweave_oracle.model import begin, depart, sight
-from ruleweave_oracle.plans import WALK, cheapest
+from ruleweave_oracle.plans import WALK, best_action
 from ruleweave_oracle.search import Search, plan
 
 NEVER = -1
@@ -33,7 +33,7 @@ def act(tracker: Tracker, observation: int, reward: float) -> int:
         begin(model)
         tracker.in_trip = True
     sight(model, model.clue[observation], belief)
-    action = plans.actions[cheapest(plans, belief)]
+    action = best_action(plans, belief)
     if action == WALK:
         action = int(tracker.rng.random() * model.row.shape[1])
     depart(model, belief, action)

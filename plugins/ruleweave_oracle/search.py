@@ -10,9 +10,9 @@ from ruleweave.agents.machine import Machine
 from ruleweave.agents.world import World
 from ruleweave.compiled import FloatMatrix, Floats, Int64s, jit, struct
 from ruleweave_oracle.model import AT_RESTART, Model, begin, depart, expected, model_of, sight
-from ruleweave_oracle.plans import WALK, Plans, back_up, cheapest, price_restart
+from ruleweave_oracle.plans import WALK, Plans, back_up, best_action, new_plans, price_restart
 
-MAX_PLANS = 4096
+MAX_PLANS = 4000
 MAX_COSTS = 20_000_000  # in the table of plans
 HORIZON = 1000  # of the random walk's cost, which is infinite from a dead end
 SLICE = 20_000_000  # of work, between looks at signals
@@ -35,10 +35,9 @@ class Search:
 def plan(machine: Machine, effort: float, rng: Generator) -> Search:
     """Plans for a machine."""
     model, states = model_of(machine), len(machine.states)
-    room = max(2, min(int(MAX_PLANS * max(effort, 1)), MAX_COSTS // states))
-    costs, actions = np.zeros((states, room + 16), np.float32), np.full(room, WALK)
-    scratch = np.zeros(room, np.float32), np.zeros(states), np.zeros_like(model.arrived)
-    plans = Plans(model, costs, actions, *scratch)
+    plans = new_plans(
+        model, states, max(2, min(int(MAX_PLANS * max(effort, 1)), MAX_COSTS // states))
+    )
     walk, seeing, guide = np.zeros(states), np.zeros(states), np.zeros(states, np.int64)
     world, trail = machines.world_of(machine, rng), np.zeros((TRAIL, states))
     search = Search(plans, world, len(machine.actions), walk, seeing, guide, trail)
@@ -99,13 +98,15 @@ def _practise(search: Search, until: int) -> None:
         while outcome >= 0 and length < len(trail):
             belief = trail[length]
             sight(model, model.clue[outcome], belief)
-            action = plans.actions[cheapest(plans, belief)]
+            action = best_action(plans, belief)
             if action == WALK or rng.random() < detour:
                 is_guided = rng.random() < 0.5
                 action = search.guide[world.state] if is_guided else int(rng.random() * actions)
             depart(model, belief, action)
             outcome = machines.step(world, action)[0] if action < search.moves else -1
             length += 1
+            plans.work += 4 * len(belief)
         for step in range(length - 1, -1, -1):
-            back_up(plans, trail[step])
+            if plans.work < until + SLICE:  # on a huge machine, one trip could take minutes
+                back_up(plans, trail[step])
         price_restart(plans)

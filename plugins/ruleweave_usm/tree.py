@@ -105,8 +105,8 @@ def leaf_of(tree: Tree, step: int) -> int:
 def spread(tree: Tree, step: int) -> int:
     """Put an instance's leaves in `tree.shares`, with weights that sum to 1, and count them.
 
-    The first is as seen. With fallible sensors it also enters each branch with the same actions, by the
-    chance that the branch's observations would be read as those seen.
+    The first is as seen. With fallible sensors it also enters each branch with the same actions,
+    by the chance that the branch's observations would be read as those seen.
     """
     shares, instances, errors = tree.shares, tree.instances, tree.misreadings
     offsets, truths, chances = errors.offsets, errors.truths, errors.chances

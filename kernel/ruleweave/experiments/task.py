@@ -155,7 +155,7 @@ def _check_models(setting: Setting, agents: Sequence[Choice], advice: Sequence[A
 
 
 def _taken(trial: Job, advice: Sequence[Advice]) -> Sequence[Advice]:
-    """An agent that cannot use rules runs only with "none", and is refused if that is not listed."""
+    """An agent that cannot use rules runs only with "none"; without that it is refused."""
     plain = [each for each in advice if each.rules is None]
     if len(plain) == len(advice):
         return advice

@@ -1,8 +1,11 @@
 """Playing jobs in worker processes, here or on a dask cluster, so that a crash costs one run."""
 
 import logging
+import os
 import pickle
 import signal
+import threading
+import time
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
@@ -32,7 +35,7 @@ Pool = Callable[[Iterator[Parcel]], Generator[tuple[str, Record], None, None]]
 def play_all(
     jobs: Mapping[str, Job], groups: Mapping[str, object], workers: int | None, cluster: str | None
 ) -> Generator[tuple[str, Record], None, None]:
-    """Each job's key and record, in any order. A group is the jobs that are likely to crash alike."""
+    """Each job's key and record, in any order. Jobs of one group are likely to crash alike."""
     waiting, deaths = deque(jobs), Counter[object]()
     sent: dict[str, None] = {}
 
@@ -100,10 +103,23 @@ def _on_cores(workers: int, parcels: Iterator[Parcel]) -> Generator[tuple[str, R
         pre_dispatch=QUEUED * workers if workers > 1 else 1,
         batch_size=1,
         return_as="generator_unordered",
-        initializer=signal.signal,
-        initargs=(signal.SIGINT, signal.SIG_IGN),
+        initializer=_serve,
+        initargs=(os.getpid(),),
     )
     yield from parallel(map(joblib.delayed(_perform), parcels))
+
+
+def _serve(parent: int) -> None:
+    """Make a worker leave Ctrl-C to its parent, and end if that is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.getppid() == parent:  # on Windows, a launcher may stand between them
+        threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager
