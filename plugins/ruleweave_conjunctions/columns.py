@@ -114,7 +114,7 @@ def _code_column(column: Column, weights: Floats, count: int) -> tuple[Scale, Co
 
 
 def _fine_gaps(values: Floats, totals: Floats, count: int) -> NDArray[np.intp]:
-    """Where a rule may cut: at quantiles, and in the tails and wide gaps, where rare classes are."""
+    """Where a rule may cut: at quantiles, and for rare classes in the tails and wide gaps."""
     size = len(values)
     if size <= 2 * count:
         return np.arange(size - 1)

@@ -20,6 +20,7 @@ FAMILIES = [
 ]
 STEPS = 16
 WAVES = 4
+FALSE_DISCOVERIES = 0.3
 
 
 @attrs.frozen(eq=False)
@@ -66,9 +67,7 @@ def base_of(data: Coded) -> Base:
     shapes = [_shape(column, scale) for column, scale in enumerate(data.scales)]
     room = widest(data.labels.classes - 1)
     if sum(len(shape.kinds) for shape in shapes) > room:
-        ranked = sorted(shapes, key=lambda shape: -_relevance(shape, data))
-        widths = np.cumsum([len(shape.kinds) for shape in ranked])
-        shapes = sorted(ranked[: np.searchsorted(widths, room)], key=lambda shape: shape.column)
+        shapes = _screen(shapes, data, room)
     return Base(shapes)
 
 
@@ -101,8 +100,23 @@ def _curves(totals: Floats, means: Floats) -> FloatMatrix:
     return np.column_stack([line, waves - shares @ waves])[steps]
 
 
-def _relevance(shape: Shape, data: Coded) -> float:
-    """How far the features' chi-squared statistics lie above chance, for each feature."""
+def _screen(shapes: list[Shape], data: Coded, room: int) -> list[Shape]:
+    """The strongest columns that pass Benjamini and Hochberg's test, in `room` features.
+
+    Filling the room with the luckiest of the rest would pass their luck off as evidence.
+    """
+    chances = np.array([_chance(shape, data) for shape in shapes])
+    order = np.argsort(chances, kind="stable")
+    limits = FALSE_DISCOVERIES * np.arange(1, len(shapes) + 1) / len(shapes)
+    passed = order[: np.flatnonzero(chances[order] <= limits).max(initial=0) + 1]
+    widths = np.cumsum([len(shapes[place].kinds) for place in passed])
+    return [shapes[place] for place in np.sort(passed[widths <= room])]
+
+
+def _chance(shape: Shape, data: Coded) -> float:
+    """How likely an idle column is to have a feature as telling, by a chi-squared test."""
+    from scipy.special import chdtrc
+
     labels, classes = data.labels, data.labels.classes
     cells = data.codes[:, shape.column].astype(np.intp) * classes + labels.codes
     counts = np.bincount(cells, labels.weights, CODES * classes).reshape(CODES, classes)
@@ -110,7 +124,7 @@ def _relevance(shape: Shape, data: Coded) -> float:
     features = shape.features - counts.sum(axis=1) @ shape.features / max(counts.sum(), 1e-9)
     variances = counts.sum(axis=1) @ features**2 / labels.weights.sum() + 1e-12
     statistics = ((features.T @ counts) ** 2 / labels.totals()).sum(axis=1) / variances
-    return float((statistics - classes + 1).sum() / np.sqrt(len(statistics)))
+    return float(len(statistics) * chdtrc(classes - 1, statistics.max()))
 
 
 @jit
