@@ -6,9 +6,9 @@ from common import data_folder, print_table
 from ruleweave.tables.conditions import matches
 from ruleweave.tables.evaluation import assess
 from ruleweave.tables.examples import read_examples
-from ruleweave.tables.findings import consult
 from ruleweave.tables.learner import Learner
-from ruleweave.tables.rules import read_table_rules
+from ruleweave.tables.rules.findings import consult
+from ruleweave.tables.rules.vocabulary import read_table_rules
 
 RICH = "over_50K"
 CAUSES = (

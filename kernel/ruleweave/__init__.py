@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ruleweave.tables.evaluation import cross_validate
     from ruleweave.tables.examples import read_examples
     from ruleweave.tables.learner import Learner
-    from ruleweave.tables.model_file import load_model, save_model
+    from ruleweave.tables.saving.model_file import load_model, save_model
 
 __all__ = [
     "InputError",
@@ -48,11 +48,11 @@ _HOMES = {
     "hookimpl": "hooks",
     "load_agent": "agents.driver",
     "load_config": "config",
-    "load_model": "tables.model_file",
+    "load_model": "tables.saving.model_file",
     "make_agent": "agents.driver",
     "parse_rules": "rules.parser",
     "read_examples": "tables.examples",
-    "save_model": "tables.model_file",
+    "save_model": "tables.saving.model_file",
     "solve": "agents.solve",
 }
 

@@ -13,19 +13,19 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ruleweave.errors import InputError
 from ruleweave.options import choose
-from ruleweave.tables.arrays import ArrayScorer
-from ruleweave.tables.convert import as_sheet, text_of
 from ruleweave.tables.costs import Costs, decide
 from ruleweave.tables.examples import Examples, check_classes
-from ruleweave.tables.explain import Explanation, explain
-from ruleweave.tables.findings import warn
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.learner import DEFAULT_ENCODER, DEFAULT_PREDICTOR, Learner
-from ruleweave.tables.model_file import save_model
-from ruleweave.tables.model_rules import to_rules
-from ruleweave.tables.scorecard import Scorecard
-from ruleweave.tables.sheet import Sheet
-from ruleweave.tables.show import show
+from ruleweave.tables.models.few_rows import ArrayScorer
+from ruleweave.tables.models.scorecard import Scorecard
+from ruleweave.tables.output.explain import Explanation, explain
+from ruleweave.tables.output.show import show
+from ruleweave.tables.reading.frames import as_sheet, text_of
+from ruleweave.tables.reading.sheet import Sheet
+from ruleweave.tables.rules.findings import warn
+from ruleweave.tables.saving.model_file import save_model
+from ruleweave.tables.saving.rule_file import to_rules
 from ruleweave.tables.table import Table
 
 __all__ = ["Reexpression", "RuleClassifier"]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ruleweave.grids.bits import Bits
 from ruleweave.tables.contracts import Effects, State
 from ruleweave.tables.labels import Labels
-from ruleweave.tables.scorecard import log_softmax
+from ruleweave.tables.models.scorecard import log_softmax
 from ruleweave_bayes.temperature import fit_temperature
 from ruleweave_toolkit.counting import class_counts, sample_scores
 

@@ -8,11 +8,11 @@ from ruleweave.errors import InputError
 from ruleweave.grids.bits import MISSING
 from ruleweave.options import choose
 from ruleweave.tables.conditions import format_cause, matches
-from ruleweave.tables.convert import as_table
 from ruleweave.tables.evaluation import assess, cross_validate
 from ruleweave.tables.examples import Examples, read_examples
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.learner import Learner
+from ruleweave.tables.reading.frames import as_table
 from ruleweave.tables.table import Categories, Numbers, Table
 from ruleweave_conjunctions import learning
 from ruleweave_conjunctions.encoder import Conjunctions

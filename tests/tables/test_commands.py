@@ -11,9 +11,9 @@ import pytest
 from damage import damaged_archives
 from ruleweave.errors import InputError
 from ruleweave.spreadsheet import csv_cell
-from ruleweave.tables.explain import explain
-from ruleweave.tables.model_file import load_model
-from ruleweave.tables.show import show
+from ruleweave.tables.output.explain import explain
+from ruleweave.tables.output.show import show
+from ruleweave.tables.saving.model_file import load_model
 
 STORED = Path(__file__).parents[1] / "stored"
 EXAMPLES = Path(__file__).parents[2] / "examples"

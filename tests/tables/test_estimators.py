@@ -13,7 +13,7 @@ from ruleweave.sklearn import Reexpression, RuleClassifier
 from ruleweave.tables.evaluation import cross_validate
 from ruleweave.tables.examples import read_examples
 from ruleweave.tables.learner import Learner
-from ruleweave.tables.model_file import load_model
+from ruleweave.tables.saving.model_file import load_model
 
 ARTICLE = ("reexpression", "naive-bayes")
 PAIRS = [

@@ -8,8 +8,8 @@ import pytest
 from limits import refusal
 from ruleweave.errors import InputError
 from ruleweave.tables import read
-from ruleweave.tables.convert import as_table
 from ruleweave.tables.examples import read_examples
+from ruleweave.tables.reading.frames import as_table
 from ruleweave.tables.table import Categories
 
 CLEAN = """name,day,amount,class

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from limits import refusal
 from ruleweave.errors import InputError
 from ruleweave.tables.conditions import Condition, matches
-from ruleweave.tables.convert import as_table
 from ruleweave.tables.examples import Examples
-from ruleweave.tables.findings import consult, warn
 from ruleweave.tables.labels import Labels
-from ruleweave.tables.model_rules import from_rules, to_rules
-from ruleweave.tables.rules import MAX_RULE_BYTES, Vocabulary, read_table_rules
+from ruleweave.tables.reading.frames import as_table
+from ruleweave.tables.rules.findings import consult, warn
+from ruleweave.tables.rules.vocabulary import MAX_RULE_BYTES, Vocabulary, read_table_rules
+from ruleweave.tables.saving.rule_file import from_rules, to_rules
 from ruleweave.tables.spelling import clean
 
 TABLE = as_table(

@@ -48,9 +48,9 @@ def _task(cost: tuple[str, ...], **keys: Any) -> "ClassifyTask":
 def fit(out: Path | None, save_rules: Path | None, **keys: Any) -> None:
     """Learn a classifier from a CSV file."""
     from ruleweave.files import write_text
-    from ruleweave.tables.model_file import save_model
-    from ruleweave.tables.model_rules import to_rules
-    from ruleweave.tables.show import expert_sections, headline
+    from ruleweave.tables.output.show import expert_sections, headline
+    from ruleweave.tables.saving.model_file import save_model
+    from ruleweave.tables.saving.rule_file import to_rules
 
     if not (out or save_rules):
         raise click.UsageError("Say where the model goes: -o MODEL, or --save-rules FILE.")
@@ -79,9 +79,9 @@ def evaluate(
 ) -> None:
     """Measure how well a classifier predicts rows that it has not seen."""
     from ruleweave.files import write_text
-    from ruleweave.tables.model_rules import to_rules
-    from ruleweave.tables.report import html_report, summary
-    from ruleweave.tables.show import findings_section
+    from ruleweave.tables.output.report import html_report, summary
+    from ruleweave.tables.output.show import findings_section
+    from ruleweave.tables.saving.rule_file import to_rules
 
     if model is None and keys["target"] is None:
         raise click.UsageError("Missing option '--target'.")
@@ -117,8 +117,8 @@ def predict(model: Path, data: Path, out: Path | None, keep: tuple[str, ...]) ->
     from contextlib import nullcontext
 
     from ruleweave.files import check_writable, replacing
-    from ruleweave.tables.model_file import load_model
-    from ruleweave.tables.predictions import predictions_csv
+    from ruleweave.tables.output.predictions import predictions_csv
+    from ruleweave.tables.saving.model_file import load_model
 
     if out:
         check_writable(out, model, data)
@@ -132,8 +132,8 @@ def predict(model: Path, data: Path, out: Path | None, keep: tuple[str, ...]) ->
 @click.argument("model", type=Path)
 def show(model: Path) -> None:
     """Print a model's rules and tables."""
-    from ruleweave.tables import show
-    from ruleweave.tables.model_file import load_model
+    from ruleweave.tables.output import show
+    from ruleweave.tables.saving.model_file import load_model
 
     click.echo(show.show(load_model(model)))
 
@@ -146,8 +146,8 @@ def show(model: Path) -> None:
 @click.option("--json", "to_json", is_flag=True, help="Print all reasons, one row a line.")
 def explain(model: Path, data: Path, row: int | None, top: int, to_json: bool) -> None:
     """Print each row's reasons, which add up to its score."""
-    from ruleweave.tables import explain
-    from ruleweave.tables.model_file import load_model
+    from ruleweave.tables.output import explain
+    from ruleweave.tables.saving.model_file import load_model
 
     classifier = load_model(model)
     table = classifier.table(data)

@@ -24,9 +24,9 @@ from ruleweave.tables.evaluation import Evaluation
 from ruleweave.tables.examples import Examples, check_classes
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.learner import DEFAULT_ENCODER, DEFAULT_PREDICTOR, Learner
-from ruleweave.tables.model_file import from_state, state_of
-from ruleweave.tables.sheet import MAX_COLUMNS
-from ruleweave.tables.stored import flatten, unflatten
+from ruleweave.tables.reading.sheet import MAX_COLUMNS
+from ruleweave.tables.saving.model_file import from_state, state_of
+from ruleweave.tables.saving.state import flatten, unflatten
 
 _USUAL_COLUMNS = {"text": 2000, "other": 250}
 _FEWEST_EXPRESSIONS = 20

@@ -90,7 +90,7 @@ class Source:
         return as_cells(arrays, self.axes or None), classes
 
     def _csv(self, path: Path) -> tuple[Any, list[str] | None]:
-        from ruleweave.tables.read import read_csv
+        from ruleweave.tables.reading.csv_file import read_csv
 
         sheet = read_csv(path, [name for name in (self.target, self.text) if name])
         classes = None

@@ -8,14 +8,14 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.tables.convert import as_sheet
 from ruleweave.tables.costs import decide
 from ruleweave.tables.examples import warn_of_lookalikes
-from ruleweave.tables.expert import Expert
-from ruleweave.tables.findings import Finding
-from ruleweave.tables.pipeline import Pipeline
-from ruleweave.tables.read import read_csv
-from ruleweave.tables.scorecard import Scorecard
+from ruleweave.tables.models.pipeline import Pipeline
+from ruleweave.tables.models.scorecard import Scorecard
+from ruleweave.tables.reading.csv_file import read_csv
+from ruleweave.tables.reading.frames import as_sheet
+from ruleweave.tables.rules.expert import Expert
+from ruleweave.tables.rules.findings import Finding
 from ruleweave.tables.table import Categories, Kind, Table
 
 

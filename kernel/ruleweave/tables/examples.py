@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from ruleweave.errors import InputError
 from ruleweave.tables.labels import Labels
-from ruleweave.tables.read import read_csv
-from ruleweave.tables.sheet import Sheet, categories, release_memory
+from ruleweave.tables.reading.csv_file import read_csv
+from ruleweave.tables.reading.sheet import Sheet, categories, release_memory
 from ruleweave.tables.spelling import MARKERS, as_number, find_name, folded
 from ruleweave.tables.table import Categories, Kind, Numbers, Rows, Table
 

@@ -11,12 +11,12 @@ from ruleweave.tables.classifier import Classifier
 from ruleweave.tables.contracts import Additive, Adopting, Readable
 from ruleweave.tables.costs import Costs, cost_matrix
 from ruleweave.tables.examples import Examples
-from ruleweave.tables.findings import consult
-from ruleweave.tables.folding import fold
 from ruleweave.tables.labels import Labels, as_counts
-from ruleweave.tables.pipeline import Pipeline
-from ruleweave.tables.rules import TableRules, read_table_rules
-from ruleweave.tables.scorecard import Scorecard
+from ruleweave.tables.models.folding import fold
+from ruleweave.tables.models.pipeline import Pipeline
+from ruleweave.tables.models.scorecard import Scorecard
+from ruleweave.tables.rules.findings import consult
+from ruleweave.tables.rules.vocabulary import TableRules, read_table_rules
 from ruleweave.tables.table import Categories, Column, Table
 
 DEFAULT_ENCODER, DEFAULT_PREDICTOR = "conjunctions", "logistic"

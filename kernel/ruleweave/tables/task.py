@@ -12,16 +12,16 @@ from attrs.validators import ge, le
 from ruleweave.errors import InputError
 from ruleweave.files import check_writable, write_text
 from ruleweave.options import Choice, choose
-from ruleweave.tables import report, show
 from ruleweave.tables.classifier import Classifier
 from ruleweave.tables.costs import cost_matrix
 from ruleweave.tables.evaluation import Evaluation, assess, cross_validate
 from ruleweave.tables.examples import Examples, read_examples
-from ruleweave.tables.findings import Finding, consult, warn
 from ruleweave.tables.learner import DEFAULT_ENCODER, DEFAULT_PREDICTOR, Learner, is_identifier
-from ruleweave.tables.model_file import load_model, save_model
-from ruleweave.tables.model_rules import to_rules
-from ruleweave.tables.scorecard import Scorecard
+from ruleweave.tables.models.scorecard import Scorecard
+from ruleweave.tables.output import report, show
+from ruleweave.tables.rules.findings import Finding, consult, warn
+from ruleweave.tables.saving.model_file import load_model, save_model
+from ruleweave.tables.saving.rule_file import to_rules
 
 _OUTPUTS = ("evaluation.json", "report.html", "model.npz", "model.rules")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ruleweave.tables.contracts import State
 from ruleweave.tables.labels import Labels
-from ruleweave.tables.stored import flatten, unflatten
+from ruleweave.tables.saving.state import flatten, unflatten
 from ruleweave.tables.table import Categories, Numbers, Table
 from ruleweave.testing.samples import require
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.tables.conditions import days
+from ruleweave.tables.reading.arrow import BadCell
 from ruleweave.tables.spelling import MARKERS
-from ruleweave.tables.texts import BadCell
 
 _ISO = "ISO"
 _DAYS = (

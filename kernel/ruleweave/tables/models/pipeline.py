@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ruleweave.grids.bits import Bits
 from ruleweave.options import STORED, Choice, choose, plain
 from ruleweave.tables.contracts import Additive, Describing, Effects, Encoder, Predictor, State
-from ruleweave.tables.scorecard import Ledger
+from ruleweave.tables.models.scorecard import Ledger
 from ruleweave.tables.table import Categories, Kind, Numbers, Table
 
 _ROWS_AT_ONCE = 1 << 16

@@ -12,10 +12,10 @@ from ruleweave.errors import InputError, unknown
 from ruleweave.files import locate, read_text
 from ruleweave.rules.numbers import check_rule_set
 from ruleweave.tables.conditions import Cause, Condition, Operator, Value
-from ruleweave.tables.dates import read_date
-from ruleweave.tables.expert import MAX_RULE_SETS, Belief, RuleSet
-from ruleweave.tables.rule_syntax import TABLE_RULES, BeliefLine, Statement, TermLine, Test
-from ruleweave.tables.scorecard import Term
+from ruleweave.tables.models.scorecard import Term
+from ruleweave.tables.reading.dates import read_date
+from ruleweave.tables.rules.expert import MAX_RULE_SETS, Belief, RuleSet
+from ruleweave.tables.rules.syntax import TABLE_RULES, BeliefLine, Statement, TermLine, Test
 from ruleweave.tables.spelling import as_number, clean, find_name
 from ruleweave.tables.table import Kind
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from ruleweave.rules.numbers import show_number, show_probability
 from ruleweave.tables.conditions import Cause, format_cause, format_name, matches
-from ruleweave.tables.partition import partitions
-from ruleweave.tables.scorecard import Scorecard, Term, format_term, log_softmax
+from ruleweave.tables.models.partition import partitions
+from ruleweave.tables.models.scorecard import Scorecard, Term, format_term, log_softmax
 from ruleweave.tables.table import Kind, Table
 
 Floats = NDArray[np.float64]

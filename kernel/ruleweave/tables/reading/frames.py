@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from ruleweave.errors import InputError
 from ruleweave.tables.conditions import format_number
-from ruleweave.tables.sheet import Sheet, categories, column_names
+from ruleweave.tables.reading.arrow import Texts, from_strings, to_numpy
+from ruleweave.tables.reading.sheet import Sheet, categories, column_names
 from ruleweave.tables.table import Column, Numbers, Table
-from ruleweave.tables.texts import Texts, from_strings, to_numpy
 
 
 def as_table(data: Any) -> Table:

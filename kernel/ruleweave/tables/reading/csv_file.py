@@ -19,9 +19,9 @@ import pyarrow.csv
 
 from ruleweave.errors import InputError
 from ruleweave.files import read_bytes
-from ruleweave.tables.sheet import Sheet, column_names
+from ruleweave.tables.reading.arrow import filled
+from ruleweave.tables.reading.sheet import Sheet, column_names
 from ruleweave.tables.spelling import folded
-from ruleweave.tables.texts import filled
 
 MAX_CSV_BYTES = 2_000_000_000
 _HEAD_BYTES = 4_000_000

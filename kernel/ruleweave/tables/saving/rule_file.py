@@ -10,10 +10,10 @@ from ruleweave.tables.classifier import Classifier
 from ruleweave.tables.conditions import format_name, format_number
 from ruleweave.tables.costs import cost_matrix
 from ruleweave.tables.examples import check_classes
-from ruleweave.tables.expert import Expert
-from ruleweave.tables.rule_syntax import ColumnLine, CostLine, TargetLine
-from ruleweave.tables.rules import TableRules, Vocabulary
-from ruleweave.tables.scorecard import Scorecard, Term, format_term
+from ruleweave.tables.models.scorecard import Scorecard, Term, format_term
+from ruleweave.tables.rules.expert import Expert
+from ruleweave.tables.rules.syntax import ColumnLine, CostLine, TargetLine
+from ruleweave.tables.rules.vocabulary import TableRules, Vocabulary
 from ruleweave.tables.table import Kind
 
 

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from ruleweave.spreadsheet import csv_cell
 from ruleweave.tables.classifier import Classifier
 from ruleweave.tables.costs import decide
-from ruleweave.tables.read import read_csv
-from ruleweave.tables.texts import factorise, from_numpy, from_strings
+from ruleweave.tables.reading.arrow import factorise, from_numpy, from_strings
+from ruleweave.tables.reading.csv_file import read_csv
 
 _ROWS_AT_ONCE = 50_000
 

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ruleweave.tables.reading.arrow import BadCell, Texts, filled, from_numpy, to_numpy
 from ruleweave.tables.spelling import MARKERS
-from ruleweave.tables.texts import BadCell, Texts, filled, from_numpy, to_numpy
 
 _OTHER = {".": ",", ",": "."}
 _CURRENCY = "$€£¥₹"

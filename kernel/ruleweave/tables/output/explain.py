@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ruleweave.tables.classifier import Classifier
 from ruleweave.tables.conditions import format_name
 from ruleweave.tables.costs import decide
-from ruleweave.tables.scorecard import Ledger
+from ruleweave.tables.models.scorecard import Ledger
 from ruleweave.tables.table import Table
 
 _ROWS_AT_ONCE = 500

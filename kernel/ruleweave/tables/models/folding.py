@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ruleweave.tables.conditions import Cause, Condition, matches
 from ruleweave.tables.contracts import Effects, Readable
 from ruleweave.tables.labels import Labels
-from ruleweave.tables.partition import Partition, partitions
-from ruleweave.tables.scorecard import Scorecard, Term
+from ruleweave.tables.models.partition import Partition, partitions
+from ruleweave.tables.models.scorecard import Scorecard, Term
 from ruleweave.tables.table import Categories, Column, Table
 
 Floats = NDArray[np.float64]

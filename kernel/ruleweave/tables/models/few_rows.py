@@ -8,9 +8,9 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.tables.convert import text_of
-from ruleweave.tables.partition import Partition
-from ruleweave.tables.scorecard import Scorecard
+from ruleweave.tables.models.partition import Partition
+from ruleweave.tables.models.scorecard import Scorecard
+from ruleweave.tables.reading.frames import text_of
 from ruleweave.tables.spelling import clean
 
 _FEW_ROWS = 50

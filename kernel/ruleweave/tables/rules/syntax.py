@@ -8,7 +8,7 @@ from lark import Token, Transformer
 
 from ruleweave.parsing import Language, syntax_error, unquote
 from ruleweave.rules.numbers import read_number, read_probability, read_weight
-from ruleweave.tables.scorecard import MAX_EFFECT
+from ruleweave.tables.models.scorecard import MAX_EFFECT
 
 _OPERATORS = {"≤": "<=", "≥": ">=", "≠": "!="}
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ruleweave.compiled import jit
 from ruleweave.errors import InputError
 from ruleweave.tables.conditions import Cause
-from ruleweave.tables.partition import Partition, partitions
+from ruleweave.tables.models.partition import Partition, partitions
 from ruleweave.tables.table import Kind, Table
 
 Floats = NDArray[np.float64]

@@ -10,12 +10,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ruleweave.errors import InputError, unknown
-from ruleweave.tables import numerals
 from ruleweave.tables.conditions import format_number
-from ruleweave.tables.dates import looks_like_date, read_dates
+from ruleweave.tables.reading import numbers
+from ruleweave.tables.reading.arrow import BadCell, Texts, factorise, from_numpy, from_strings
+from ruleweave.tables.reading.dates import looks_like_date, read_dates
 from ruleweave.tables.spelling import MARKERS, clean, folded
 from ruleweave.tables.table import MISSING, Categories, Column, Kind, Numbers, Table
-from ruleweave.tables.texts import BadCell, Texts, factorise, from_numpy, from_strings
 
 MAX_COLUMNS = 20_000
 _LARGEST = 1e308
@@ -93,15 +93,15 @@ class Sheet:
         """The mark of the file as a whole, for columns that show none of their own."""
         raw = (each for each in self.cells.values() if not isinstance(each, Numbers | Categories))
         sample = [text for each in raw for text in each[:_SAMPLE].to_pylist()]
-        return numerals.decimal_mark(from_strings(sample)) or {",": "."}.get(self.separator)
+        return numbers.decimal_mark(from_strings(sample)) or {",": "."}.get(self.separator)
 
     def _plain(self, cells: Texts, kind: Kind | None) -> NDArray[np.float64] | None:
         if self.separator != "," and self._decimal_mark == ",":
             return None  # 1.234 may be over a thousand
-        values = numerals.plain_numbers(cells)
+        values = numbers.plain_numbers(cells)
         if values is None or kind is not None or (np.floor(values) < values).any():
             return values
-        return None if numerals.are_codes(cells) else values
+        return None if numbers.are_codes(cells) else values
 
     def _read(
         self, distinct: Texts, places: NDArray[np.int32], kind: Kind, guessing: bool
@@ -112,10 +112,10 @@ class Sheet:
         if kind == "date":
             values, bad = read_dates([text.strip() for text in distinct.to_pylist()])
         else:
-            mark = numerals.decimal_mark(distinct) or self._decimal_mark
-            values, bad = numerals.read_numbers(distinct, mark or ".")
+            mark = numbers.decimal_mark(distinct) or self._decimal_mark
+            values, bad = numbers.read_numbers(distinct, mark or ".")
             if not mark and not bad.any():
-                numerals.check_unambiguous(distinct)
+                numbers.check_unambiguous(distinct)
         read = ~np.isnan(values)
         if not bad.any():
             return values if read.any() or not guessing else None
@@ -130,10 +130,10 @@ def _may_be(kind: Kind, distinct: Texts) -> bool:
     """A quick look at the first values, so that columns of words are not parsed."""
     first = [text.strip() for text in distinct[:_SAMPLE].to_pylist()]
     first = [text for text in first if text.lower() not in MARKERS]
-    shaped = sum(map(looks_like_date if kind == "date" else numerals.looks_like_number, first))
+    shaped = sum(map(looks_like_date if kind == "date" else numbers.looks_like_number, first))
     if not shaped or (shaped < len(first) and shaped <= _MANY):
         return False
-    return kind == "date" or not numerals.are_codes(distinct)
+    return kind == "date" or not numbers.are_codes(distinct)
 
 
 def categories(name: str, texts: Iterable[str], places: NDArray[np.integer[Any]]) -> Categories:

@@ -7,9 +7,9 @@ import numpy as np
 
 from ruleweave.tables.classifier import Classifier
 from ruleweave.tables.conditions import format_cause, format_name
-from ruleweave.tables.findings import Finding
-from ruleweave.tables.pipeline import Pipeline
-from ruleweave.tables.scorecard import Scorecard, Term, format_term
+from ruleweave.tables.models.pipeline import Pipeline
+from ruleweave.tables.models.scorecard import Scorecard, Term, format_term
+from ruleweave.tables.rules.findings import Finding
 
 _WIDEST = 64
 

@@ -17,13 +17,13 @@ from ruleweave.tables.conditions import Cause, Condition, Operator
 from ruleweave.tables.contracts import State
 from ruleweave.tables.costs import cost_matrix
 from ruleweave.tables.examples import MAX_CLASSES
-from ruleweave.tables.expert import MAX_RULE_SETS, Belief, Expert, RuleSet
-from ruleweave.tables.findings import Finding
-from ruleweave.tables.model_rules import from_rules
-from ruleweave.tables.pipeline import load_pipeline
-from ruleweave.tables.rules import read_table_rules
-from ruleweave.tables.scorecard import MAX_EFFECT, Scorecard, Term
-from ruleweave.tables.stored import flatten, unflatten
+from ruleweave.tables.models.pipeline import load_pipeline
+from ruleweave.tables.models.scorecard import MAX_EFFECT, Scorecard, Term
+from ruleweave.tables.rules.expert import MAX_RULE_SETS, Belief, Expert, RuleSet
+from ruleweave.tables.rules.findings import Finding
+from ruleweave.tables.rules.vocabulary import read_table_rules
+from ruleweave.tables.saving.rule_file import from_rules
+from ruleweave.tables.saving.state import flatten, unflatten
 from ruleweave.tables.table import Kind
 
 KIND, VERSION = "model", 1

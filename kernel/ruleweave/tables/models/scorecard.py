@@ -12,7 +12,7 @@ from ruleweave.tables.conditions import Cause, format_cause, format_name, format
 from ruleweave.tables.table import Kind, Table
 
 if TYPE_CHECKING:
-    from ruleweave.tables.scoring import Scorer
+    from ruleweave.tables.models.lookup import Scorer
 
 MAX_EFFECT = 1e6
 
@@ -80,7 +80,7 @@ class Scorecard:
     @cached_property
     def scorer(self) -> "Scorer":
         """The terms as look-up tables."""
-        from ruleweave.tables.scoring import build_scorer
+        from ruleweave.tables.models.lookup import build_scorer
 
         tested = [at for at, term in enumerate(self.terms) if term.cause]
         causes = [self.terms[at].cause for at in tested]

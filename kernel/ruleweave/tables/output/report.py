@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator
 from html import escape
 
-from ruleweave.tables import plots, show
 from ruleweave.tables.classifier import Classifier
 from ruleweave.tables.conditions import format_cause, format_name, format_value
 from ruleweave.tables.evaluation import Evaluation
-from ruleweave.tables.scorecard import Term
-from ruleweave.tables.show import Section
+from ruleweave.tables.models.scorecard import Term
+from ruleweave.tables.output import plots, show
+from ruleweave.tables.output.show import Section
 
 _PLOTS, _BARS = 24, 30
 _STYLE = """

@@ -11,10 +11,10 @@ import numpy as np
 from ruleweave.errors import InputError, unknown
 from ruleweave.tables.conditions import Cause, matches
 from ruleweave.tables.examples import Examples
-from ruleweave.tables.expert import Belief, Expert, RuleSet
-from ruleweave.tables.rule_syntax import BeliefLine, TermLine
-from ruleweave.tables.rules import TableRules, Vocabulary
-from ruleweave.tables.scorecard import Term, format_term
+from ruleweave.tables.models.scorecard import Term, format_term
+from ruleweave.tables.rules.expert import Belief, Expert, RuleSet
+from ruleweave.tables.rules.syntax import BeliefLine, TermLine
+from ruleweave.tables.rules.vocabulary import TableRules, Vocabulary
 from ruleweave.tables.table import Categories, Table
 
 Verdict = Literal["agrees", "disagrees", "too few rows", "no rows", "not judged"]

@@ -1,0 +1,1 @@
+"""What people read: a model, its reasons, its report and its predictions."""

@@ -1,0 +1,1 @@
+"""From a CSV file, a DataFrame or an array to a table."""

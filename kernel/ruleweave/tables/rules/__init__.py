@@ -1,0 +1,1 @@
+"""The language of table rules, and an expert's rules written in it."""

@@ -1,0 +1,1 @@
+"""A classifier as a model file, or as a rule file."""
