@@ -26,6 +26,8 @@ NODES = 8192  # of the scout's tree
 CONTEXTS = 5  # the ways in which the scout tells nodes apart
 BUCKETS = 4093  # for each of them
 
+USELESS = 0.6  # the error rate from which a sensor is left out of plans and rules
+
 UNSEEN = 0  # the symbol of a trip that begins with no observation
 EMPTY = 1  # the symbol of the observation with no sensors, later in a trip
 ONWARD = 0  # in place of an ending: the trip went on
@@ -36,7 +38,7 @@ Record = Any
 Records = NDArray[Any]
 
 
-def _record(**fields: Any) -> np.dtype[Any]:
+def record(**fields: Any) -> np.dtype[Any]:
     """Arrays come first and the size is padded, so that rows lie on cache lines."""
     ordered = sorted(fields.items(), key=lambda field: np.dtype(field[1]).itemsize % 64 > 0)
     packed = np.dtype(ordered, align=True)
@@ -48,7 +50,7 @@ def _rows(*shape: int) -> tuple[str, tuple[int, ...]]:
     return "f4", (*shape, SLOTS)
 
 
-ACTION = _record(
+ACTION = record(
     # Counts in the present sample, by the slot in which the action was taken.
     leads=_rows(SLOTS),  # [from, to]
     comes=_rows(SLOTS),  # [to, from]
@@ -70,7 +72,7 @@ ACTION = _record(
     uses=("f4", (CONTEXTS, BUCKETS)),
 )
 
-CORE = _record(
+CORE = record(
     k=("f8", (48,)),
     # The steps remembered, each with the slot that the present sample puts it in.
     steps="i8",
@@ -136,12 +138,13 @@ CORE = _record(
     lived="i8",  # steps, remembered or not
     last_goal="i8",
     fresh="i8",  # steps since the last thought
-    last_action="i8",  # -1 between trips
+    last_action="i8",
     reason="i8",  # for the last action
     least_reward="f8",
     most_reward="f8",
     must_think="i8",
     trip_steps="i8",
+    is_recorded="i8",  # whether the last remembered step is the present one
     trip_observation=("i8", (TRIP,)),  # by step, modulo TRIP
     trip_action=("i2", (TRIP,)),
     learning="i8",

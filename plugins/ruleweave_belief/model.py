@@ -1,7 +1,7 @@
 """The model that the agent plans in: the mean of the latest samples, made a little hopeful."""
 
 from ruleweave.agents.observations import CUT, FAILURE, GOAL
-from ruleweave_belief.memory import ONWARD, Record, Records
+from ruleweave_belief.memory import ONWARD, USELESS, Record, Records
 from ruleweave_belief.rows import SLOTS, Row, blend, filled, inner, put, row, smaller, total
 from ruleweave_belief.sampler import base
 
@@ -48,7 +48,8 @@ def normalise(core: Record, actions: Records) -> None:
     core.reward_scale = (1 - core.discount) / max(core.most_reward, -core.least_reward, 1e-30)
     jackpot = core.most_reward * core.reward_scale / (1 - core.discount) if by_rewards else 1.0
     visible = min(core.signs / max(total(smaller(row(core.entries), 1.0)), 1.0), 1.0)
-    optimism = core.learning * (core.k[12] + core.k[13] * core.goals / (core.goals + core.k[36]) + core.k[37] * visible**2)
+    explores = core.learning and not core.scouting
+    optimism = explores * (core.k[12] + core.k[13] * core.goals / (core.goals + core.k[36]) + core.k[37] * visible**2)
     PRIOR = core.k[14] if core.learning else 0.02
     for index in range(core.moves):
         action = actions[index]
@@ -56,7 +57,7 @@ def normalise(core: Record, actions: Records) -> None:
         for slot in range(SLOTS):
             tries = tries + row(action.backward, slot)
         doubt = core.k[15] / (tries + row(action.told) + core.k[15])
-        hope = doubt * (doubt * optimism + core.k[16] * core.learning)
+        hope = doubt * (doubt * optimism + core.k[16] * explores)
         share = 1 / (tries + PRIOR)
         put(doubt, action.doubt)
         put(row(action.told) * 0.9, action.told)
@@ -85,7 +86,7 @@ def sign_of(core: Record, symbol: int) -> int:
         differences = 0
         for sensor in range(core.sensors):
             differs = core.reading[symbol, sensor] != core.reading[core.sign_symbol[sign], sensor]
-            differences += differs and core.error[sensor] < core.k[17]
+            differences += differs and core.error[sensor] < USELESS
         if differences == 0:
             return sign
     return int(core.signs)

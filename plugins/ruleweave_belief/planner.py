@@ -25,7 +25,7 @@ EVERY = -1e30  # as the least weight of a blend
 
 
 @inner
-def _gain(core: Record, action: Record) -> Row:
+def step_gain(core: Record, action: Record) -> Row:
     return row(action.gain) + row(action.ending, ~FAILURE) * (core.discount * core.restart_value)
 
 
@@ -38,7 +38,7 @@ def cap_plans(core: Record, actions: Records) -> None:
         before, value = value, filled(EVERY)
         for index in range(len(actions)):
             action = actions[index]
-            ceiling = _gain(core, action) + blend(before, EVERY, action.backward) * core.discount
+            ceiling = step_gain(core, action) + blend(before, EVERY, action.backward) * core.discount
             put(ceiling, action.ceiling)
             value = larger(value, ceiling)
         if peak(larger(value - before, before - value)) < 1e-3 * peak(larger(value, 0 - value)):
@@ -78,11 +78,11 @@ def back_up(core: Record, actions: Records, belief: Row) -> int:
             shows = row(core.shows, sign)
             plan = best_plan(core, ahead * shows) if total(ahead * shows) > 0.003 else rival
             after = after + shows * row(core.plan, plan)
-        action.worth = total(belief * _gain(core, action) + ahead * after * core.discount)
+        action.worth = total(belief * step_gain(core, action) + ahead * after * core.discount)
         if index == 0 or action.worth > actions[chosen].worth:
             chosen, sequel = index, after
     action = actions[chosen]
-    values = _gain(core, action) + blend(sequel, EVERY, action.backward) * core.discount
+    values = step_gain(core, action) + blend(sequel, EVERY, action.backward) * core.discount
     # A rival that promises as much as the backup is the same plan, or is out of date.
     place = rival
     if total(belief * (values - row(core.plan, rival))) > core.k[21] * abs(action.worth):

@@ -45,7 +45,7 @@ def _add(core: Record, actions: Records, action: int, outcome: int) -> int:
 def note(core: Record, actions: Records, action: int, outcome: int) -> None:
     """Follow the tree along an action, or -1 for a new trip, and its symbol or ending."""
     node = actions[action].child[core.node] if action >= 0 else 0
-    is_new = node == 0 and (action >= 0 or core.trips == 1)
+    is_new = node == 0 and (action >= 0 or core.lived == 0)
     if not is_new and outcome != CUT and outcome != core.outcome[node]:
         core.clashes += outcome != BARRED and core.outcome[node] > CUT
         core.scripted, is_new = 0, True
@@ -62,6 +62,13 @@ def note(core: Record, actions: Records, action: int, outcome: int) -> None:
         core.route = node
     core.node = core.node if outcome == BARRED else node
     core.scouting = core.clashes < CLASHES and core.nodes < NODES
+
+
+def unbar(core: Record, actions: Records) -> None:
+    """Make the actions that rules forbade untried again."""
+    for node in (core.outcome == BARRED).nonzero()[0]:
+        if actions["child"][core.move[node], core.parent[node]] == node:
+            actions["child"][core.move[node], core.parent[node]] = core.is_settled = 0
 
 
 @inner

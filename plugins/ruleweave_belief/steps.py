@@ -34,6 +34,15 @@ from ruleweave_belief.rows import best, inner, row, total
 from ruleweave_belief.sampler import begins_trip, count, resample
 
 
+MAX_INTERVAL = 256  # steps between thoughts
+
+
+def set_learning(core: Record, learning: bool) -> None:
+    """The next step begins with a long thought, as the model's hope depends on this."""
+    core.learning, core.is_recorded, core.scripted = learning, False, 0
+    core.must_think, core.fresh = True, min(core.steps, MAX_INTERVAL)
+
+
 @inner
 def _payoff(core: Record, reward: float) -> int:
     """The class of a reward: its own while there is room, else the nearest."""
@@ -83,7 +92,7 @@ def _think(core: Record, actions: Records, rng: Generator) -> None:
     unsettled = (total(row(core.entries)) + 1) / max(core.steps, 1)
     effort = core.fresh * min(core.k[26] * unsettled, core.k[27] * (0.1 if core.scouting else 1.0))
     sweeps = int(min(effort / max(core.steps, 1), core.k[28])) + 1
-    samples = min(sweeps, int(core.k[29] + core.k[30] * core.steps))
+    samples = min(sweeps, max(1, int(core.k[29] + core.k[30] * core.steps)))
     clear(actions)
     step = max(core.steps - core.fresh - 1, 0)
     for sweep in range(sweeps, -1, -1):
@@ -121,13 +130,14 @@ def _remember(core: Record, actions: Records, symbol: int, reward: float) -> Non
         core.must_think |= core.symbols < 128
     if core.steps == WINDOW:
         _forget(core, actions, WINDOW // 8)
-    if core.trip_steps:
+    if core.is_recorded:
         _close_step(core, ONWARD, reward)
     step = core.steps
     core.symbol[step], core.slot[step] = symbol, best(row(core.belief))
     core.ending[step], core.reward[step] = CUT, 0.0
     core.steps += 1
     core.fresh += 1
+    core.is_recorded = True
     count(core, actions, step, step + 1, 1.0)
 
 
@@ -138,6 +148,7 @@ def perceive(mind: Mind, observation: int, reward: float) -> int:
     before = core.last_action if core.trip_steps else -1
     if before < 0:
         symbol = UNSEEN if symbol == EMPTY else symbol
+    if before < 0 and core.learning:
         core.opening[core.trips % OPENINGS] = symbol
         core.trips += 1
     if core.learning:
@@ -145,9 +156,10 @@ def perceive(mind: Mind, observation: int, reward: float) -> int:
     if core.scouting:
         scout.note(core, actions, before, symbol)
     interval = 32 if core.scouting else core.k[34] * (before >= 0) + core.k[35] * core.steps
-    if core.must_think or core.fresh >= max(min(interval, 256), 1):
+    thinks = core.must_think or core.fresh >= max(min(interval, MAX_INTERVAL), 1)
+    if thinks:
         _think(core, actions, mind.rng)
-    if not core.learning or core.fresh:
+    if not (thinks and core.learning):
         observe(core, actions, before, _payoff(core, reward), symbol)
     core.trip_observation[core.trip_steps % TRIP] = observation
     return back_up(core, actions, row(core.belief))
@@ -179,7 +191,7 @@ def take(core: Record, action: int) -> int:
 def finish(mind: Mind, ending: int, reward: float) -> None:
     core, actions = mind.core[0], mind.actions
     is_move = core.trip_steps > 0 and core.last_action < core.moves
-    if core.learning and is_move and ending != CUT:
+    if core.is_recorded and is_move and ending != CUT:
         count(core, actions, core.steps - 1, core.steps, -1.0)
         _close_step(core, ending, reward)
         count(core, actions, core.steps - 1, core.steps, 1.0)
@@ -189,7 +201,7 @@ def finish(mind: Mind, ending: int, reward: float) -> None:
     if ending == GOAL:
         core.goals += 1
         core.last_goal = core.lived
-    core.trip_steps = 0
+    core.trip_steps = core.is_recorded = 0
 
 
 @jit(allocates=False)

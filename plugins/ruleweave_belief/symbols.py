@@ -1,36 +1,49 @@
 """Observations as the compiled code knows them: a number for each sensor's value."""
 
-from ruleweave.agents.observations import Readings
-from ruleweave_belief.memory import SENSORS, SYMBOLS, UNSEEN, VALUES, Record
+import numpy as np
 
-EMPTY = 1  # the symbol of the observation with no sensors
+from ruleweave.agents.observations import Observations, Readings
+from ruleweave_belief.memory import EMPTY, SENSORS, SYMBOLS, UNSEEN, VALUES, Record
+
 _OTHER = VALUES - 1  # stands for every value that came too late to get a number
 
 
 class Symbols:
-    """Numbers observations as they come. Past the limits it tells fewer of them apart."""
+    """Numbers observations in their order. Past the limits it tells fewer of them apart."""
 
-    def __init__(self, core: Record) -> None:
-        self._core = core
-        self.sensors: dict[str, dict[str, int]] = {}
-        self.readings: list[Readings] = [(), ()]
+    def __init__(self, core: Record, observations: Observations) -> None:
+        self._core, self._observations = core, observations
         self._numbers: dict[frozenset[tuple[str, int]], int] = {frozenset(): EMPTY}
+        self.sensors: dict[str, dict[str, int]] = {}
+        self.count = 0
+        self.of = np.zeros(16, np.int16)
+        """The symbol of each observation. It is replaced when it has to grow."""
 
-    def number(self, readings: Readings) -> int:
-        """The symbol of an observation, new if need be."""
-        kept = [(sensor, value) for sensor, value in readings if self._has_room_for(sensor)]
-        key = frozenset((sensor, self._value(sensor, value)) for sensor, value in kept)
-        if key not in self._numbers:
-            if len(self.readings) == SYMBOLS:
-                return UNSEEN
-            self._numbers[key] = len(self.readings)
-            values = dict(key)
+    def catch_up(self) -> None:
+        """Give a symbol to each observation that is new."""
+        if len(self._observations) > len(self.of):
+            self.of = np.pad(self.of, (0, len(self._observations)))
+        for code in range(self.count, len(self._observations)):
+            self.of[code] = self._number(code)
+        self.count = len(self._observations)
+
+    def readings(self, symbol: int) -> Readings:
+        """The first observation that had a symbol."""
+        return () if symbol <= EMPTY else self._observations[self._core.observation[symbol]]
+
+    def _number(self, code: int) -> int:
+        core, readings = self._core, self._observations[code]
+        values = {s: self._value(s, value) for s, value in readings if self._has_room_for(s)}
+        key, symbol = frozenset(values.items()), len(self._numbers) + 1
+        if not values:
+            core.observation[UNSEEN] = core.observation[EMPTY] = code
+        elif key not in self._numbers and symbol < SYMBOLS:
+            self._numbers[key], core.observation[symbol] = symbol, code
             for index, (sensor, known) in enumerate(self.sensors.items()):
-                self._core.reading[len(self.readings), index] = values.get(sensor, 0)
-                self._core["values"][index] = min(len(known) + 2, VALUES)
-            self._core.sensors = len(self.sensors)
-            self.readings.append(readings)
-        return self._numbers[key]
+                core.reading[symbol, index] = values.get(sensor, 0)
+                core.values[index] = min(len(known) + 2, VALUES)
+            core.sensors = len(self.sensors)
+        return self._numbers.get(key, UNSEEN)
 
     def _has_room_for(self, sensor: str) -> bool:
         return sensor in self.sensors or len(self.sensors) < SENSORS

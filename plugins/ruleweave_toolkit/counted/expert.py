@@ -60,9 +60,14 @@ class _Numbering(dict[_Nodes, int]):
 
 
 class Automaton:
-    """Builds `tables` for the rules, given the observations known so far."""
+    """Builds `tables` for the rules, given the observations known so far.
 
-    def __init__(self, rules: Rules, interface: Interface) -> None:
+    If `floating`, every cause that is not anchored may begin anywhere in a context, as facts do.
+    `idle` is then the row at which no cause is under way.
+    """
+
+    def __init__(self, rules: Rules, interface: Interface, floating: bool = False) -> None:
+        self._floating = floating
         self.rules, self._observations = rules, interface.observations
         self.causes: list[Cause] = sorted((c for c in rules.sets if c.episodes), key=precedence)
         sets = [rules.sets[cause] for cause in self.causes]
@@ -106,8 +111,9 @@ class Automaton:
     def _trees(self) -> tuple[_Node, _Node, _Node]:
         anywhere, anchored, facts = _Node(False), _Node(False), _Node(True)
         for index, cause in enumerate(self.causes):
-            is_fact = not cause.anchored and any(rule.is_fact for rule in self.rules.sets[cause])
-            for node in [anchored if cause.anchored else anywhere, *[facts] * is_fact]:
+            is_fact = any(rule.is_fact for rule in self.rules.sets[cause])
+            unanchored = [facts] if self._floating else [anywhere, *[facts] * is_fact]
+            for node in [anchored] if cause.anchored else unanchored:
                 for episode in cause.episodes:
                     for label in (episode.observation, episode.action):
                         if label not in node.branches:
@@ -136,6 +142,7 @@ class Automaton:
                 do.append(self._fan_out(state, actions_of, len(interface.actions), rows))
             if len(see) * len(self._kinds) + len(do) * len(interface.actions) > MAX_CELLS:
                 raise self._too_large()
+        self.idle = rows.get(frozenset(), NONE)
         # Causes are in order of precedence, so the last that matches speaks.
         speakers = [max((node.rule_set for node in row), default=NONE) for row in rows.order]
         speaker = np.array(speakers, np.int32)[np.array(do)]
@@ -167,5 +174,6 @@ class Automaton:
         return targets
 
     def _too_large(self) -> InputError:
-        cause = "the rules' wildcards combine in more ways than the limit; give some a weight"
+        cause = "the rules' wildcards combine in more ways than the limit"
+        cause += "" if self._floating else "; give some a weight"
         return InputError(cause, self.rules.lines[0].source)
