@@ -16,8 +16,11 @@ import numpy as np
 INPUTS = 64
 REDUNDANCIES = (0.2, 0.4, 0.6, 0.8)
 SAMPLES = (64, 256, 1024, 4096)
-PREDICTOR = "naive-bayes"
-ENCODERS = {"re-expression": "reexpression", "plain naive Bayes": "reexpression:max_expressions=0"}
+METHODS = {
+    "re-expression": ("reexpression", "naive-bayes"),
+    "naive Bayes, tempered": ("bins", "naive-bayes"),
+    "plain naive Bayes": ("bins", "naive-bayes:temperature=1"),
+}
 
 
 @dataclass
@@ -62,7 +65,7 @@ def measure(redundancy, systems=10, tests=2000):
     """Mean log-loss of each method at each number of samples, on fresh samples."""
     from ruleweave.sklearn import RuleClassifier
 
-    losses = {name: np.zeros(len(SAMPLES)) for name in (*ENCODERS, "ignoring the inputs", "ideal")}
+    losses = {name: np.zeros(len(SAMPLES)) for name in (*METHODS, "ignoring the inputs", "ideal")}
     for seed in range(systems):
         rng = np.random.default_rng(seed)
         system = random_system(redundancy, rng)
@@ -73,8 +76,8 @@ def measure(redundancy, systems=10, tests=2000):
         losses["ideal"] += bits(system.truth(fresh), answers)
         for index, count in enumerate(SAMPLES):
             losses["ignoring the inputs"][index] += bits(outputs[:count].mean(), answers)
-            for name, encoder in ENCODERS.items():
-                model = RuleClassifier(encoder=encoder, predictor=PREDICTOR)
+            for name, (encoder, predictor) in METHODS.items():
+                model = RuleClassifier(encoder=encoder, predictor=predictor)
                 model.fit(inputs[:count], outputs[:count])
                 losses[name][index] += bits(model.predict_proba(fresh)[:, 1], answers)
     return {name: total / systems for name, total in losses.items()}
@@ -86,13 +89,15 @@ def plot(path):
     figure = Figure(figsize=(11, 3.4), layout="constrained")
     panels = figure.subplots(1, len(REDUNDANCIES), sharey=True)
     for panel, redundancy in zip(panels, REDUNDANCIES, strict=True):
-        styles = ("o-C0", "s-C1", ":k", "--k")
+        styles = ("o-C0", "s-C1", "^-C3", ":k", "--k")
         for (name, losses), style in zip(measure(redundancy).items(), styles, strict=True):
             panel.plot(SAMPLES, losses, style, label=name)
         panel.set(title=f"redundancy {redundancy}", xlabel="training samples", xscale="log")
         panel.set_xticks(SAMPLES, map(str, SAMPLES))
         panel.minorticks_off()
-    panels[0].set(ylabel="log-loss (bits)", ylim=(0, None))
+    panels[0].set(ylabel="log-loss (bits)", yscale="log")
+    panels[0].set_yticks(ticks := [0.6, 0.8, 1, 1.5, 2, 3], map(str, ticks))
+    panels[0].minorticks_off()
     panels[0].legend(frameon=False)
     figure.savefig(path, dpi=120)
 

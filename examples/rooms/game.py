@@ -17,18 +17,19 @@ MOVES = {
 }
 SIGHT = 2
 TURNS = 20
+IDLENESS = 0.3  # how often standing still is among the choices
 CARE = 0.7  # how often a player who sees the exit walks towards it
 
 
 def dig(rng):
     """The floor as {(x, y): tile}, and the start."""
-    width, height = rng.randint(3, 5), rng.randint(3, 5)
+    width, height = rng.randint(4, 7), rng.randint(4, 7)
     floor = {(x, y): LIT for x in range(width) for y in range(height)}
     floor[rng.choice(list(floor))] = EXIT
     if rng.random() < 0.5:
-        floor[width, rng.randrange(3)] = DARK
-        dark = range(width + 1, width + 1 + rng.randint(2, 4))
-        floor |= {(x, y): DARK for x in dark for y in range(3)}
+        floor[width, rng.randrange(4)] = DARK
+        dark = range(width + 1, width + 1 + rng.randint(3, 5))
+        floor |= {(x, y): DARK for x in dark for y in range(4)}
     if rng.random() < 0.5:
         floor = {(-x, y): tile for (x, y), tile in floor.items()}
     if rng.random() < 0.5:
@@ -49,6 +50,8 @@ def choose(floor, x, y, rng):
     steps = {move: (x + dx, y + dy) for move, (dx, dy) in MOVES.items()}
     moves = [move for move, cell in steps.items() if cell in floor]
     rng.shuffle(moves)
+    if rng.random() > IDLENESS:
+        moves.remove("idle.")
     if max(abs(exit_x - x), abs(exit_y - y)) <= SIGHT and rng.random() < CARE:
         moves.sort(key=lambda move: abs(exit_x - steps[move][0]) + abs(exit_y - steps[move][1]))
     return moves[0]

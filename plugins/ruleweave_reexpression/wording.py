@@ -1,4 +1,4 @@
-"""Variables in words: `a AND NOT b`, `NOT (a OR b)`, or `pixel[0,0] AND pixel[0,1]` on a grid."""
+"""Variables in words: `a AND NOT b`, `NOT (a OR b)`, or on a grid `wall(t) AND wall(t + x)`."""
 
 from collections.abc import Sequence
 from operator import neg
@@ -11,13 +11,17 @@ _DEPTH = 3
 """An expression that is negated more deeply than this is called by its name."""
 
 
-def describe(variables: Sequence[Variable], geometry: Geometry, variable: int) -> str:
+def describe(
+    variables: Sequence[Variable], axes: Sequence[str], geometry: Geometry, variable: int
+) -> str:
     low, high = geometry.boxes[variable]
-    shown = [axis for axis in range(len(low)) if len(low) == 1 or axis or low[0] != high[0]]
 
     def name(index: int, shift: Shift) -> str:
-        place = "" if low == high else f"[{','.join(str(shift[axis]) for axis in shown)}]"
-        return variables[index].name + place
+        """As a spec would write it."""
+        own = variables[index]
+        moves = zip(axes, shift, strict=True)
+        steps = (_steps(count, axis) for axis, count in moves if count and axis not in own.lacks)
+        return own.name if low == high else f"{own.name}(t{''.join(steps)})"
 
     def words(state: State, depth: int) -> str:
         """The state as one term: in brackets, if it is compound and below the top."""
@@ -29,9 +33,13 @@ def describe(variables: Sequence[Variable], geometry: Geometry, variable: int) -
         ]
         is_or = not any(leaf.value for leaf in leaves)
         terms = (words(leaf._replace(value=leaf.value | is_or), depth + 1) for leaf in leaves)
-        text = (" OR " if is_or else " AND ").join(terms)
+        text = (" OR " if is_or else " AND ").join(dict.fromkeys(terms))
         if is_or == bool(state.value):
             return f"NOT ({text})"
         return f"({text})" if depth else text
 
     return words(State(variable, tuple(map(neg, low)), 1), 0)
+
+
+def _steps(count: int, axis: str) -> str:
+    return f" + {axis}" if count == 1 else f" + {count}*{axis}"

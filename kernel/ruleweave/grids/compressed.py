@@ -116,9 +116,7 @@ def decompress_file(source: Path, out: Path, force: bool = False) -> Sizes:
 
 def _open(source: Path, out: Path, force: bool, limit: int) -> bytes:
     data = read_bytes(source, limit)
-    check_writable(out)
-    if out.is_file() and out.samefile(source):
-        raise InputError("the output would overwrite the input", out)
+    check_writable(out, source)
     if out.is_file() and not force:
         raise InputError("it exists already; pass --force to overwrite it", out)
     return data
@@ -163,6 +161,8 @@ def _pack(content: Content) -> bytes:
             bits = Bits.from_arrays(variables, [block[None]], grid.axes)
         coded, raw = _packer().pack(bits), _raw(block)
         kept = 0 < len(coded) < len(raw)
+        if kept and _raw(_decoded(coded, block)) != raw:  # the user may delete the original next
+            raise RuntimeError("a block does not decode to what was coded; nothing was written")
         parts += [_NUMBER.pack(len(coded)), coded] if kept else [_NUMBER.pack(0), raw]
     return b"".join(parts)
 
@@ -175,7 +175,7 @@ def _unpack(body: io.BytesIO, shape: tuple[int, ...], limit: int) -> Content:
     for block in _blocks(content):
         (length,) = _read(body, _NUMBER)
         if length:
-            _fill(block, _packer().unpack(body.read(length), *_layout(block)))
+            block[...] = _decoded(body.read(length), block)
         else:
             raw = np.frombuffer(body.read(len(_raw(block))), np.uint8)
             cells = raw if block.ndim == 1 else np.unpackbits(raw)[: block.size]
@@ -185,12 +185,14 @@ def _unpack(body: io.BytesIO, shape: tuple[int, ...], limit: int) -> Content:
     return content
 
 
-def _fill(block: Content, bits: Bits) -> None:
-    if block.ndim == 2:
-        block[...] = bits.grid.unpack(bits.ones)[0, 0]
-        return
+def _decoded(coded: bytes, like: Content) -> Content:
+    bits = _packer().unpack(coded, *_layout(like))
+    if like.ndim == 2:
+        return np.asarray(bits.grid.unpack(bits.ones)[0, 0])
+    block = np.zeros_like(like)
     for index, variable in enumerate(bits.variables):
         block[bits.positions(index)[:, 1]] = int(variable.name)
+    return block
 
 
 def _read(body: io.BytesIO, layout: struct.Struct) -> tuple[int, ...]:

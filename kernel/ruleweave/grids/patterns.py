@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, cast, get_args
 
 import attrs
 import numpy as np
@@ -18,7 +18,7 @@ from ruleweave.grids.inputs import Source, as_grids
 from ruleweave.grids.parse import Parse, kind_of, worth_of
 from ruleweave.grids.relations import MAX_SHIFT
 from ruleweave.options import STORED, Choice, choose
-from ruleweave.tables.stored import flatten, unflatten
+from ruleweave.tables.saving.state import flatten, unflatten
 from ruleweave.tables.table import Kind
 
 _FILE_KIND, _VERSION = "patterns", 1
@@ -61,7 +61,8 @@ class Patterns:
 
     def state(self) -> dict[str, Any]:
         """Everything that `from_state` needs."""
-        return attrs.asdict(self, recurse=False) | {"language": self.language.state()}
+        state = attrs.asdict(self, recurse=False) | {"language": self.language.state()}
+        return {"data": state.pop("kind"), **state}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "Patterns":
@@ -72,20 +73,22 @@ class Patterns:
         worth = np.asarray(state["worth"], np.float64)
         if worth.shape != (len(language.variables),) or not np.isfinite(worth).all():
             raise ValueError("its patterns and their worth do not agree")
-        if state["kind"] == "text" and any(len(each.name) != 1 for each in language.inputs):
+        if state["data"] == "text" and any(len(each.name) != 1 for each in language.inputs):
             raise ValueError("its alphabet holds something other than characters")
+        if not set(state["columns"].values()) <= set(get_args(Kind)):
+            raise ValueError("it has an unknown kind of column")
         gap = range(MAX_SHIFT + 1).index(state["gap"])
-        return cls(str(state["kind"]), state["encoder"], language, worth, gap, {**state["columns"]})
+        return cls(str(state["data"]), state["encoder"], language, worth, gap, {**state["columns"]})
 
     def save(self, path: Path | str) -> None:
         """Write a model file."""
-        write_archive(Path(path), _FILE_KIND, _VERSION, *flatten({"patterns": self.state()}))
+        write_archive(Path(path), _FILE_KIND, _VERSION, *flatten(self.state()))
 
 
 def load_patterns(path: Path | str) -> Patterns:
     """Read a model file that `Patterns.save` wrote."""
     with read_archive(Path(path), _FILE_KIND, _VERSION) as (header, arrays):
-        return Patterns.from_state(unflatten(header["patterns"], arrays))
+        return Patterns.from_state(unflatten(header, arrays))
 
 
 @attrs.frozen(eq=False)
@@ -169,7 +172,7 @@ def find_patterns(
 
 
 def _sheet(table: Any) -> Any:
-    from ruleweave.tables.convert import as_sheet
+    from ruleweave.tables.reading.frames import as_sheet
 
     return as_sheet(table)
 

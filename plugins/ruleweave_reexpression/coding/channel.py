@@ -7,9 +7,17 @@ written. A format is thus described once, for both directions. Chances are compu
 
 from typing import Any
 
-import constriction
 import numpy as np
 from numpy.typing import NDArray
+
+from ruleweave.errors import InputError
+
+try:
+    import constriction
+except ImportError:
+    raise InputError(
+        "compression needs the package constriction, on Python 3.14 or older"
+    ) from None
 
 _MODELS = constriction.stream.model
 _BERNOULLI = _MODELS.Bernoulli(perfect=False)
@@ -49,7 +57,8 @@ class Channel:
         """One of `size` equally likely numbers."""
         if size > 16 << _PIECE:
             high = self.below(-(-size >> _PIECE), value >> _PIECE)
-            return high << _PIECE | self.below(1 << _PIECE, value % (1 << _PIECE))
+            rest = min(1 << _PIECE, size - (high << _PIECE))
+            return high << _PIECE | self.below(rest, value % (1 << _PIECE))
         return self._symbol(_MODELS.Uniform(size), value) if size > 1 else 0
 
     def _symbol(self, model: Any, value: int) -> int:
@@ -93,7 +102,4 @@ class Counts:
         """A number from 0 to `most`."""
         length = self.lengths.code(int(value).bit_length(), most.bit_length() + 1)
         least = 1 << length >> 1
-        value = least + self.channel.below(min(least, most - least + 1), value - least)
-        if value > most:
-            raise ValueError("a number is out of range")
-        return value
+        return least + self.channel.below(min(least, most - least + 1), value - least)

@@ -14,7 +14,8 @@ from ruleweave_reexpression.coding.channel import Channel, Tally
 from ruleweave_reexpression.coding.expressions import ExpressionCoder
 from ruleweave_reexpression.coding.states import StateCoder
 
-MAX_EXPRESSIONS = 4000
+MAX_EXPRESSIONS = 3000
+"""In a block. Time grows with its square; the file format depends on it."""
 _MAX_STATES = 2**31  # cells times expressions, which bounds the memory of a block
 
 

@@ -1,0 +1,133 @@
+"""Patterns, compression and classification on grids: python benchmarks/grids.py [PART...]"""
+
+import bz2
+import gzip
+import lzma
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+from common import data_folder, print_table
+
+from ruleweave.compiled import cpu_seconds
+from ruleweave.grids.classifier import GridLearner, fit_grids
+from ruleweave.grids.compressed import compress, decompress
+from ruleweave.grids.inputs import Source
+from ruleweave.grids.patterns import find_patterns
+from ruleweave.options import fill
+from ruleweave_reexpression.coding.channel import Channel
+from ruleweave_reexpression.coding.codec import MAX_EXPRESSIONS, write_states
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+FILES = ["images/invaders.png", "text/alice29.txt", "text/plrabn12.txt", "text/gpl-3.txt"]
+
+
+def timed(function, *arguments, **options):
+    started = cpu_seconds()
+    result = function(*arguments, **options)
+    return result, f"{cpu_seconds() - started:.1f}"
+
+
+def compression():
+    rows = []
+    for name in FILES:
+        data = (data_folder() / name).read_bytes()
+        packed, packing = timed(compress, data)
+        sizes = [data, packed, gzip.compress(data, 9), lzma.compress(data), bz2.compress(data, 9)]
+        rows.append([name, *(f"{len(s):,}" for s in sizes), packing, timed(decompress, packed)[1]])
+    peers = ["gzip -9", "xz", "bzip2"]
+    print_table(["File", "Bytes", "ruleweave", *peers, "Compress (s)", "Decompress (s)"], rows)
+
+
+def coded_size():
+    rows = []
+    for name in FILES:
+        path = data_folder() / name
+        parse = find_patterns(path, max_expressions=MAX_EXPRESSIONS).parse(path)
+        write_states(parse.language, parse.bits, counts := Channel(), states := Channel())
+        sizes = [round(parse.bits.entropy() / 8), len(states.written()), len(counts.written())]
+        rows.append([name, len(parse.language.expressions), *(f"{size:,}" for size in sizes)])
+    print_table(["File", "Expressions", "Naive entropy (bytes)", "Coded states", "Counts"], rows)
+
+
+def digits():
+    source, folder = Source(shape=(32, 32), target="class"), data_folder() / "tables"
+    training, (test, truth) = (
+        source.read(folder / f"optdigits-{n}.csv") for n in ("train", "test")
+    )
+    settings = {
+        "no location, no expressions": {"max_expressions": 0},
+        "no location, 80 expressions, cells (the article's way)": {
+            "max_expressions": 80,
+            "evidence": "cells",
+        },
+        "no location, 80 expressions": {"max_expressions": 80},
+        "no location, default": {},
+        "4 x 4 zones": {"zones": 4},
+    }
+    rows = []
+    for name, options in settings.items():
+        model, seconds = timed(fit_grids, *training, "knowledge:digits.relations", **options)
+        accuracy = np.mean(np.array(model.predict(test)) == truth)
+        rows.append([name, len(model.patterns.language.expressions), f"{accuracy:.3f}", seconds])
+    print_table(["Digits", "Expressions", "Test accuracy", "Fit (s)"], rows)
+
+
+def documents():
+    """Which of two books an 80-character passage is from, beside scikit-learn's bag of words."""
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.naive_bayes import MultinomialNB
+    from sklearn.pipeline import make_pipeline
+
+    books = [" ".join((data_folder() / name).read_text().split()) for name in FILES[1:3]]
+    texts = [book[at : at + 80] for at in range(0, 120_000, 80) for book in books]
+    classes, half = [0, 1] * (len(texts) // 2), len(texts) // 2
+    fits = {
+        "counts": fit_grids,
+        "cells": lambda *data: fit_grids(*data, evidence="cells"),
+        "words, MultinomialNB": make_pipeline(CountVectorizer(), MultinomialNB()).fit,
+    }
+    rows = []
+    for name, fit in fits.items():
+        model, seconds = timed(fit, texts[:half], classes[:half])
+        accuracy = np.mean(np.array(model.predict(texts[half:])) == classes[half:])
+        rows.append([name, f"{accuracy:.3f}", seconds])
+    print_table(["Documents", "Test accuracy", "Fit (s)"], rows)
+
+
+def rooms():
+    plain = {"encoder": "reexpression:max_expressions=0", "predictor": "naive-bayes:temperature=1"}
+    methods = {
+        "ruleweave": {},
+        "Naive Bayes on all tiles": {**plain, "evidence": "cells"},
+        "Naive Bayes by place": {**plain, "zones": 5, "counts_encoder": "bins"},
+    }
+    rows = []
+    for name, path in [("article's", data_folder()), ("ours", EXAMPLES)]:
+        games, endings = Source().read(path / "rooms/games.txt")
+        parse = find_patterns(games).parse(games)
+        names = (parse.name(pattern.variable) for pattern in parse.ranked)
+        print(name, next((r, n) for r, n in enumerate(names, 1) if n.startswith("wall")), "\n")
+        for turns in (1, 3, 20):
+            seen = games.first("turn", turns)
+            found = (fill(GridLearner, m).cross_validate(seen, endings) for m in methods.values())
+            rows.append([name, turns, *(f"{e.log_loss:.3f} / {e.error:.1%}" for e in found)])
+    print_table(["Games", "Turns seen", *methods], rows)
+
+
+def redundancy():
+    systems = runpy.run_path(str(EXAMPLES / "redundancy/systems.py"))
+    rows = []
+    for level in systems["REDUNDANCIES"]:
+        losses = systems["measure"](level, systems=20)
+        ours = ", ".join(f"{loss:.3f}" for loss in losses.pop("re-expression"))
+        rows.append([level, ours, *(f"{each[-1]:.3f}" for each in losses.values())])
+    print_table(["Redundancy", f"re-expression at {systems['SAMPLES']}", *losses], rows)
+
+
+if __name__ == "__main__":
+    parts = (compression, coded_size, digits, documents, rooms, redundancy)
+    for part in parts:
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()
