@@ -21,12 +21,13 @@ BATCH = 12
 SHARE = 0.15
 # The shares of its cost that a rule must gain to enter and to stay. They are under 1 because many
 # rules say nearly the same, and because a rule's gain is measured after shrinking it.
-ENTER = 0.7
+ENTER = 0.8
 STAY = 0.3
 # What it costs, in nats, to name a present rule that a candidate is a small change of.
 CHANGE = 2.0
-LEAST_NOISE = 0.5
-TOLERANCE = 0.05
+# Costs shrink with the noise that is left, but to no less than this share.
+LEAST_NOISE = 0.35
+TOLERANCE = 0.05  # nats, for each logit
 
 
 @attrs.define(eq=False)

@@ -16,7 +16,7 @@ from ruleweave_toolkit.regression import Logit, Regression
 
 # Rules that mend a fit are many and weak, and were picked for looking strong, so they are shrunk
 # hard. Rules that cover a class are few and nearly exact.
-MENDING = Family(variance=0.3, ties=4, doubt=8)
+MENDING = Family(variance=0.2, ties=4, doubt=8)
 COVERING = Family(variance=4.0, ties=4)
 # Rules go first only if the loss is under this share of the classes' entropy, are pursued only if
 # their description is under NEAR times the other's, and must win by MARGIN nats.

@@ -15,9 +15,10 @@ from ruleweave_toolkit.priors import Family, Prior
 LEVELS, SLOPE, CURVE = range(3)
 FAMILIES = [
     Family(variance=0.2, ties=6),
-    Family(variance=0.02, ties=6),
-    Family(variance=0.15, ties=6),
+    Family(variance=0.015, ties=10),
+    Family(variance=0.15, ties=10),
 ]
+# A column of numbers has at most STEPS values, on a line plus WAVES waves. Rules add sharp steps.
 STEPS = 16
 WAVES = 4
 FALSE_DISCOVERIES = 0.3
