@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from common import data_folder, print_table
 
+from common import data_folder, print_table
 from ruleweave.compiled import cpu_seconds
 from ruleweave.grids.classifier import GridLearner, fit_grids
 from ruleweave.grids.compressed import compress, decompress
@@ -17,7 +17,7 @@ from ruleweave.grids.inputs import Source
 from ruleweave.grids.patterns import find_patterns
 from ruleweave.options import fill
 from ruleweave_reexpression.coding.channel import Channel
-from ruleweave_reexpression.coding.codec import MAX_EXPRESSIONS, write_states
+from ruleweave_reexpression.coding.codec import LEARNED_EXPRESSIONS, write_states
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 FILES = ["images/invaders.png", "text/alice29.txt", "text/plrabn12.txt", "text/gpl-3.txt"]
@@ -44,7 +44,7 @@ def coded_size():
     rows = []
     for name in FILES:
         path = data_folder() / name
-        parse = find_patterns(path, max_expressions=MAX_EXPRESSIONS).parse(path)
+        parse = find_patterns(path, max_expressions=LEARNED_EXPRESSIONS).parse(path)
         write_states(parse.language, parse.bits, counts := Channel(), states := Channel())
         sizes = [round(parse.bits.entropy() / 8), len(states.written()), len(counts.written())]
         rows.append([name, len(parse.language.expressions), *(f"{size:,}" for size in sizes)])

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from limits import refusal
 from PIL import Image
 
+from limits import refusal
 from ruleweave import InputError
 from ruleweave.grids import compressed
 from ruleweave.grids.compressed import compress, decompress

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from damage import damaged_archives
 
+from damage import damaged_archives
 from ruleweave import InputError, load_config
 from ruleweave.grids.classifier import fit_grids, load_grid_classifier
 from ruleweave.grids.counts import count_table

@@ -2,9 +2,9 @@ import random
 
 import numpy as np
 import pytest
-from limits import refusal
 from PIL import Image
 
+from limits import refusal
 from ruleweave import InputError
 from ruleweave.grids.bits import MISSING
 from ruleweave.grids.cells import as_cells

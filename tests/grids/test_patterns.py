@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from damage import damaged_archives
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from damage import damaged_archives
 from ruleweave import InputError, load_config
 from ruleweave.grids.patterns import find_patterns, load_patterns
 from ruleweave.grids.report import as_json

@@ -2,8 +2,8 @@ import random
 import re
 
 import pytest
-from limits import refusal
 
+from limits import refusal
 from ruleweave import InputError
 from ruleweave.files import locate
 from ruleweave.grids.bits import Variable

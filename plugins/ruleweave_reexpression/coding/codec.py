@@ -14,8 +14,9 @@ from ruleweave_reexpression.coding.channel import Channel, Tally
 from ruleweave_reexpression.coding.expressions import ExpressionCoder
 from ruleweave_reexpression.coding.states import StateCoder
 
-MAX_EXPRESSIONS = 3000
-"""In a block. Time grows with its square; the file format depends on it."""
+LEARNED_EXPRESSIONS = 2500
+"""The most that are learned for a block. Time grows with the square of this."""
+MAX_EXPRESSIONS = 4095
 _MAX_STATES = 2**31  # cells times expressions, which bounds the memory of a block
 
 
@@ -25,7 +26,9 @@ def pack(encoder: Any, bits: Bits) -> bytes:
     used = _code_inputs(channel, bits.variables, bits.totals()[0] > 0)
     inputs = tuple(bits.variables[index] for index in used)
     bits = Bits(inputs, bits.grid, bits.ones[used], bits.zeros[used], bits.missing[used])
-    language = attrs.evolve(encoder, max_expressions=_most(bits.grid)).fit(bits)
+    language = attrs.evolve(
+        encoder, max_expressions=min(LEARNED_EXPRESSIONS, _most(bits.grid))
+    ).fit(bits)
     _code_expressions(channel, len(inputs), bits.grid, language.expressions)
     write_states(language, language.transform(bits), channel, channel)
     return channel.written()
