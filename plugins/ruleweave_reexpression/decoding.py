@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ruleweave.grids.bits import Bits, Grid, Rows, Shift
 from ruleweave.grids.relations import MAX_MEMBERS, Expression, Implication, State
-from ruleweave_reexpression.parse import check_size, lacked
+from ruleweave_reexpression.parse import lacked
 from ruleweave_reexpression.placing import LOOP, place
 from ruleweave_reexpression.reduction import in_states, minded_slots
 from ruleweave_reexpression.rows import Row, guarded, widen
@@ -29,7 +29,6 @@ Reader = Callable[[int, int], Integers]
 
 def decode(language: "Language", grid: Grid, read: Reader, missing: Rows | None) -> Bits:
     """The inputs. `read(variable, limit)` gives the ranks of its ones among its defined states."""
-    check_size(grid, len(language.inputs), len(language.expressions))
     decoder, count = _Decoder(language, grid), len(language.inputs)
     ones, zeros, unknown = (np.zeros((count, grid.words), np.uint64) for _ in range(3))
     contexts_first = [(-lacked(v, grid.axes), -index) for index, v in enumerate(language.variables)]
@@ -49,7 +48,7 @@ def ranks_of_ones(bits: Bits, variable: int) -> Integers:
     counts = np.bitwise_count(defined).astype(np.int64)
     words, places = np.divmod(_cells(bits.ones[variable]), 64)
     earlier = defined[words] & ((np.uint64(1) << places.astype(np.uint64)) - np.uint64(1))
-    return (np.cumsum(counts) - counts)[words] + np.bitwise_count(earlier)
+    return np.asarray((np.cumsum(counts) - counts)[words] + np.bitwise_count(earlier))
 
 
 @attrs.define
@@ -89,10 +88,10 @@ class _Decoder:
         """For each group and cell, `total` less the oldest expression yet decoded to use it."""
 
     def fits(self, variable: int) -> Row:
-        cells = np.zeros((1, *self.grid.shape), bool)
+        cells = np.zeros(self.grid.shape, bool)
         corners = zip(*self.language.geometry.boxes[variable], self.grid.shape, strict=True)
-        cells[(0, *(slice(-low, max(0, size - high)) for low, high, size in corners))] = True
-        return guarded(self.grid.pack(cells), 1).reshape(-1)
+        cells[tuple(slice(-low, max(0, size - high)) for low, high, size in corners)] = True
+        return guarded(self.grid.pack(cells[None]), 1).reshape(-1)
 
     def decode(self, variable: int, known: Row, read: Reader) -> Row:
         """A variable's values. All newer variables, and its context, have been decoded."""
@@ -104,7 +103,8 @@ class _Decoder:
         ranks = np.array(read(variable, int(np.bitwise_count(stored).sum())), np.int64)
         values, loops = history.implied, np.array(history.loops, LOOP)
         before, targets = (np.array([*rows, born]) for rows in (history.before, history.targets))
-        used = place(values, born, stored, _overlaps(leaves), ranks, loops, before, targets)
+        overlaps = _overlaps(leaves, len(born))
+        used = place(values, born, stored, overlaps, ranks, loops, before, targets)
         if used != len(ranks):
             raise ValueError(f"{self.language.variables[variable].name} has ones out of range")
         self._replay(variable, born, values)
@@ -214,13 +214,14 @@ class _Decoder:
 def _cells(row: Row) -> Integers:
     words = np.flatnonzero(row)
     found = np.flatnonzero(np.unpackbits(row[words].view(np.uint8), bitorder="little"))
-    return words[found >> 6] * 64 + (found & 63)
+    return np.asarray(words[found >> 6] * 64 + (found & 63))
 
 
-def _overlaps(leaves: list[tuple[int, int]]) -> Row:
+def _overlaps(leaves: list[tuple[int, int]], length: int) -> Row:
     """A bit for each distance ahead at which two of these (group, offset) fall on one cell."""
     groups, offsets = np.transpose(leaves)
     distances = (offsets[:, None] - offsets)[groups[:, None] == groups]
-    cells = np.zeros(64 * (int(distances.max()) // 64 + 2), bool)
-    cells[distances[distances > 0]] = True
+    distances = distances[(distances > 0) & (distances < 64 * length)]
+    cells = np.zeros(64 * (distances.max(initial=0) // 64 + 2), bool)
+    cells[distances] = True
     return np.packbits(cells, bitorder="little").view(np.uint64)

@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import attrs
+import numpy as np
 from attrs.validators import ge, le, optional
+from numpy.typing import NDArray
 
 from ruleweave.grids.bits import Bits, Grid, Variable
 from ruleweave.grids.relations import Expression, checked
@@ -21,9 +23,6 @@ if TYPE_CHECKING:
     from ruleweave.tables.contracts import PredictorPlugin
     from ruleweave.tables.labels import Labels
     from ruleweave.tables.table import Table
-
-_PRUNE_SHARE = 0.4
-"""Of the threshold. The published runs use 0.2 to 0.4."""
 
 
 def _not_negative(_: object, field: "attrs.Attribute[Any]", value: Any) -> None:
@@ -42,7 +41,8 @@ class Reexpression:
 
     threshold: the score, in bits, that a pattern must exceed. With "auto", an expression must both
         score and save more bits than it takes to write down.
-    prune: a relation whose best score falls below this is dropped. "auto" is 0.4 of the threshold.
+    prune: a relation whose best score falls below this is dropped. "auto" is 0.4 of the score at
+        which learning is likely to stop, and spares tokens that could still be part of such a score.
     max_expressions: stop at this many.
     relations: what may be joined. By default all pairs in a table, and neighbours on a grid.
     reductions: the rules that say which states an expression makes redundant.
@@ -64,7 +64,10 @@ class Reexpression:
     ) -> Language:
         if not isinstance(data, Bits):
             binariser = fit_binariser(data, self.bins, None if labels is None else labels.weights)
-            return attrs.evolve(self.fit(binariser.transform(data)), binariser=binariser)
+            language = self.fit(binariser.transform(data), labels)
+            return attrs.evolve(language, binariser=binariser)
+        if labels is not None and (labels.weights != 1).any():
+            data = _repeated(data, labels.weights)
         axes = data.grid.axes
         default = "all-pairs" if len(axes) == 1 else "neighbours"
         generators = [each.plugin for each in self.relations or [choose("relations", default)]]
@@ -105,13 +108,15 @@ class Reexpression:
             threshold = floor = _cost_of_an_expression(bits)
         else:
             threshold, floor = self.threshold, 0.0
-        # A word can be likely though the letters that join its halves are not, so text keeps every
-        # relation whose tokens meet at all. Counting those is cheap.
-        is_text = len(bits.grid.axes) > 1 and all(each.exclusive for each in bits.variables)
-        share = 0.0 if is_text else _PRUNE_SHARE
-        prune = share * threshold if self.prune == "auto" else self.prune
         most = MAX_EXPRESSIONS if self.max_expressions is None else self.max_expressions
-        return Limits(float(threshold), float(prune), floor, most)
+        return Limits(float(threshold), None if self.prune == "auto" else self.prune, floor, most)
+
+
+def _repeated(bits: Bits, weights: NDArray[np.float64]) -> Bits:
+    """Each sample as often as its weight says, to the nearest whole, up to a million cells."""
+    most = max(len(bits), 1_000_000 // max(1, bits.grid.strides[0]))
+    ends = np.round(np.cumsum(weights) * min(1.0, most / weights.sum())).astype(np.intp)
+    return bits.take(np.repeat(np.arange(len(bits)), np.diff(ends, prepend=0)))
 
 
 def _cost_of_an_expression(bits: Bits) -> float:

@@ -5,16 +5,10 @@ size.
 """
 
 import math
+from typing import Any
 
 from ruleweave_reexpression.parse import ALWAYS, Parse, Records
-from ruleweave_reexpression.rows import (
-    ALL,
-    NONE,
-    entry,
-    inner,
-    part,
-    widen,
-)
+from ruleweave_reexpression.rows import ALL, NONE, Row, entry, inner, part, widen
 from ruleweave_reexpression.shapes import GROUP, GROUP_BITS, Integers
 from ruleweave_toolkit.counting import popcount
 
@@ -28,23 +22,16 @@ def entropy(ones: int, zeros: int) -> float:
     return -ones * math.log2(share) - zeros * math.log2(1.0 - share)
 
 
-@inner
-def recost(record: Records) -> float:
-    """Update a variable's cost, and return its fall."""
-    old, record.cost = record.cost, entropy(record.ones, record.zeros) / record.repeats
-    return float(old - record.cost)
-
-
 @part
-def spread(parse: Parse, variable: int) -> None:
-    """Give each older variable that is watched a mask of its excluded cells."""
+def exclude(parse: Parse, variable: int, commit: bool) -> float:
+    """The bits saved by excluding zeros of the watched variables, which happens on `commit`."""
     variables, is_watched = parse.variables, False
     for old in range(variable):
         variables[old].claimed = variables[old].excluded = -1
         is_watched |= variables[old].watched > variable
     if not is_watched:
-        return
-    ones, length, used = parse.values[variable], parse.values.shape[1], 0
+        return 0.0
+    ones, length, used, saved = parse.values[variable], parse.values.shape[1], 0, 0.0
     for leaf in parse.leaves[variables[variable].leaf_start : variables[variable].leaf_stop]:
         record = variables[leaf & GROUP]
         is_fresh = record.claimed < 0
@@ -53,39 +40,48 @@ def spread(parse: Parse, variable: int) -> None:
         widen(parse.masks[record.claimed :], ones, -(leaf >> GROUP_BITS), is_fresh)
     for old in range(variable):
         record = variables[old]
-        is_sibling = record.solid and not record.arity
-        for turn in range(max(is_sibling, 2 * record.arity) if record.watched > variable else 0):
-            member = parse.members[old, turn >> 1]
-            used_by = record if is_sibling else variables[member.variable]
-            source = variables[used_by.group].claimed
-            if turn & 1:
-                source = used_by.excluded if member.value and used_by.arity else -1
-            if source >= 0 and used_by.lacks == record.lacks:  # context is never used up
-                is_fresh = record.excluded < 0
-                if is_fresh:
-                    record.excluded, used = used, used + length
-                source_row = parse.masks[source : source + length]
-                widen(parse.masks[record.excluded :], source_row, member.offset, is_fresh)
-
-
-@part
-def exclude(parse: Parse, variable: int, undo: bool) -> float:
-    """Eliminate the zeros that `spread` found, or put them back. Returns the bits saved."""
-    saved, anyway = 0.0, ALL if undo else NONE
-    for old in range(variable):
-        record = parse.variables[old]
-        if record.excluded < 0:
+        if record.watched <= variable:
             continue
-        mask, defined = parse.masks[record.excluded :], parse.defined[old]
-        free, lost = parse.free[record.free], 0
-        for word in range(len(defined)):
-            mask[word] &= defined[word] | anyway
-            defined[word] ^= mask[word]
-            lost += popcount(mask[word] & free[word])
-        if lost and record.watched == ALWAYS:
-            record.zeros += lost if undo else -lost
-            saved += recost(record)
+        if record.arity and _spread(variables, parse.members[old], old, parse.masks, used, length):
+            record.excluded, used = used, used + length
+        is_sibling = record.solid and not record.arity
+        mask = variables[record.group].claimed if is_sibling else record.excluded
+        if mask >= 0:
+            free = parse.free[record.free]
+            saved += _take(record, parse.defined[old], free, parse.masks[mask:], commit)
     return saved
+
+
+@inner
+def _spread(
+    variables: Records, members: Records, variable: int, masks: Row, start: int, length: int
+) -> bool:
+    """Mask the cells at which a member is claimed or excluded. False if there can be none."""
+    is_fresh = True
+    for turn in range(2 * variables[variable].arity):
+        member = members[turn >> 1]
+        used = variables[member.variable]
+        source = variables[used.group].claimed
+        if turn & 1:
+            source = used.excluded if member.value else -1
+        if source >= 0 and used.lacks == variables[variable].lacks:  # context is never used up
+            widen(masks[start:], masks[source : source + length], member.offset, is_fresh)
+            is_fresh = False
+    return not is_fresh
+
+
+@inner
+def _take(record: Any, defined: Row, free: Row, mask: Row, commit: bool) -> float:
+    lost, kept = 0, NONE if commit else ALL
+    for word in range(len(defined)):
+        lost += popcount(defined[word] & mask[word] & free[word])
+        defined[word] &= ~mask[word] | kept
+    if not lost or record.watched != ALWAYS:
+        return 0.0
+    old, cost = record.cost, entropy(record.ones, record.zeros - lost) / record.repeats
+    if commit:
+        record.zeros, record.cost = record.zeros - lost, cost
+    return float(old - cost)
 
 
 @entry

@@ -27,7 +27,7 @@ def inherit(pool: Pool, parse: Parse, variable: int) -> int:
                 slot += 1
             relation = pool.links[relation, slot]
     if end > len(pool.relations):
-        return -end
+        return -int(end)
     progress.next, progress.end, progress.variables = progress.size, end, variable + 1
     return int(end - progress.size)
 

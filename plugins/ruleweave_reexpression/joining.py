@@ -3,7 +3,7 @@
 import math
 
 from ruleweave.grids.bits import Rows
-from ruleweave_reexpression.exclusion import exclude, recost, spread
+from ruleweave_reexpression.exclusion import entropy, exclude
 from ruleweave_reexpression.parse import MAX_IMPLICATIONS, Parse, Records
 from ruleweave_reexpression.reduction import ITSELF
 from ruleweave_reexpression.rows import (
@@ -43,21 +43,30 @@ def join(parse: Parse, start: int, stop: int, floor: float, excludes: bool) -> f
         count = _find_implied(parse, variable)
         if count < 0:
             return math.nan
-        if excludes:
-            spread(parse, variable)
-        for undo in (False, True):
-            set_implied(parse, variable, count, undo)
-            saved = 0.0
-            for slot in range(parse.variables[variable].arity + 1 if floor > REPLAY else 0):
-                changed = parse.members[variable, slot - 1].variable if slot else variable
-                saved += tally(parse.values, parse.defined, parse.free, parse.variables, changed)
-            if excludes:
-                saved += exclude(parse, variable, undo)
-            if undo:
-                return floor
-            if saved > floor:
-                break
+        saved = _reduce(parse, variable, count, floor, excludes)
     return saved
+
+
+@part
+def _reduce(parse: Parse, variable: int, count: int, floor: float, excludes: bool) -> float:
+    """Eliminate what is implied, and put it back unless that saves more than `floor`."""
+    for undo in (False, True):
+        set_implied(parse, variable, count, undo)
+        saved = 0.0
+        for slot in range(parse.variables[variable].arity + 1 if floor > REPLAY else 0):
+            changed = parse.members[variable, slot - 1].variable if slot else variable
+            saved += tally(parse.values, parse.defined, parse.free, parse.variables, changed)
+        if undo:
+            break
+        is_enough = saved > floor
+        while excludes:  # exclusion cannot be undone, so in doubt it is first only weighed
+            more = exclude(parse, variable, is_enough)
+            if is_enough:
+                return saved + more
+            is_enough = excludes = saved + more > floor
+        if is_enough:
+            return saved
+    return floor
 
 
 @entry
@@ -68,7 +77,8 @@ def tally(values: Rows, defined: Rows, free: Rows, variables: Records, variable:
         states += popcount(defined[variable, word] & free[record.free, word])
         ones += popcount(defined[variable, word] & values[variable, word])
     record.ones, record.zeros = ones, states - ones
-    return recost(record)
+    old, record.cost = record.cost, entropy(ones, states - ones) / record.repeats
+    return float(old - record.cost)
 
 
 @part

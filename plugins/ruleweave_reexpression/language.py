@@ -21,7 +21,7 @@ from ruleweave_reexpression.parse import (
     Records,
     begin,
     finish,
-    margins_for,
+    padded,
     shift_code,
 )
 from ruleweave_reexpression.reduction import Reduction, implication_row, minded_slots
@@ -52,11 +52,15 @@ class Language:
         for expression in self.expressions:
             pass_on_priors(priors, expression)
             lacks.append(lacks[expression.members[0].variable])
-        named = [(each.name, each.source, each.exclusive) for each in self.inputs]
-        named += [(name := f"e{n + 1}", name, False) for n in range(len(self.expressions))]
-        return tuple(
-            Variable(*name, *rest) for name, *rest in zip(named, lacks, priors, strict=True)
+        inputs = (
+            Variable(each.name, each.source, each.exclusive, each.lacks, prior)
+            for each, prior in zip(self.inputs, priors, strict=False)
         )
+        made = (
+            Variable(name := f"e{number}", name, False, lacks[each.variable], priors[each.variable])
+            for number, each in enumerate(self.expressions, 1)
+        )
+        return (*inputs, *made)
 
     @cached_property
     def geometry(self) -> Geometry:
@@ -81,7 +85,7 @@ class Language:
 
     def transform(self, data: "Table | Bits") -> Bits:
         bits = self._as_bits(data)
-        bits = bits.with_margins(self.padded(bits.grid).margins)
+        bits = bits.with_margins(self._padded(bits.grid).margins)
         parse = begin(bits, len(self.expressions))
         start, stop = len(self.inputs), len(self.variables)
         parse.variables["arity"][start:], parse.members[start:], parse.implications[start:] = (
@@ -119,18 +123,17 @@ class Language:
     def from_ranks(self, shape: Sequence[int], read: Callable[[int, int], Ranks]) -> Bits:
         from ruleweave_reexpression.decoding import decode
 
-        return decode(self, self.padded(Grid(self.axes, tuple(shape))), read, None)
+        return decode(self, self._padded(Grid(self.axes, tuple(shape))), read, None)
 
     def state(self) -> dict[str, Any]:
         from ruleweave_reexpression.stored import state_of
 
         return state_of(self)
 
-    def padded(self, grid: Grid) -> Grid:
+    def _padded(self, grid: Grid) -> Grid:
         """The grid, with the margins that these expressions need."""
-        if len(self.axes) == 1:
-            return grid
-        return attrs.evolve(grid, margins=margins_for(grid, self.geometry.reach))
+        reach = self.geometry.reach if len(self.axes) > 1 else (0,)
+        return padded(grid, reach, len(self.inputs), len(self.expressions))
 
     @cached_property
     def _records(self) -> tuple[list[int], Records, Records]:
@@ -170,7 +173,7 @@ class Language:
 
     def _as_parse(self, bits: Bits) -> Bits:
         _check_alike(bits, self.axes, self.variables)
-        return bits.with_margins(self.padded(bits.grid).margins)
+        return bits.with_margins(self._padded(bits.grid).margins)
 
 
 _NOTHING = Reduction((), False)

@@ -18,8 +18,8 @@ from ruleweave_reexpression.parse import (
     ALWAYS,
     begin,
     coded_shift,
-    margins_for,
     most_expressions,
+    padded,
     with_capacity,
 )
 from ruleweave_reexpression.pool import (
@@ -32,21 +32,25 @@ from ruleweave_reexpression.pool import (
     with_waiting,
 )
 from ruleweave_reexpression.reduction import Reducer, Reduction, implication_row
-from ruleweave_reexpression.search import BUSY, find_best, hash_set
+from ruleweave_reexpression.search import BUSY, PRUNE_SHARE, find_best, hash_set
 
 _log = logging.getLogger("ruleweave")
 _FIRST_ROOM = 256
+_DECAY = 1.5
+"""On a grid, the n-th score is seldom less than the first divided by n to this power."""
 _SWEEP = 0.7
 """All relations are counted again when the best score has fallen to this share since the last."""
 
 
 @attrs.frozen
 class Limits:
-    """A state must score above `threshold` and save more than `floor` bits. A relation is dropped
-    when its best state scores below `prune`."""
+    """A state must score above `threshold` and save more than `floor` bits.
+
+    A relation is dropped when its best state scores below `prune`; None is automatic.
+    """
 
     threshold: float
-    prune: float
+    prune: float | None
     floor: float
     expressions: int
 
@@ -57,9 +61,11 @@ def learn(
     """Re-express the bits. The relations must have been checked against them."""
     if not relations or not bits.grid.words or not limits.expressions:
         return Language(bits.grid.axes, bits.variables)
-    margins = margins_for(bits.grid, reach(relations, len(bits.grid.axes)))
-    learner = _Learner(bits.with_margins(margins), relations, rules, limits)
-    learner.run()
+    grid = padded(bits.grid, reach(relations, len(bits.grid.axes)), len(bits.variables), 2)
+    for looks_ahead in (limits.prune is None and len(grid.axes) > 1, False):
+        learner = _Learner(bits.with_margins(grid.margins), relations, rules, limits)
+        if learner.run(looks_ahead):
+            break
     return Language(
         bits.grid.axes, bits.variables, tuple(learner.expressions), tuple(learner.reductions)
     )
@@ -74,8 +80,9 @@ class _Learner:
         limits: Limits,
     ) -> None:
         self.reducer, self.limits = Reducer(rules), limits
+        self.prune = float(PRUNE_SHARE * limits.threshold if limits.prune is None else limits.prune)
         self.axes, self.inputs = len(bits.grid.axes), len(bits.variables)
-        self.most = max(0, min(limits.expressions, most_expressions(bits.grid, self.inputs + 1)))
+        self.most = min(limits.expressions, most_expressions(bits.grid, self.inputs + 1))
         self.expressions: list[Expression] = []
         self.reductions: list[Reduction] = []
         self.parse = begin(bits, min(self.most + 1, _FIRST_ROOM))
@@ -92,21 +99,26 @@ class _Learner:
             self.pool = with_waiting(self.pool, members, codes)
             self._best()
 
-    def run(self) -> None:
-        swept_at, swept_score = 0, math.inf
-        while len(self.expressions) < self.most:
+    def run(self, looks_ahead: bool) -> bool:
+        """Learn. False if it stopped short, having pruned for a later stop that it foresaw."""
+        swept_at, swept_score, least, is_safe = 0, math.inf, self.prune, True
+        while (count := len(self.expressions)) < self.most:
             score = self._best()
-            if swept_at == len(self.expressions):
+            if swept_at == count:
                 swept_score = score
             elif score <= max(self.limits.threshold, _SWEEP * swept_score):
                 start_sweep(self.pool)
-                swept_at = len(self.expressions)
+                swept_at = count
                 continue
             if score <= self.limits.threshold:
-                return
+                return is_safe
+            if looks_ahead:  # or else more data would keep more relations alive, to no purpose
+                self.prune = max(least, PRUNE_SHARE * score * ((count + 1) / self.most) ** _DECAY)
+                is_safe &= self.prune == least
             self._attempt()
         if self.most < self.limits.expressions:
             _log.warning("Stopped at %d expressions, the limit for data of this size.", self.most)
+        return True
 
     def _count_inputs(self) -> None:
         parse = self.parse
@@ -120,8 +132,9 @@ class _Learner:
             self.pool = with_token(self.pool, self.parse, variable)
 
     def _best(self) -> float:
-        while (score := find_best(self.pool, self.parse, self.seen, self.limits.prune)) == BUSY:
-            pass
+        score, is_lenient = BUSY, self.limits.prune is None
+        while score == BUSY:
+            score = find_best(self.pool, self.parse, self.seen, self.prune, is_lenient)
         return score
 
     def _attempt(self) -> None:

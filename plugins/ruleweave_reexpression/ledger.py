@@ -202,13 +202,10 @@ def _pass_over(
 @inner
 def _fall(books: _Books, parse: Parse, variable: int, commit: bool) -> float:
     """The fall in the older variables' costs, which is written to their records on `commit`."""
-    fall, first, second = (
-        0.0,
-        parse.members[variable, 0].variable,
-        parse.members[variable, 1].variable,
-    )
+    fall = 0.0
+    members = (parse.members[variable, 0].variable, parse.members[variable, 1].variable)
     for old in range(variable):
-        record, is_member = parse.variables[old], old == first or old == second
+        record, is_member = parse.variables[old], old in members
         if books.lost[old] or is_member:
             ones = count_shared(parse.values[old], parse.defined[old]) if is_member else record.ones
             cost = entropy(ones, record.zeros - books.lost[old]) / record.repeats

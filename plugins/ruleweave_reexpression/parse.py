@@ -78,7 +78,6 @@ class Parse(NamedTuple):
 def begin(bits: Bits, room: int) -> Parse:
     """A parse of the inputs, with room for some expressions."""
     grid, count = bits.grid, len(bits.variables)
-    check_size(grid, count, room)
     capacity, defined = count + room, bits.ones | bits.zeros
     cells = grid.pack(np.ones((1,) * (1 + len(grid.axes)), bool))
     missing = cells & ~defined
@@ -109,12 +108,22 @@ def most_expressions(grid: Grid, inputs: int) -> int:
     return min(MAX_EXPRESSIONS, MAX_WORDS // (grid.words + 2) - inputs)
 
 
-def check_size(grid: Grid, inputs: int, expressions: int) -> None:
+def padded(grid: Grid, reach: Sequence[int], inputs: int, expressions: int) -> Grid:
+    """The grid, with margins that keep shifts of up to `reach` from wrapping into the next line.
+
+    It is refused if these variables would not fit the limits.
+    """
+    margins, has_next = [], False
+    for size, margin, steps in zip(grid.shape, grid.margins, reach, strict=True):
+        margins.append(max(margin, steps if has_next else 0))
+        has_next = has_next or size > 1 or steps > 0
+    grid = Grid(grid.axes, grid.shape, tuple(margins))
     if expressions > most_expressions(grid, inputs):
         raise InputError(
-            f"{inputs + expressions} variables of {math.prod(grid.shape)} cells each are more than "
-            f"the limit of {64 * MAX_WORDS} states; use less data at a time"
+            f"{inputs + expressions} variables of {math.prod(grid.padded)} cells each are more "
+            f"than the limit of {64 * MAX_WORDS} states; use less data at a time"
         )
+    return grid
 
 
 def with_capacity(parse: Parse, capacity: int) -> Parse:
@@ -181,15 +190,6 @@ def offset_of(code: int, axes: Records) -> int:
 def lacked(variable: Variable, axes: tuple[str, ...]) -> int:
     """A bit for each axis that the variable lacks."""
     return sum(1 << MAX_AXES - len(axes) + axes.index(axis) for axis in variable.lacks)
-
-
-def margins_for(grid: Grid, reach: Sequence[int]) -> Shift:
-    """Margins that keep shifts of up to `reach` from wrapping into the next line of an axis."""
-    margins, has_next = [], False
-    for size, margin, steps in zip(grid.shape, grid.margins, reach, strict=True):
-        margins.append(max(margin, steps if has_next else 0))
-        has_next = has_next or size > 1 or steps > 0
-    return tuple(margins)
 
 
 def _masks(capacity: int, words: int) -> Row:

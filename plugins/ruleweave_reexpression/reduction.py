@@ -23,7 +23,7 @@ ITSELF = MAX_MEMBERS
 
 
 class Slots(NamedTuple):
-    """An implication as it is stored. `given` has a bit for each slot, and `values` their values."""
+    """An implication as it is stored. `given` and `values` have a bit for each slot."""
 
     given: int
     values: int

@@ -85,11 +85,13 @@ def widen(target: Row, source: Row, offset: int, is_fresh: bool) -> None:
     The target may be the longer. If it `is_fresh`, what it held is forgotten.
     """
     start, stop = overlap(len(source), offset)
-    if is_fresh:
-        clear(target[: len(source)])
     written, read = target[start:stop], source[start + (offset >> 6) :]
+    if is_fresh:
+        clear(target[:start])
+        clear(target[stop : len(source)])
+    kept = NONE if is_fresh else ALL
     for word in range(len(written)):
-        written[word] |= splice(read[word], read[word + 1], offset & 63)
+        written[word] = written[word] & kept | splice(read[word], read[word + 1], offset & 63)
 
 
 @inner

@@ -86,8 +86,10 @@ def score_state(parse: Parse, members: Integers, counts: Integers, state: int) -
 
 
 @part
-def score_tokens(parse: Parse, occupied: Integers, a: int, b: int, offset: int) -> float:
-    """The score of two tokens of one alphabet being 1, or -1 if that is too rare to be a candidate.
+def score_tokens(
+    parse: Parse, occupied: Integers, a: int, b: int, offset: int
+) -> tuple[float, float]:
+    """The score of two tokens being 1, and its bound if they never came apart. -1 if too rare.
 
     Each cell holds exactly one token, so the article's n is the number of tokens, and each one's
     count is its marginal. Only the words in which the rarer occurs are visited.
@@ -102,6 +104,7 @@ def score_tokens(parse: Parse, occupied: Integers, a: int, b: int, offset: int) 
             ones = splice(values[at] & defined[at], values[at + 1] & defined[at + 1], -offset & 63)
             count += popcount(ones & parse.values[b, word] & parse.defined[b, word])
     if count < MIN_COUNT * first.repeats:
-        return -1.0
+        return -1.0, -1.0
     tokens = max(count, parse.variables[first.alphabet].tokens)
-    return max(0.0, count * math.log2(count * tokens / (first.ones * second.ones))) / first.repeats
+    score = max(0.0, count * math.log2(count * tokens / (first.ones * second.ones)))
+    return score / first.repeats, count * math.log2(tokens / count) / first.repeats

@@ -15,6 +15,8 @@ from ruleweave_reexpression.scores import count_states, score_state, score_token
 from ruleweave_reexpression.shapes import Integers, clash
 
 BUSY = -2.0
+PRUNE_SHARE = 0.4
+"""Of the threshold. The published runs prune at 0.2 to 0.4 of it."""
 _WORDS_A_CALL = 30_000_000
 """After counting this many words, about 30 ms, return to Python so that Ctrl-C is seen."""
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -27,11 +29,12 @@ def hash_set(size: int) -> Hashes:
 
 
 @entry
-def find_best(pool: Pool, parse: Parse, seen: Hashes, prune: float) -> float:
+def find_best(pool: Pool, parse: Parse, seen: Hashes, prune: float, is_lenient: bool) -> float:
     """Admit the waiting relations, and write the best state as the next variable's members.
 
     Returns its score, or BUSY to be called again. `seen` is the `hash_set` of the relations that
-    came with the waiting ones.
+    came with the waiting ones. If pruning `is_lenient`, it judges two tokens by the most that they
+    could score within longer ones: a word can be likely though the letters at its seam are not.
     """
     progress = pool.progress[0]
     passes = 1 if pool.members.shape[1] == 2 else pool.members.shape[1] << pool.members.shape[1]
@@ -51,7 +54,7 @@ def find_best(pool: Pool, parse: Parse, seen: Hashes, prune: float) -> float:
                 return 0.0
             if pool.relations[relation].counted == progress.variables:
                 return _propose(pool, parse, relation)
-        _score(pool, parse, relation, prune)
+        _score(pool, parse, relation, prune, is_lenient)
     return BUSY
 
 
@@ -112,7 +115,7 @@ def _is_fit(parse: Parse, members: Integers, codes: Integers, offsets: Integers)
 
 
 @part
-def _score(pool: Pool, parse: Parse, relation: int, prune: float) -> None:
+def _score(pool: Pool, parse: Parse, relation: int, prune: float, is_lenient: bool) -> None:
     """Count a relation and rank it. One in the first free row is admitted, unless it is pruned."""
     record, progress = pool.relations[relation], pool.progress[0]
     members = pool.members[relation, : arity_of(pool.members[relation])]
@@ -125,7 +128,10 @@ def _score(pool: Pool, parse: Parse, relation: int, prune: float) -> None:
     record.score, record.counted, best = 0.0, progress.variables, DROPPED
     for state in range((1 << len(members)) - 1, 2 if are_tokens else -1, -1):
         if are_tokens:
-            score = score_tokens(parse, pool.occupied, members[0], members[1], pool.offsets[1])
+            score, bound = score_tokens(
+                parse, pool.occupied, members[0], members[1], pool.offsets[1]
+            )
+            best = PRUNE_SHARE * bound if is_lenient else best
         else:
             score = score_state(parse, members, pool.counts, state)
         best = max(best, score)

@@ -23,6 +23,7 @@ from ruleweave_reexpression.parse import (
     MAX_LEAVES,
 )
 from ruleweave_reexpression.reduction import Reduction, Slots, in_states, used_up
+from ruleweave_toolkit.binarise import load_binariser
 
 
 def state_of(language: Language) -> dict[str, Any]:
@@ -59,8 +60,6 @@ def load(state: Mapping[str, Any]) -> Language:
         raise ValueError(f"the expressions are malformed: {error!r}") from None
     check(language)
     if "binariser" in state:
-        from ruleweave_toolkit.binarise import load_binariser
-
         return attrs.evolve(language, binariser=load_binariser(state["binariser"]))
     return language
 
@@ -106,10 +105,10 @@ def check_expressions(
 ) -> None:
     _require(1 <= len(set(axes)) == len(axes) <= MAX_AXES, "the axes are unusable")
     _require(len(expressions) <= MAX_EXPRESSIONS, "there are too many expressions")
-    for variable in inputs:
-        is_known = all(axis in axes and variable.lacks.count(axis) == 1 for axis in variable.lacks)
-        _require(is_known and 0 <= variable.prior <= 1, f"{variable.name!r} is malformed")
-    lacks, leaves = [set(variable.lacks) for variable in inputs], [1] * len(inputs)
+    for each in inputs:
+        is_known = all(axis in axes and each.lacks.count(axis) == 1 for axis in each.lacks)
+        _require(is_known and 0 <= each.prior <= 1, f"{each.name!r} is malformed")
+    lacks, leaves = [set(each.lacks) for each in inputs], [1] * len(inputs)
     for index, (variable, members, context, saves) in enumerate(expressions, len(inputs)):
         states = members + context
         _require(variable == index and math.isfinite(saves), "an expression is misnumbered")
