@@ -42,7 +42,7 @@ class Reexpression:
     threshold: the score, in bits, that a pattern must exceed. With "auto", an expression must both
         score and save more bits than it takes to write down.
     prune: a relation whose best score falls below this is dropped. "auto" is 0.4 of the score at
-        which learning is likely to stop, and spares tokens that could still be part of such a score.
+        which learning is likely to stop.
     max_expressions: stop at this many.
     relations: what may be joined. By default all pairs in a table, and neighbours on a grid.
     reductions: the rules that say which states an expression makes redundant.

@@ -64,6 +64,10 @@ class Grid:
         """The length of a packed row."""
         return -(-math.prod(self.padded) // 64)
 
+    @property
+    def _inside(self) -> tuple[slice, ...]:
+        return (slice(None), *map(slice, self.shape))
+
     def repeats(self, variable: Variable) -> int:
         """How many cells hold each value of a variable: more than one if it lacks axes."""
         return max(1, math.prod(self.shape[self.axes.index(axis)] for axis in variable.lacks))
@@ -73,7 +77,7 @@ class Grid:
         cells = np.asarray(cells, bool)
         if any(self.margins) or cells.shape[1:] != self.shape:
             given, cells = cells, np.zeros((len(cells), *self.padded), bool)
-            cells[(..., *map(slice, self.shape))] = given
+            cells[self._inside] = given
         flat = np.ascontiguousarray(cells).reshape(len(cells), math.prod(self.padded))
         packed = np.packbits(flat, axis=1, bitorder="little")
         rows = np.zeros((len(cells), self.words), np.uint64)
@@ -84,7 +88,7 @@ class Grid:
         """Packed rows as booleans of shape (count, *shape)."""
         octets = np.ascontiguousarray(rows).view(np.uint8)
         flat = np.unpackbits(octets, axis=1, count=math.prod(self.padded), bitorder="little")
-        return flat.view(bool).reshape(len(rows), *self.padded)[(..., *map(slice, self.shape))]
+        return flat.view(bool).reshape(len(rows), *self.padded)[self._inside]
 
 
 @attrs.frozen(eq=False)

@@ -29,6 +29,9 @@ class ReductionPlugin(Protocol):
         An implication speaks of the expression (at no shift) and of its members (at theirs). So
         that it can be inverted, all that is `given` must be newer than `then`, or the same
         variable at an earlier shift. It must be true: the learner refuses one that is not.
+
+        The answer may depend only on the members' values and on which of them are one variable,
+        for the learner asks once about each such kind of expression.
         """
 
 
@@ -64,7 +67,7 @@ class Language(Protocol):
         """The language as it was after `count` expressions."""
 
     def transform(self, data: Bits) -> Bits:
-        """Parse data of any size."""
+        """Parse data of any size. The result is `chained`."""
 
     def restore(self, bits: Bits) -> Bits:
         """The inputs that `transform` was given."""
@@ -81,7 +84,7 @@ class Language(Protocol):
     ) -> Bits:
         """The inputs, given `read(variable, limit) -> ranks`. Raises ValueError on damage.
 
-        Needs data with no missing cells, and the three built-in reduction rules.
+        The data must have had no missing cells.
         """
 
     def state(self) -> Mapping[str, Any]:

@@ -76,7 +76,7 @@ class Implication(NamedTuple):
     then: State
 
     def fault(self, places: Container[tuple[int, Shift]]) -> str | None:
-        """Why it cannot be inverted, if so. `places` are those of the expression and its members."""
+        """Why it cannot be inverted, if so, given the places of an expression and its members."""
         variable, shift, _ = self.then
         if not self.given:
             return "an implication must be given at least one state"

@@ -1,0 +1,264 @@
+"""Re-expression one cell at a time, in dicts: the slow version that the compiled one must equal."""
+
+import itertools
+import math
+from collections import Counter
+
+import numpy as np
+
+from ruleweave.grids.bits import ELIMINATED, MISSING
+from ruleweave.grids.relations import Expression, State
+
+RULES = ("expression", "expressed-state", "exclusion")
+
+
+def add(cell, shift, sign=1):
+    return tuple(a + sign * b for a, b in zip(cell, shift, strict=True))
+
+
+class Parse:
+    """`states[variable]` maps each cell that is not eliminated to 0, 1 or MISSING."""
+
+    def __init__(self, bits, rules=RULES):
+        self.rules, self.grid, self.inputs = rules, bits.grid, bits.variables
+        self.cells = list(np.ndindex(*bits.grid.shape))
+        self.origin = (0,) * len(bits.grid.axes)
+        self.given = [{cell: int(row[cell]) for cell in self.cells} for row in bits.states()]
+        self.states = [dict(each) for each in self.given]
+        self.lacks = [frozenset(each.lacks) for each in self.inputs]
+        self.priors = [each.prior for each in self.inputs]
+        self.fits = [set(self.cells) for _ in self.inputs]
+        self.made = {}
+
+    def copy(self):
+        twin = object.__new__(Parse)
+        twin.__dict__ = {**vars(self), "states": [dict(each) for each in self.states]}
+        twin.lacks, twin.priors, twin.fits = self.lacks[:], self.priors[:], self.fits[:]
+        twin.made = dict(self.made)
+        return twin
+
+    def group(self, variable):
+        is_sibling = variable < len(self.inputs) and self.inputs[variable].exclusive
+        return self.inputs[variable].source if is_sibling else variable
+
+    def parts(self, variable, at):
+        for member in self.made[variable].members if variable in self.made else ():
+            part = member._replace(shift=add(at, member.shift))
+            yield part
+            if part.value:
+                yield from self.parts(part.variable, part.shift)
+
+    def leaves(self, variable, at):
+        parts = self.parts(variable, at) if variable in self.made else [State(variable, at, 1)]
+        closed = (part for part in parts if part.variable not in self.made or not part.value)
+        return {(self.group(part.variable), part.shift) for part in closed}
+
+    def at(self, state, cell):
+        return self.states[state.variable].get(add(cell, state.shift))
+
+    def join(self, expression):
+        new, members, context, _ = expression
+        self.made[new] = expression
+        self.lacks.append(self.lacks[members[0].variable])
+        self.fits.append(
+            {
+                cell
+                for cell in self.cells
+                if all(
+                    add(cell, each.shift) in self.fits[each.variable] for each in members + context
+                )
+            }
+        )
+        states, claimed = self._match(expression)
+        eliminated = list(self._implied(members, states))
+        if "exclusion" in self.rules:
+            eliminated += self._excluded(new, claimed)
+        for variable, cell in eliminated:
+            self.states[variable].pop(cell, None)
+        self.states.append(states)
+        self._pass_on_priors(members, context)
+
+    def _match(self, expression):
+        new, members, context, _ = expression
+        states, claimed = {}, set()
+        for cell in sorted(self.fits[new]):
+            found = [self.at(each, cell) for each in members + context]
+            wanted = [each.value for each in members + context]
+            if found != wanted and all(
+                f in (w, MISSING) for f, w in zip(found, wanted, strict=True)
+            ):
+                states[cell] = MISSING
+            elif found[len(members) :] == wanted[len(members) :] and not claimed & self.leaves(
+                new, cell
+            ):
+                states[cell] = int(found == wanted)
+                claimed |= self.leaves(new, cell) if found == wanted else set()
+        return states, claimed
+
+    def _implied(self, members, states):
+        oldest = max(each for each in members if each.variable == members[0].variable)
+        others = [each for each in members if each != oldest]
+        for cell, state in states.items():
+            if state == 1 and {"expression", "exclusion"} & set(self.rules):
+                yield from ((each.variable, add(cell, each.shift)) for each in members)
+            tells = state != MISSING and all(self.at(each, cell) == each.value for each in others)
+            if "expressed-state" in self.rules and tells and self.at(oldest, cell) in (0, 1):
+                yield oldest.variable, add(cell, oldest.shift)
+
+    def _excluded(self, new, claimed):
+        for old in range(new):
+            for cell in (cell for cell, state in self.states[old].items() if state == 0):
+                parts = {(self.group(p.variable), p.shift) for p in self.parts(old, cell)}
+                if self.group(old) != old:
+                    parts = self.leaves(old, cell)
+                if parts & claimed:
+                    yield old, cell
+
+    def _pass_on_priors(self, members, context):
+        prior = math.prod(self.prior(each.variable, each.value) for each in members + context)
+        self.priors.append(prior)
+        for variable, _, value in members:
+            left = max(0, self.prior(variable, value) - prior) / (1 - prior)
+            self.priors[variable] = left if value else 1 - left
+
+    def prior(self, variable, value):
+        return self.priors[variable] if value else 1 - self.priors[variable]
+
+    def repeats(self, variable):
+        return math.prod(self.grid.shape[self.grid.axes.index(a)] for a in self.lacks[variable])
+
+    def result(self):
+        """The states as an array, less the zeros that a later sibling's 1 implies."""
+        result = np.full((len(self.states), *self.grid.shape), ELIMINATED, np.int8)
+        for variable, states in enumerate(self.states):
+            later = range(variable + 1, len(self.inputs))
+            later = [self.given[each] for each in later if self.group(each) == self.group(variable)]
+            for cell, state in states.items():
+                if state or not any(sibling[cell] == 1 for sibling in later):
+                    result[variable][cell] = state
+        return result
+
+    def entropy(self):
+        total = 0.0
+        for variable, states in enumerate(self.result()):
+            counts = [n for n in ((states == 0).sum(), (states == 1).sum()) if n]
+            total += sum(n * math.log2(sum(counts) / n) for n in counts) / self.repeats(variable)
+        return total
+
+
+class Learner:
+    """`live` maps each relation, a tuple of (variable, shift), to (score, state, when counted)."""
+
+    def __init__(self, bits, relations, threshold, prune):
+        self.parse, self.threshold, self.prune = Parse(bits), threshold, prune
+        self.live, self.rejected, self.expressions = {}, set(), []
+        self.alphabets = [each.source if each.exclusive else None for each in bits.variables]
+        self.solid = [each.exclusive for each in bits.variables]
+        self.admit(
+            zip(variables, [member.shift for member in members], strict=True)
+            for (members,) in relations
+            for variables in itertools.product(*(member.variables for member in members))
+        )
+
+    def admit(self, relations):
+        parse = self.parse
+        for relation in relations:
+            members = sorted(relation, key=lambda member: (len(parse.lacks[member[0]]), member))
+            relation = tuple(
+                (variable, add(shift, members[0][1], -1)) for variable, shift in members
+            )
+            leaves = [leaf for member in relation for leaf in parse.leaves(*member)]
+            if relation not in self.live and len(set(leaves)) == len(leaves):
+                self.count(relation)
+
+    def count(self, relation):
+        scores = self.scores(relation)
+        if max(scores.values(), default=-1) < self.prune:
+            self.live.pop(relation, None)
+            return
+        states = [state for state in scores if (relation, state) not in self.rejected]
+        best = max(states, key=lambda state: (scores[state], state[::-1]), default=None)
+        self.live[relation] = (scores.get(best, 0), best, len(self.expressions))
+
+    def scores(self, relation):
+        parse, variables = self.parse, [variable for variable, _ in relation]
+        found = (
+            tuple(parse.at(State(*member, 1), cell) for member in relation) for cell in parse.cells
+        )
+        counts = Counter(state for state in found if set(state) <= {0, 1})
+        counts = {state: count / parse.repeats(variables[0]) for state, count in counts.items()}
+        n, scores = sum(counts.values()), {}
+        for state, k in counts.items():
+            if k < 2 or any(self.solid[v] and not s for v, s in zip(variables, state, strict=True)):
+                continue
+            alphabet = self.alphabets[variables[0]]
+            if alphabet and [self.alphabets[variable] for variable in variables] == [alphabet] * 2:
+                ones = [list(states.values()).count(1) for states in parse.states]
+                tokens = sum(n for n, a in zip(ones, self.alphabets, strict=True) if a == alphabet)
+                ratio = k * tokens / math.prod(ones[variable] for variable in variables)
+            else:
+                marginals = (
+                    sum(c for s, c in counts.items() if s[i] == state[i]) for i in range(len(state))
+                )
+                p = (k + math.prod(map(parse.prior, variables, state))) / (n + 1)
+                ratio = p / math.prod((marginal + 0.5) / (n + 1) for marginal in marginals)
+            scores[state] = max(0, k * math.log2(ratio))
+        return scores
+
+    def best(self):
+        """The leading relation, once its score is up to date."""
+        while self.live:
+            relation = max(self.live, key=lambda each: self.live[each][0])
+            if self.live[relation][2] == len(self.expressions) or not self.live[relation][0]:
+                return self.live[relation][0], relation
+            self.count(relation)
+        return 0, None
+
+    def run(self):
+        swept_at, swept_score = 0, math.inf
+        while True:
+            score, relation = self.best()
+            if swept_at == len(self.expressions):
+                swept_score = score
+            elif score <= max(self.threshold, 0.7 * swept_score):
+                swept_at = len(self.expressions)
+                for each in list(self.live):
+                    self.count(each)
+                continue
+            if score <= self.threshold:
+                return self.expressions
+            self.attempt(relation, self.live[relation][1])
+
+    def attempt(self, relation, values):
+        parse = self.parse.copy()
+        states = [State(*member, value) for member, value in zip(relation, values, strict=True)]
+        members = tuple(
+            s for s in states if parse.lacks[s.variable] == parse.lacks[states[0].variable]
+        )
+        new = Expression(len(parse.states), members, tuple(states[len(members) :]))
+        parse.join(new)
+        saves = self.parse.entropy() - parse.entropy()
+        if saves <= 1e-9:
+            self.rejected.add((relation, values))
+            self.count(relation)
+            return
+        self.parse = parse
+        self.expressions.append(new._replace(saves=saves))
+        alphabets = {self.alphabets[state.variable] for state in states}
+        self.alphabets.append(alphabets.pop() if len(alphabets) == 1 else None)
+        self.solid.append(any(self.solid[member.variable] for member in members))
+        # Ties go to the earlier relation, so these are made in the compiled learner's order.
+        parents = [r for m in members for r in reversed(self.live) if m.variable in dict(r)]
+        self.admit([copy for each in dict.fromkeys(parents) for copy in self.copies(each, new)])
+
+    def copies(self, relation, new):
+        ways = (
+            [(variable, shift)]
+            + [
+                (new.variable, add(shift, m.shift, -1))
+                for m in new.members
+                if m.variable == variable
+            ]
+            for variable, shift in reversed(relation)
+        )
+        return itertools.islice(itertools.product(*ways), 1, None)
