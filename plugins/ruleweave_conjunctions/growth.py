@@ -21,10 +21,10 @@ BATCH = 12
 SHARE = 0.15
 # The shares of its cost that a rule must gain to enter and to stay. They are under 1 because many
 # rules say nearly the same, and because a rule's gain is measured after shrinking it.
-ENTER = 0.8
-STAY = 0.3
+ENTER = 0.7
+STAY = 0.45
 # What it costs, in nats, to name a present rule that a candidate is a small change of.
-CHANGE = 2.0
+CHANGE = 3.0
 # Costs shrink with the noise that is left, but to no less than this share.
 LEAST_NOISE = 0.35
 TOLERANCE = 0.05  # nats, for each logit
