@@ -19,7 +19,7 @@ from numba.experimental import structref
 from numpy.typing import NDArray
 
 from ruleweave.compiling import cpu_seconds as cpu_seconds
-from ruleweave.fields import StructType
+from ruleweave.fields import StructType, Uncounted
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -64,6 +64,7 @@ def jit(function: Any = None, /, allocates: bool = True, **options: Any) -> Any:
     # The qualified name names the cache file. numba alone misses an edit to a callee's file.
     function.__qualname__ += "_" + _fingerprint(function.__module__)
     options = {"nogil": True, "error_model": "numpy", "_nrt": allocates, **options}
+    options |= {} if options["_nrt"] else {"pipeline_class": Uncounted}
     try:
         compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no cache folder can be written
@@ -96,6 +97,8 @@ def _fingerprint(name: str) -> str:
 
 def _origin(value: object, user: str) -> str | None:
     """The module behind an imported value, if compiled code in module `user` may build it in."""
+    if value is jit:
+        return __name__
     if isinstance(value, ModuleType):
         is_ours = value.__name__.startswith(("ruleweave", user.partition(".")[0]))
         return value.__name__ if is_ours and not hasattr(value, "__path__") else None

@@ -1,16 +1,39 @@
-"""How compiled code reads and sets the fields of a `@struct`.
+"""What `@jit(allocates=False)` needs of numba: the fields of a `@struct`, and no leaks.
 
-numba's own version of this insists on reference counting, which in a short function costs more
-than the work does. This one also serves functions compiled with `@jit(allocates=False)`.
+numba's own access to fields insists on reference counting, which in a short function costs more
+than the work does.
 """
 
 from typing import Any
 
 from numba import types
 from numba.core import cgutils, imputils
+from numba.core.compiler import Compiler
 from numba.core.runtime.context import NRTContext
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, lower_getattr_generic, lower_setattr_generic
+
+
+class Uncounted(Compiler):  # type: ignore[misc]
+    """Compiles a function that counts no references, but whose wrapper for Python does.
+
+    The wrapper takes a reference to each array and struct that it is given. numba's would never
+    give it back, so that whatever Python had once passed in would stay in memory for good.
+    """
+
+    def __init__(self, typing: Any, target: Any, *rest: Any) -> None:
+        super().__init__(typing, target, *rest)
+        plain = self.state.targetctx
+        counting = plain.subtarget(enable_nrt=True)
+        counting.nrt = NRTContext(counting, True)
+
+        def wrap(library: Any, function: Any, *others: Any, **named: Any) -> None:
+            # An argument that is returned comes without a reference of its own to release.
+            returns_one = plain.data_model_manager[function.restype].contains_nrt_meminfo()
+            context = plain if returns_one else counting
+            context.create_cpython_wrapper(library, function, *others, **named)
+
+        self.state.targetctx = plain.subtarget(create_cpython_wrapper=wrap)
 
 
 class StructType(types.StructRef):  # type: ignore[misc]

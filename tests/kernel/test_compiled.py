@@ -1,8 +1,12 @@
 import os
 import subprocess
 import sys
+import weakref
 
+import numpy as np
 import pytest
+
+from ruleweave.compiled import jit
 
 CALLEE = """
 from ruleweave.compiled import jit, struct
@@ -46,3 +50,21 @@ def test_it_runs_with_no_folder_for_a_cache_and_without_compiling(tmp_path, disa
     (blocked := tmp_path / "__pycache__").write_text("a file, so not even root can write in it")
     nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked / "x"))
     assert run(tmp_path, 3, NUMBA_DISABLE_JIT=disabled, **nowhere) == 106
+
+
+@jit(allocates=False)
+def first(array):
+    return array[0]
+
+
+@jit(allocates=False)
+def same(array):
+    return array
+
+
+def test_what_python_passes_to_uncounted_code_is_freed():
+    array = np.ones(3)
+    assert first(array) == same(array.copy())[0] == 1
+    alive = weakref.ref(array)
+    del array
+    assert alive() is None
