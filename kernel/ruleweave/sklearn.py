@@ -1,6 +1,7 @@
 """Estimators for scikit-learn. They take DataFrames and arrays, with text, dates and blanks."""
 
 import os
+import re
 from typing import Any, Literal, Self
 
 import attrs
@@ -13,11 +14,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ruleweave.errors import InputError
 from ruleweave.options import choose
+from ruleweave.tables.array_scorer import FEW_ROWS, ArrayScorer
 from ruleweave.tables.costs import Costs, decide
 from ruleweave.tables.examples import Examples, check_classes
 from ruleweave.tables.labels import Labels
-from ruleweave.tables.learner import DEFAULT_ENCODER, DEFAULT_PREDICTOR, Learner
-from ruleweave.tables.models.few_rows import ArrayScorer
+from ruleweave.tables.learner import DEFAULT_ENCODER, DEFAULT_PREDICTOR, Learner, informative
 from ruleweave.tables.models.scorecard import Scorecard
 from ruleweave.tables.output.explain import Explanation, explain
 from ruleweave.tables.output.show import show
@@ -29,6 +30,9 @@ from ruleweave.tables.saving.rule_file import to_rules
 from ruleweave.tables.table import Table
 
 __all__ = ["Reexpression", "RuleClassifier"]
+
+_NO_CLASS = "y has rows with no class (NaN or blank); leave them out"
+_ARRAY_COLUMN = re.compile(r"(?:^|(?<=\()|(?<=[DRT,] ))x\d+\b")
 
 
 class _TableEstimator(BaseEstimator):  # type: ignore[misc]
@@ -46,13 +50,14 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
         if not sheet.rows or not sheet.cells:
             raise InputError(f"expected rows and columns, found the shape {X.shape}")
         table = (sheet if rows is None else sheet.keep(rows)).table(dict.fromkeys(sheet.cells))
-        self._kinds = table.kinds
+        self._kinds, self._header = table.kinds, list(getattr(X, "columns", ()))
         return table
 
     def _sheet(self, X: Any) -> Sheet:
         check_is_fitted(self)
         X = self._checked(X)
-        if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
+        is_named = hasattr(self, "feature_names_in_") and hasattr(X, "columns")
+        if is_named or (self._header and set(self._header) <= set(getattr(X, "columns", ()))):
             return as_sheet(X)
         if X.shape[1] != self.n_features_in_:
             expected = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
@@ -103,14 +108,14 @@ class RuleClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
         self.classes_ = classes
         model = self.classifier_.model
         self._arrays = None
-        if isinstance(model, Scorecard) and not self.classifier_.expert:
-            self._arrays = ArrayScorer(model, list(self._kinds))
+        if isinstance(model, Scorecard):
+            self._arrays = ArrayScorer(model, self.classifier_.expert, list(self._kinds))
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Probabilities, in the order of `classes_`."""
-        is_plain = type(X) is np.ndarray and X.ndim == 2 and len(X) > 0
-        if is_plain and self._arrays and (proba := self._arrays.proba(X)) is not None:
+        rows = self._plain_rows(X) if self._arrays else None
+        if rows is not None and self._arrays and (proba := self._arrays.proba(rows)) is not None:
             return proba
         sheet = self._sheet(X)
         return self.classifier_.proba(sheet)
@@ -140,20 +145,23 @@ class RuleClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         save_model(self.classifier_, os.fspath(path))
 
+    def _plain_rows(self, X: Any) -> NDArray[Any] | None:
+        """An array as it is, or as objects a few rows of a list or of a frame like training's."""
+        if type(X) is np.ndarray:
+            return X
+        if type(X) is list and len(X) <= FEW_ROWS:
+            return np.array(X, object)
+        is_alike = hasattr(X, "iloc") and X.ndim == 2 and X.columns.tolist() == self._header
+        return X.to_numpy(object) if is_alike and len(X) <= FEW_ROWS else None
+
 
 def _labels(y: Any, sample_weight: Any) -> tuple[NDArray[Any], Labels]:
     if y is None:
         raise InputError("RuleClassifier requires y to be passed, but the target y is None")
     y = column_or_1d(y, warn=True)
-    if y.dtype == object:  # sorting many objects is slow, so only the distinct ones are sorted
-        seen = {each: place for place, each in enumerate(dict.fromkeys(y))}
-        places = np.fromiter(map(seen.__getitem__, y), np.intp, len(y))
-        if any(not text_of(each) for each in seen):
-            raise InputError("y has rows with no class; leave them out")
-        classes, order = np.unique(np.array(list(seen), object), return_inverse=True)
-        codes = order[places]
-    else:
-        classes, codes = np.unique(y, return_inverse=True)
+    classes, codes = _sorted_objects(y) if y.dtype == object else np.unique(y, return_inverse=True)
+    if not all(map(text_of, classes.tolist())):
+        raise InputError(_NO_CLASS)
     check_classification_targets(classes.repeat(3))  # or it warns that no class recurs
     weights = np.ones(len(y)) if sample_weight is None else np.array(sample_weight, np.float64)
     if weights.shape != y.shape or not (np.isfinite(weights) & (weights >= 0)).all():
@@ -161,6 +169,19 @@ def _labels(y: Any, sample_weight: Any) -> tuple[NDArray[Any], Labels]:
     if len(y) and not weights.any():
         raise InputError("every sample weight is zero")
     return classes, Labels(codes.astype(np.int32), len(classes), weights)
+
+
+def _sorted_objects(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """As `np.unique`, which would be slow: only the distinct objects are sorted."""
+    seen = {each: place for place, each in enumerate(dict.fromkeys(y))}
+    if not all(map(text_of, seen)):
+        raise InputError(_NO_CLASS)
+    are_text = {isinstance(each, str) for each in seen}
+    if len(are_text) > 1:
+        raise InputError("y mixes text with other classes; give them all as text")
+    distinct = np.array(list(seen), object if True in are_text else None)
+    classes, order = np.unique(distinct, return_inverse=True)
+    return classes, order[np.fromiter(map(seen.__getitem__, y), np.intp, len(y))]
 
 
 class Reexpression(TransformerMixin, _TableEstimator):  # type: ignore[misc]
@@ -189,20 +210,30 @@ class Reexpression(TransformerMixin, _TableEstimator):  # type: ignore[misc]
         """Learn expressions. The classes play no part."""
         options = {key: getattr(self, key) for key in ("threshold", "prune", "max_expressions")}
         plugin = choose("encoder", {"name": "reexpression", **options}).plugin
-        self.language_ = language = plugin.fit(self._training_table(X))
+        table = informative(self._training_table(X))
+        self._needs = table.kinds
+        self.language_ = language = plugin.fit(table)
         self.expressions_ = list(self.get_feature_names_out()[len(language.inputs) :])
         return self
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         """A column for each input bit, then each expression: 1 where it is 1 after reduction."""
-        table = self._sheet(X).table(self._kinds)
+        table = self._sheet(X).table(self._needs)
         bits = self.language_.transform(table)
         return np.array(bits.grid.unpack(bits.ones).T, np.float64)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """Each output column in words."""
+        """Each output column in words. `input_features` name the columns of an array."""
         check_is_fitted(self)
-        if input_features is not None and len(input_features) != self.n_features_in_:
-            raise InputError(f"input_features should have length equal to {self.n_features_in_}")
         indices = range(len(self.language_.variables))
-        return np.array([self.language_.describe(index) for index in indices], object)
+        names = [self.language_.describe(index) for index in indices]
+        if input_features is not None:
+            given = list(input_features)
+            if len(given) != self.n_features_in_:
+                raise InputError(f"input_features should have length equal to {len(self._kinds)}")
+            if given != list(getattr(self, "feature_names_in_", given)):
+                raise InputError("input_features is not equal to feature_names_in_")
+            if not self._header:
+                new = dict(zip(self._kinds, map(str, given), strict=True))
+                names = [_ARRAY_COLUMN.sub(lambda x: new.get(x[0], x[0]), name) for name in names]
+        return np.array(names, object)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 
 import attrs
 import numpy as np
@@ -16,7 +17,7 @@ from ruleweave_toolkit.bins import UNKNOWN, Bins, fit_bins
 MAX_BINS = 256
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Binariser:
     """A column of two bins is one bit. Any other is a bit for each bin, and these are siblings."""
 
@@ -27,7 +28,7 @@ class Binariser:
         """The conditions under which each bit is 1."""
         return [bins.cause(code) for bins in self.columns for code in _bit_codes(bins)]
 
-    @property
+    @cached_property
     def variables(self) -> tuple[Variable, ...]:
         """The bits, named by their conditions."""
         return tuple(variable for bins in self.columns for variable in _variables(bins))

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.tables.conditions import Cause, Condition
-from ruleweave.tables.table import Categories, Column, Numbers
+from ruleweave.tables.table import MAX_LEVELS, Categories, Column, Numbers
 
 UNKNOWN = -1
-MAX_LEVELS = 254
 
 
 @attrs.frozen
@@ -72,13 +71,13 @@ class Bins:
 def fit_bins(column: Column, count: int, weights: NDArray[np.float64] | None = None) -> Bins:
     """Bins for the commonest levels, or at most `count` intervals of about equal weight."""
     present = ~column.missing()
-    weights = None if weights is None else weights[present]
     blanks = not present.all()
     if isinstance(column, Numbers):
+        weights = None if weights is None else weights[present]
         values, totals = distinct(column.values[present], weights)
         cuts = tuple(cut_between(values[i], values[i + 1]) for i in quantile_gaps(totals, count))
         return Bins(column.name, cuts, None, blanks, column.kind == "date")
-    totals = np.bincount(column.codes[present], weights, len(column.levels)).astype(np.float64)
+    totals = column.totals(weights)
     ranked = sorted((-totals[code], column.levels[code]) for code in np.flatnonzero(totals))
     return Bins(column.name, (), tuple(sorted(name for _, name in ranked[:MAX_LEVELS])), blanks)
 

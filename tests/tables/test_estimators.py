@@ -4,6 +4,7 @@ import pytest
 from scipy.special import logit
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.naive_bayes import BernoulliNB
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -149,3 +150,35 @@ def test_reexpression_feeds_a_pipeline(rows):
     assert pipeline.score(frame, rows[1]) > 0.75
     flags = np.random.default_rng(0).integers(2, size=(50, 4))
     assert np.array_equal(Reexpression(max_expressions=0).fit_transform(flags), flags)
+
+
+def test_numbered_columns_are_found_by_their_numbers(rows):
+    frame = rows[0].set_axis(range(5), axis=1)
+    model = RuleClassifier().fit(frame, rows[1])
+    assert np.array_equal(model.predict_proba(frame.iloc[:, ::-1]), model.predict_proba(frame))
+
+
+def test_classes_may_be_objects_of_one_sort():
+    frame = pd.DataFrame({"x": [0, 1] * 20})
+    model = RuleClassifier().fit(frame, pd.Series([3, 10] * 20, dtype=object))
+    assert model.predict(frame[:2]).tolist() == [3, 10]
+    for odd, message in [("a", "mixes text"), (np.nan, "no class")]:
+        with pytest.raises(InputError, match=message):
+            model.fit(frame, pd.Series([3, odd] * 20))
+
+
+def test_reexpression_leaves_one_of_fifty_copies():
+    classes = np.arange(1000) % 2
+    bit = classes ^ (np.arange(1000) % 10 < 2)
+    copies = np.repeat(bit[:, None], 50, axis=1)
+    pipeline = make_pipeline(Reexpression(), BernoulliNB()).fit(copies, classes)
+    assert pipeline.predict_proba(copies).max(axis=1) == pytest.approx(0.8, abs=0.02)
+    assert pipeline[0].get_feature_names_out([f"c{n}" for n in range(50)])[50] == "c0 AND c1"
+
+
+def test_reexpression_keeps_rows_apart_and_leaves_out_identifiers():
+    flags = pd.DataFrame(np.random.default_rng(0).random((900, 9)).cumsum(axis=1) % 4 > 2)
+    transformer = Reexpression().fit(flags.add_prefix("f").assign(key=range(900)))
+    bits = transformer.transform(flags.add_prefix("f"))
+    assert bits.shape[1] == 9 + len(transformer.expressions_) > 9
+    assert len(np.unique(bits, axis=0)) == len(flags.drop_duplicates())

@@ -7,7 +7,6 @@ import pytest
 
 from limits import refusal
 from ruleweave.errors import InputError
-from ruleweave.tables import read
 from ruleweave.tables.examples import read_examples
 from ruleweave.tables.reading.frames import as_table
 from ruleweave.tables.table import Categories
@@ -221,7 +220,7 @@ def test_damaged_files_give_a_table_or_a_message(load):
 def test_limits(tmp_path, load):
     huge = tmp_path / "huge.csv"
     with huge.open("wb") as file:
-        file.truncate(read.MAX_CSV_BYTES + 1)
+        file.truncate(csv_file.MAX_CSV_BYTES + 1)
     assert "larger than the limit" in refusal("evaluate", huge, "--target", "class")
     with pytest.raises(InputError, match="more columns than the limit"):
         load(",".join(f"c{n}" for n in range(20_001)) + ",class\n" + "1," * 20_001 + "a\n")

@@ -1,6 +1,8 @@
 """A fitted classifier of tables: a model, an expert's adjustment, and costs."""
 
+import logging
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.tables.costs import decide
-from ruleweave.tables.examples import warn_of_lookalikes
 from ruleweave.tables.models.pipeline import Pipeline
 from ruleweave.tables.models.scorecard import Scorecard
 from ruleweave.tables.reading.csv_file import read_csv
 from ruleweave.tables.reading.frames import as_sheet
+from ruleweave.tables.reading.sheet import categories
 from ruleweave.tables.rules.expert import Expert
 from ruleweave.tables.rules.findings import Finding
-from ruleweave.tables.table import Categories, Kind, Table
+from ruleweave.tables.table import Categories, Column, Kind, Table
+
+_MANY_ROWS = 20
+_log = logging.getLogger("ruleweave")
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Classifier:
     """Its methods take the path of a CSV file, a DataFrame, a mapping of columns, or a `Table`.
 
@@ -34,7 +39,7 @@ class Classifier:
     costs: NDArray[np.float64] | None = None
     findings: tuple[Finding, ...] = ()
 
-    @property
+    @cached_property
     def needs(self) -> dict[str, Kind]:
         """The columns that predictions depend on. Others may be absent, or hold anything."""
         used = self.model.columns | self.expert.columns
@@ -43,10 +48,7 @@ class Classifier:
     def table(self, data: Any) -> Table:
         """The columns that are needed, found by name and read as they were in training."""
         sheet = read_csv(Path(data), self.kinds) if isinstance(data, str | Path) else as_sheet(data)
-        table = sheet.table(self.needs)
-        if sheet.source is not None:
-            self._warn_of_slips(table)
-        return table
+        return Table(tuple(map(self._respelt, sheet.table(self.needs).columns)), sheet.rows)
 
     def proba(self, data: Any) -> NDArray[np.float64]:
         """Probabilities, shape (rows, classes)."""
@@ -57,12 +59,22 @@ class Classifier:
         """Each row's class: the likeliest, or with costs the cheapest."""
         return [self.classes[code] for code in decide(self.proba(data), self.costs).tolist()]
 
-    def _warn_of_slips(self, table: Table) -> None:
-        """A misspelt value would count for nothing, as any new value does."""
-        named: dict[str, set[str]] = {}
-        for term in self.model.terms if isinstance(self.model, Scorecard) else ():
-            for condition in term.cause:
-                named.setdefault(condition.column, set()).update(map(str, condition.values))
-        for column in table.columns:
-            if isinstance(column, Categories):
-                warn_of_lookalikes(column.name, {*column.levels, *named.get(column.name, ())})
+    def _respelt(self, column: Column) -> Column:
+        """A known value, written another way, would count for nothing, as a new value does."""
+        tally = self.model.tallies.get(column.name)
+        if not isinstance(column, Categories) or not tally or tally.rows.keys() >= {*column.levels}:
+            return column
+        terms = self.model.terms if isinstance(self.model, Scorecard) else ()
+        causes = [*self.expert.causes, *(term.cause for term in terms)]
+        tests = (test for cause in causes for test in cause if test.column == column.name)
+        named = {value for test in tests for value in test.values}
+        spelt = [level if level in named else tally.spelling(level) for level in column.levels]
+        for level, known, rows in zip(column.levels, spelt, column.totals(), strict=True):
+            if rows and level != known:
+                _log.info("Read %r in the column %r as %r.", level, column.name, known)
+                break
+        column = categories(column.name, spelt, column.codes)
+        present = ~column.missing()
+        if present.sum() >= _MANY_ROWS and tally.unknown(column, named)[present].all():
+            _log.warning("Training saw none of the values in the column %r.", column.name)
+        return column

@@ -1,7 +1,7 @@
 """Conditions on a row's raw cells. Learned rules and an expert's rules mean the same by them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.parsing import quote
-from ruleweave.tables.table import Categories, Table
+from ruleweave.tables.table import Categories, Kind, Table
 
-Operator = Literal["=", "!=", "<", "<=", ">", ">=", "in", "is missing", "is present"]
+Operator = Literal["=", "!=", "<", "<=", ">", ">=", "in", "not in", "is missing", "is present"]
 Value = float | str
 
 EPOCH = datetime(1970, 1, 1)
@@ -33,6 +33,16 @@ class Condition:
     value: Value | tuple[Value, ...] | None = None
     dated: bool = False
 
+    @classmethod
+    def of(
+        cls, column: str, kind: Kind, operator: Operator, values: Sequence[Value] = ()
+    ) -> "Condition":
+        """The condition that names these values, on a column of this kind."""
+        if operator in ("is missing", "is present"):
+            return cls(column, operator)
+        value = tuple(values) if operator in ("in", "not in") else values[0]
+        return cls(column, operator, value, kind == "date")
+
     @property
     def values(self) -> tuple[Value, ...]:
         """Every value that the condition names."""
@@ -45,7 +55,7 @@ class Condition:
         column = table[self.column]
         if self.value is None:
             return column.missing() if self.operator == "is missing" else ~column.missing()
-        wanted = self.operator != "!="
+        wanted = self.operator not in ("!=", "not in")
         if isinstance(column, Categories):
             named = set(self.values)
             return column.spread(((each in named) == wanted for each in column.levels), False, bool)
@@ -55,7 +65,7 @@ class Condition:
 
     def __str__(self) -> str:
         values = ", ".join(format_value(value, self.dated) for value in self.values)
-        shown = f"{{{values}}}" if self.operator == "in" else values
+        shown = f"{{{values}}}" if isinstance(self.value, tuple) else values
         return f"{format_name(self.column)} {self.operator} {shown}".rstrip()
 
 
@@ -69,6 +79,11 @@ def matches(cause: Iterable[Condition], table: Table) -> NDArray[np.bool_]:
     for condition in cause:
         met &= condition.holds(table)
     return met
+
+
+def tested_columns(cause: Iterable[Condition]) -> tuple[str, ...]:
+    """The columns that a cause tests, each once."""
+    return tuple(dict.fromkeys(condition.column for condition in cause))
 
 
 def format_cause(cause: Iterable[Condition]) -> str:

@@ -43,8 +43,9 @@ class Readable(Protocol):
     def causes(self) -> Sequence[Cause]:
         """One per bit, which is 1 exactly where all its conditions hold.
 
-        A bit that tests several columns is always defined. Negate a level with `in` and the other
-        levels that training saw: `!=` also holds for new ones.
+        A bit that tests several columns is always defined; the scorecard then averages it over a
+        cell that training never saw. Negate a level with `in` and the other levels that training
+        saw: `!=` also holds for new ones.
         """
 
     def transform(self, data: Table | Bits) -> Bits:

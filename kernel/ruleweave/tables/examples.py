@@ -12,7 +12,7 @@ from ruleweave.errors import InputError
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.reading.csv_file import read_csv
 from ruleweave.tables.reading.sheet import Sheet, categories, release_memory
-from ruleweave.tables.spelling import MARKERS, as_number, find_name, folded
+from ruleweave.tables.spelling import MARKERS, as_number, find_name, likeness
 from ruleweave.tables.table import Categories, Kind, Numbers, Rows, Table
 
 MAX_CLASSES = 256
@@ -58,7 +58,7 @@ def read_examples(
             raise InputError(f"there is no column to predict {target!r} from", path)
     for column in examples.table.columns:
         if isinstance(column, Categories):
-            warn_of_lookalikes(column.name, column.levels)
+            _warn_of_lookalikes(column.name, column.levels)
     return examples
 
 
@@ -107,20 +107,13 @@ def _classes(sheet: Sheet, target: str) -> tuple[tuple[str, ...], NDArray[np.int
 
 def _merge_slips(column: Categories) -> Categories:
     """A typing slip makes no class of its own: it takes the commonest spelling."""
-    counts = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:]
     usual: dict[str, str] = {}
-    for code in np.argsort(-counts, kind="stable")[: 2 * MAX_CLASSES]:
+    for code in np.argsort(-column.totals(), kind="stable")[: 2 * MAX_CLASSES]:
         name = column.levels[code]
-        if usual.setdefault(_likeness(name), name) != name:
-            _log.info("Read the class %r as %r.", name, usual[_likeness(name)])
-    names = (usual.get(_likeness(name), name) for name in column.levels)
+        if usual.setdefault(likeness(name), name) != name:
+            _log.info("Read the class %r as %r.", name, usual[likeness(name)])
+    names = (usual.get(likeness(name), name) for name in column.levels)
     return categories(column.name, names, column.codes)
-
-
-def _likeness(text: str) -> str:
-    """What is left without case, width and a full stop. In codes such as Aa, case matters."""
-    key = folded(text).removesuffix(".")
-    return key if len(key) > 2 else text
 
 
 def _weights(sheet: Sheet, name: str) -> NDArray[np.float64]:
@@ -142,11 +135,11 @@ def check_classes(classes: Sequence[str], source: object = None) -> None:
         raise InputError("the target holds continuous values, not classes", source)
 
 
-def warn_of_lookalikes(column: str, levels: Collection[str]) -> None:
+def _warn_of_lookalikes(column: str, levels: Collection[str]) -> None:
     """Name two values that differ only as typing slips do. Text is compared exactly."""
     seen: dict[str, str] = {}
     for level in sorted(levels) if len(levels) <= 1000 else ():
-        if (other := seen.setdefault(_likeness(level), level)) != level:
+        if (other := seen.setdefault(likeness(level), level)) != level:
             message = "%r and %r in the column %r look alike, but count as different values."
             _log.warning(message, other, level, column)
             return

@@ -15,6 +15,7 @@ from ruleweave.tables.labels import Labels, as_counts
 from ruleweave.tables.models.folding import fold
 from ruleweave.tables.models.pipeline import Pipeline
 from ruleweave.tables.models.scorecard import Scorecard
+from ruleweave.tables.models.tally import tally_columns
 from ruleweave.tables.rules.findings import consult
 from ruleweave.tables.rules.vocabulary import TableRules, read_table_rules
 from ruleweave.tables.table import Categories, Column, Table
@@ -63,9 +64,7 @@ class Learner:
         labels = attrs.evolve(examples.labels, weights=as_counts(examples.labels.weights))
         expert, findings = consult(self.rules, attrs.evolve(examples, labels=labels))
         costs = cost_matrix(self.costs, classes)
-        filled = (each for each in table.columns if not each.missing().all())
-        useful = (each.name for each in filled if not is_identifier(each, labels))
-        model = self._model(table.select(useful), labels)
+        model = self._model(informative(table), labels)
         return Classifier(examples.target, classes, table.kinds, model, expert, costs, findings)
 
     def _model(self, table: Table, labels: Labels) -> Scorecard | Pipeline:
@@ -79,20 +78,26 @@ class Learner:
         if isinstance(encoder, Readable) and isinstance(predictor, Additive):
             return fold(encoder, predictor.effects, table, labels)
         choices = (self.encoder, self.predictor)
-        return Pipeline(choices, encoder, predictor, table.kinds, bits.totals()[0])
+        tallies = tally_columns(table, labels, {})
+        return Pipeline(choices, encoder, predictor, table.kinds, bits.totals()[0], tallies)
 
 
-def is_identifier(column: Column, labels: Labels) -> bool:
+def informative(table: Table) -> Table:
+    """The table without the columns that are empty or only identify the rows."""
+    filled = (each for each in table.columns if not each.missing().all())
+    return table.select(each.name for each in filled if not is_identifier(each))
+
+
+def is_identifier(column: Column) -> bool:
     """Text that hardly ever repeats, or whole numbers that never do and are named like a key.
 
     A numbered key would give away a file that is sorted by class.
     """
-    if len(labels) < _ENOUGH_ROWS:
-        return False
     if isinstance(column, Categories):
-        present = column.codes >= 0
-        distinct = np.count_nonzero(np.bincount(column.codes[present]))
-        return bool(distinct >= _ENOUGH_ROWS and distinct > 0.9 * present.sum())
+        totals = column.totals()
+        distinct = np.count_nonzero(totals)
+        return bool(distinct >= _ENOUGH_ROWS and distinct > 0.9 * totals.sum())
     if column.kind != "number" or not _ID_NAME.fullmatch(column.name[-100:]):
         return False
-    return bool((column.values % 1 == 0).all() and len(np.unique(column.values)) == len(labels))
+    values = column.values
+    return bool((values % 1 == 0).all() and len(np.unique(values)) == len(values) >= _ENOUGH_ROWS)

@@ -12,6 +12,7 @@ MARKERS = frozenset(
         *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
     }
 )
+TRUTHS = {"false": 0.0, "true": 1.0}
 
 
 def clean(text: str) -> str:
@@ -29,6 +30,19 @@ def as_number(text: str) -> float | None:
     if not re.fullmatch(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?", text[:400]):
         return None
     return float(text[:400]) if len(text) <= 400 and abs(float(text)) <= 1e308 else None
+
+
+def likeness(text: str) -> str:
+    """What is left without case, width and a full stop. In codes such as Aa, case matters."""
+    key = folded(text).removesuffix(".")
+    return key if len(key) > 2 else text
+
+
+def meaning(text: str) -> str | float:
+    """What is left of a value however a program rewrites it: True, TRUE, 1, 1.0 and 01 agree."""
+    number = as_number(text)
+    is_exact = number is not None and abs(number) < 1e15
+    return number or 0.0 if is_exact else TRUTHS.get(text.lower(), likeness(text))
 
 
 def find_name(name: str, names: Collection[str]) -> str | None:

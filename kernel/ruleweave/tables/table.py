@@ -13,6 +13,8 @@ from ruleweave.errors import InputError, unknown
 Kind = Literal["number", "date", "text"]
 Rows = NDArray[np.integer[Any]] | NDArray[np.bool_] | slice
 MISSING = -1
+MAX_LEVELS = 254
+"""Learners tell this many levels of a column apart: the commonest."""
 
 
 @attrs.frozen(eq=False)
@@ -49,6 +51,10 @@ class Categories:
         """The same column, with only these rows."""
         return Categories(self.name, self.codes[rows], self.levels)
 
+    def totals(self, weights: NDArray[np.float64] | None = None) -> NDArray[Any]:
+        """How many rows, or how much weight, each level has."""
+        return np.bincount(self.codes + 1, weights, len(self.levels) + 1)[1:]
+
     def spread(self, by_level: Iterable[Any], missing: Any, dtype: Any) -> NDArray[Any]:
         """One value per row, from one value per level and one for missing cells."""
         return np.array([*by_level, missing], dtype).take(self.codes)
@@ -63,6 +69,11 @@ class Table:
 
     columns: tuple[Column, ...]
     rows: int
+
+    @classmethod
+    def of(cls, column: Column) -> "Table":
+        """A table of one column."""
+        return cls((column,), len(column.values if isinstance(column, Numbers) else column.codes))
 
     @cached_property
     def by_name(self) -> dict[str, Column]:

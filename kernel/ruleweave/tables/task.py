@@ -63,7 +63,7 @@ class ClassifyTask:
         examples = read_examples(
             self.data, self.target, weights=self.weights, ignore=self.ignore, text=self.text
         )
-        keys = [c.name for c in examples.table.columns if is_identifier(c, examples.labels)]
+        keys = [c.name for c in examples.table.columns if is_identifier(c)]
         if keys:
             names = ", ".join(map(repr, keys))
             logging.getLogger("ruleweave").info("Left out what only identifies rows: %s.", names)

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.tables.conditions import Cause, Condition, matches
+from ruleweave.tables.conditions import Cause, Condition, matches, tested_columns
 from ruleweave.tables.contracts import Effects, Readable
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.models.partition import Partition, partitions
 from ruleweave.tables.models.scorecard import Scorecard, Term
+from ruleweave.tables.models.tally import BLANK, Tally, tally_columns
 from ruleweave.tables.table import Categories, Column, Table
 
 Floats = NDArray[np.float64]
@@ -21,7 +21,7 @@ _DECIMALS = 4  # the model itself is rounded, so that its rule file is short and
 def fold(encoder: Readable, effects: Effects, table: Table, labels: Labels) -> Scorecard:
     """Each column's bits become one table of disjoint lines; other bits become rules."""
     causes = encoder.causes
-    tested = [{condition.column for condition in cause} for cause in causes]
+    tested = list(map(tested_columns, causes))
     rules = [bit for bit, columns in enumerate(tested) if len(columns) != 1]
     bits_of: dict[str, list[int]] = {}
     for bit, columns in enumerate(tested):
@@ -36,7 +36,9 @@ def fold(encoder: Readable, effects: Effects, table: Table, labels: Labels) -> S
     rarer = int(labels.totals().argmin())
     base = effects.base + effects.zero[rules].sum(axis=0)
     terms = [Term((), tuple(_tidy(base[None], rarer)[0].tolist()), table.rows)]
-    terms += _rules([causes[bit] for bit in rules], (effects.one - effects.zero)[rules], table)
+    joint = [causes[bit] for bit in rules]
+    tallies = tally_columns(table, labels, partitions(joint, table.kinds))
+    terms += _rules(joint, (effects.one - effects.zero)[rules], table, tallies)
     for name, part in parts.items():
         own = bits_of[name]
         ones = np.array([part.passing(causes[bit]) for bit in own], np.float64)
@@ -45,16 +47,14 @@ def fold(encoder: Readable, effects: Effects, table: Table, labels: Labels) -> S
             zeros = probed.states(own)[:, : len(part)] == 0
             by_case += np.einsum("bc,bk->ck", zeros.astype(np.float64), effects.zero[own])
         terms += _lines(part, _tidy(by_case, rarer).tolist(), table[name])
-    return Scorecard(tuple(terms), table.kinds, labels.classes)
+    return Scorecard(tuple(terms), table.kinds, labels.classes, tallies)
 
 
 def _with_seen_levels(part: Partition, column: Column) -> Partition:
     """A level that no condition names still has an effect, if training saw it."""
     if not isinstance(column, Categories):
         return part
-    counts = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:]
-    seen = {column.levels[code] for code in np.flatnonzero(counts)}
-    return attrs.evolve(part, levels=tuple(sorted({*part.levels, *seen})))
+    return part.with_levels(column.levels[code] for code in np.flatnonzero(column.totals()))
 
 
 def _probe(table: Table, parts: dict[str, Partition]) -> Table:
@@ -75,16 +75,29 @@ def _tidy(effects: Floats, rarer: int) -> Floats:
     return np.asarray(np.round(effects - centre[:, None], _DECIMALS) + 0.0, np.float64)
 
 
-def _rules(causes: list[Cause], effects: Floats, table: Table) -> list[Term]:
+def _rules(
+    causes: list[Cause], effects: Floats, table: Table, tallies: dict[str, Tally]
+) -> list[Term]:
     """Strongest first, each written for the classes that it singles out."""
     middle = np.sort(effects, axis=1)[:, (effects.shape[1] - 1) // 2, None]
     rounded = np.round(effects - middle, _DECIMALS) + 0.0
-    terms = [
-        Term(cause, tuple(each), int(np.count_nonzero(matches(cause, table))))
-        for cause, each in zip(causes, rounded.tolist(), strict=True)
-        if any(each)
-    ]
+    terms = []
+    for cause, each in zip(causes, rounded.tolist(), strict=True):
+        if any(each):
+            short = tuple(_shortest(test, tallies.get(test.column)) for test in cause)
+            support = int(np.count_nonzero(matches(cause, table)))
+            terms.append(Term(short, tuple(each), support, averaged=True))
     return sorted(terms, key=lambda term: -(term.rows or 0) * max(map(abs, term.effects)))
+
+
+def _shortest(condition: Condition, tally: Tally | None) -> Condition:
+    """Most of a column's levels are better named by the few that are left out."""
+    if condition.operator != "in" or tally is None or tally.kind != "text":
+        return condition
+    others = [level for level in tally.rows if level not in (BLANK, *condition.values)]
+    if not 0 < len(others) < len(condition.values):
+        return condition
+    return Condition.of(condition.column, "text", "not in" if others[1:] else "!=", others)
 
 
 def _lines(part: Partition, by_case: list[list[float]], column: Column) -> Iterator[Term]:
@@ -103,7 +116,5 @@ def _lines(part: Partition, by_case: list[list[float]], column: Column) -> Itera
 
 
 def _levels(part: Partition, cases: list[int]) -> Cause:
-    levels = tuple(part.levels[case] for case in cases)
-    if len(levels) == 1:
-        return (Condition(part.column, "=", levels[0]),)
-    return (Condition(part.column, "in", levels),)
+    levels = [part.levels[case] for case in cases]
+    return (Condition.of(part.column, "text", "in" if levels[1:] else "=", levels),)

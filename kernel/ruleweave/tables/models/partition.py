@@ -1,6 +1,6 @@
 """The ways in which some conditions on one column can fall, as a finite list of cases."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import attrs
@@ -47,14 +47,10 @@ class Partition:
         codes = np.array([*range(len(self) - 1), MISSING], np.int32)
         return Categories(self.column, codes, (*self.levels, " no cell is padded "))
 
-    @cached_property
-    def _table(self) -> Table:
-        return Table((self.examples,), len(self))
-
     def passing(self, cause: Cause) -> NDArray[np.bool_]:
         """Which cases meet a cause's conditions on this column."""
         own = (condition for condition in cause if condition.column == self.column)
-        return matches(own, self._table)
+        return matches(own, Table.of(self.examples))
 
     def positions(self, column: Column) -> NDArray[np.float64]:
         """The cells as numbers to compare with `edges`; NaN where they are missing."""
@@ -65,7 +61,19 @@ class Partition:
 
     def cases(self, column: Column) -> NDArray[np.intp]:
         """Each cell's case."""
-        return np.searchsorted([*self.edges, np.inf], self.positions(column))
+        return self.cases_at(self.positions(column))
+
+    def cases_at(self, positions: NDArray[np.float64]) -> NDArray[np.intp]:
+        """The case of each position."""
+        return self._ends.searchsorted(positions)
+
+    def with_levels(self, levels: Iterable[str]) -> "Partition":
+        """The same partition, with a case for each of these levels too."""
+        return attrs.evolve(self, levels=tuple(sorted({*self.levels, *levels})))
+
+    @cached_property
+    def _ends(self) -> NDArray[np.float64]:
+        return np.append(self.edges, np.inf)
 
     def span(self, first: int, last: int) -> Cause:
         """The conditions that select a run of cases of a column of numbers."""
@@ -80,6 +88,17 @@ class Partition:
             high, shut = self.bounds[last]
             cause.append(Condition(self.column, "<=" if shut else "<", high, dated))
         return tuple(cause) or (Condition(self.column, "is present"),)
+
+
+def positions(
+    parts: Sequence[Partition], table: Table, step: int
+) -> Iterator[tuple[slice, NDArray[np.float64]]]:
+    """At least one block of up to `step` rows, with their positions: shape (partitions, rows)."""
+    columns = [part.positions(table[part.column]) for part in parts]
+    for start in range(0, max(1, table.rows), step):
+        rows = slice(start, min(start + step, table.rows))
+        block = np.array([column[rows] for column in columns], np.float64)
+        yield rows, block.reshape(len(columns), rows.stop - start)
 
 
 def partitions(causes: Iterable[Cause], kinds: Mapping[str, Kind]) -> dict[str, Partition]:

@@ -11,6 +11,7 @@ from ruleweave.grids.bits import Bits
 from ruleweave.options import STORED, Choice, choose, plain
 from ruleweave.tables.contracts import Additive, Describing, Effects, Encoder, Predictor, State
 from ruleweave.tables.models.scorecard import Ledger
+from ruleweave.tables.models.tally import Tally
 from ruleweave.tables.table import Categories, Kind, Numbers, Table
 
 _ROWS_AT_ONCE = 1 << 16
@@ -25,6 +26,7 @@ class Pipeline:
     predictor: Predictor
     kinds: Mapping[str, Kind]
     support: NDArray[np.int64]
+    tallies: Mapping[str, Tally]
 
     @property
     def columns(self) -> frozenset[str]:
@@ -50,9 +52,11 @@ class Pipeline:
 
     def proba(self, table: Table) -> NDArray[np.float64]:
         """Probabilities, shape (rows, classes)."""
-        starts = range(0, max(1, table.rows), _ROWS_AT_ONCE)
+        if table.rows <= _ROWS_AT_ONCE:
+            return np.exp(self.predictor.log_proba(self.bits(table)))
+        starts = range(0, table.rows, _ROWS_AT_ONCE)
         parts = (table.take(slice(start, start + _ROWS_AT_ONCE)) for start in starts)
-        return np.concatenate([np.exp(self.predictor.log_proba(self.bits(p))) for p in parts])
+        return np.concatenate(list(map(self.proba, parts)))
 
     def ledger(self, table: Table) -> Ledger:
         """The states that hold in each row. A predictor with no terms is one reason."""
@@ -81,7 +85,9 @@ class Pipeline:
         }
 
 
-def load_pipeline(state: State, kinds: Mapping[str, Kind], classes: int) -> Pipeline:
+def load_pipeline(
+    state: State, kinds: Mapping[str, Kind], classes: int, tallies: Mapping[str, Tally]
+) -> Pipeline:
     """Rebuild a pipeline, and try it on one row, so that parts that do not fit are found now."""
     first, second = state["choices"]
     choices = choose("encoder", first, STORED), choose("predictor", second, STORED)
@@ -91,6 +97,7 @@ def load_pipeline(state: State, kinds: Mapping[str, Kind], classes: int) -> Pipe
         choices[1].plugin.load(state["predictor"]),
         {name: kinds[name] for name in state["columns"]},
         np.asarray(state["support"]).astype(np.int64, casting="safe"),
+        tallies,
     )
     bits = pipeline.bits(blank_row(kinds))
     scores = pipeline.predictor.log_proba(bits)

@@ -8,7 +8,15 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.tables.conditions import Cause, format_cause, format_name, format_number, matches
+from ruleweave.tables.conditions import (
+    Cause,
+    format_cause,
+    format_name,
+    format_number,
+    matches,
+    tested_columns,
+)
+from ruleweave.tables.models.tally import Tally
 from ruleweave.tables.table import Kind, Table
 
 if TYPE_CHECKING:
@@ -19,29 +27,33 @@ MAX_EFFECT = 1e6
 
 @attrs.frozen
 class Term:
-    """What is added to each class's score where `cause` holds, as it did in `rows` of training."""
+    """What is added to each class's score where `cause` holds, as it did in `rows` of training.
+
+    An `averaged` term counts in part where a cell is unknown: see `Tally.share`.
+    """
 
     cause: Cause
     effects: tuple[float, ...]
     rows: int | None = None
+    averaged: bool = False
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that the cause tests. A term that tests several is a rule."""
-        return tuple(dict.fromkeys(condition.column for condition in self.cause))
+        return tested_columns(self.cause)
 
 
 @attrs.frozen(eq=False)
 class Ledger:
     """Why rows scored as they did: term i, called `names[i]`, adds `effects[i]` where it `holds`.
 
-    `effects` has shape (terms, classes), and `holds` has shape (terms, rows). Terms of one of the
-    `groups` make one reason, under the name of the first that holds.
+    `effects` has shape (terms, classes). `holds` has shape (terms, rows), and is a share of the
+    effect from 0 to 1. Terms of one of the `groups` make one reason, named by the first that holds.
     """
 
     names: Sequence[str]
     effects: NDArray[np.float64]
-    holds: NDArray[np.bool_]
+    holds: NDArray[np.float64] | NDArray[np.bool_]
     groups: Sequence[object]
 
 
@@ -52,6 +64,7 @@ class Scorecard:
     terms: tuple[Term, ...]
     kinds: Mapping[str, Kind]
     classes: int
+    tallies: Mapping[str, Tally] = attrs.Factory(dict)
 
     @property
     def rules(self) -> list[Term]:
@@ -82,9 +95,7 @@ class Scorecard:
         """The terms as look-up tables."""
         from ruleweave.tables.models.lookup import build_scorer
 
-        tested = [at for at, term in enumerate(self.terms) if term.cause]
-        causes = [self.terms[at].cause for at in tested]
-        return build_scorer(self.base, causes, self._effects[tested], self.kinds)
+        return build_scorer(self)
 
     def proba(self, table: Table) -> NDArray[np.float64]:
         """Probabilities, shape (rows, classes)."""
@@ -92,9 +103,16 @@ class Scorecard:
 
     def ledger(self, table: Table) -> Ledger:
         """The terms that hold in each row."""
-        holds = np.array([matches(term.cause, table) for term in self.terms], np.bool_)
+        holds = np.array([self._share(term, table) for term in self.terms], np.float64)
         holds = holds.reshape(len(self.terms), table.rows)
         return Ledger(self._names, self._effects, holds, self._names)
+
+    def _share(self, term: Term, table: Table) -> NDArray[np.float64]:
+        tallied = [name for name in term.columns if term.averaged and name in self.tallies]
+        share = matches((c for c in term.cause if c.column not in tallied), table).astype(float)
+        for name in tallied:
+            share *= self.tallies[name].share(term.cause, table[name])
+        return share
 
     @cached_property
     def _names(self) -> list[str]:
@@ -124,4 +142,4 @@ def format_term(term: Term, classes: Sequence[str]) -> str:
         if effect
     ]
     effects = ", ".join(changes) or f"{format_name(classes[0])} += 0"
-    return f"{format_cause(term.cause)} -> {effects}".lstrip()
+    return f"{format_cause(term.cause)} -> {effects}{' @ averaged' * term.averaged}".lstrip()

@@ -5,7 +5,6 @@ from typing import Any
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
 from ruleweave.tables.classifier import Classifier
 from ruleweave.tables.conditions import format_name
@@ -80,7 +79,7 @@ def _explain(classifier: Classifier, table: Table, first_row: int) -> Iterator[E
     logs = np.log(after.clip(_CERTAIN))
     for row, chosen in enumerate(decide(after, classifier.costs).tolist()):
         other = int(np.where(np.arange(len(classes)) == chosen, -np.inf, logs[row]).argmax())
-        reasons = _reasons(ledger, np.flatnonzero(ledger.holds[:, row]), chosen, other)
+        reasons = _reasons(ledger, row, chosen, other)
         score, adjustment = sum(reason.effect for reason in reasons), None
         if voices[row]:
             final = float(logs[row, chosen] - logs[row, other])
@@ -97,12 +96,16 @@ def _explain(classifier: Classifier, table: Table, first_row: int) -> Iterator[E
         )
 
 
-def _reasons(ledger: Ledger, held: NDArray[np.intp], chosen: int, other: int) -> tuple[Reason, ...]:
-    effects = ledger.effects[held, chosen] - ledger.effects[held, other]
+def _reasons(ledger: Ledger, row: int, chosen: int, other: int) -> tuple[Reason, ...]:
+    held = np.flatnonzero(ledger.holds[:, row])
+    shares = ledger.holds[held, row]
+    effects = shares * (ledger.effects[held, chosen] - ledger.effects[held, other])
     names: dict[object, str] = {}
     sums: dict[object, float] = {}
-    for term, effect in zip(held.tolist(), effects.tolist(), strict=True):
-        names.setdefault(group := ledger.groups[term], ledger.names[term])
+    for term, share, effect in zip(held.tolist(), shares.tolist(), effects.tolist(), strict=True):
+        doubt = "" if share == 1 else f" (a cell is unknown; counted at {share:.0%})"
+        group = (ledger.groups[term], doubt)
+        names.setdefault(group, ledger.names[term] + doubt)
         sums[group] = sums.get(group, 0.0) + effect
     reasons = (Reason(names[group], total) for group, total in sums.items() if total)
     return tuple(sorted(reasons, key=lambda reason: -abs(reason.effect)))

@@ -72,7 +72,11 @@ def column_sections(classifier: Classifier) -> Iterator[Section]:
     header = ["", "rows", *(format_name(classifier.classes[label]) for label in shown)]
     for name, terms in ranked_tables(classifier).items():
         lines = [
-            [format_cause(term.cause), _rows(term), *(f"{e:+.2f}" for e in effects_of(term, shown))]
+            [
+                format_cause(term.cause),
+                _rows(term),
+                *(f"{e:+z.2f}" for e in effects_of(term, shown)),
+            ]
             for term in terms
         ]
         yield Section(f"Column {format_name(name)}", header, lines)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ruleweave.tables.reading.arrow import BadCell, Texts, filled, from_numpy, to_numpy
-from ruleweave.tables.spelling import MARKERS
+from ruleweave.tables.spelling import MARKERS, TRUTHS
 
 _OTHER = {".": ",", ",": "."}
 _CURRENCY = "$€£¥₹"
@@ -105,7 +105,7 @@ def read_numbers(distinct: Texts, mark: str) -> tuple[NDArray[np.float64], NDArr
     for index, text in zip(
         np.flatnonzero(others), distinct.filter(from_numpy(others)).to_pylist(), strict=True
     ):
-        number = _read_dressed(text, mark, units)
+        number = TRUTHS.get(text.lower(), _read_dressed(text, mark, units))
         values[index], bad[index] = np.nan if number is None else number, number is None
     return values, bad
 

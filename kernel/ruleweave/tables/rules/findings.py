@@ -12,7 +12,7 @@ from ruleweave.errors import InputError, unknown
 from ruleweave.tables.conditions import Cause, matches
 from ruleweave.tables.examples import Examples
 from ruleweave.tables.models.scorecard import Term, format_term
-from ruleweave.tables.rules.expert import Belief, Expert, RuleSet
+from ruleweave.tables.rules.expert import Belief, Blend, Expert, RuleSet
 from ruleweave.tables.rules.syntax import BeliefLine, TermLine
 from ruleweave.tables.rules.vocabulary import TableRules, Vocabulary
 from ruleweave.tables.table import Categories, Table
@@ -48,7 +48,7 @@ def consult(rules: TableRules, examples: Examples) -> tuple[Expert, tuple[Findin
     vocabulary = Vocabulary(table.kinds, classes, rules.source)
     terms, rule_sets, findings = [], [], []
     for term, line in vocabulary.terms(rules):
-        terms.append(term)
+        terms.append(term := attrs.evolve(term, averaged=False))  # an expert tests raw cells
         rows = float(labels.weights[matches(term.cause, table)].sum())
         verdict: Verdict = "not judged" if rows else "no rows"
         findings.append(Finding(line, format_term(term, classes), rows, None, verdict))
@@ -60,10 +60,11 @@ def consult(rules: TableRules, examples: Examples) -> tuple[Expert, tuple[Findin
             rule_sets.append(each)
         else:  # the empty cause moves the class prior, and nothing more
             prior = ((totals + 1e-9) / (totals + 1e-9).sum())[None]
-            shift = np.log(each.blend(prior).clip(1e-15) / prior)[0]
+            moved = Blend.of([each], len(classes)).mean(prior, np.ones((1, 1), np.bool_))
+            shift = np.log(moved.clip(1e-15) / prior)[0]
             terms.append(Term((), tuple(shift.tolist())))
     findings.sort(key=lambda finding: finding.line or 0)
-    return Expert(table.kinds, tuple(terms), tuple(rule_sets)), tuple(findings)
+    return Expert(table.kinds, len(classes), tuple(terms), tuple(rule_sets)), tuple(findings)
 
 
 def _judge(rule_set: RuleSet, belief: Belief, held: float, classes: tuple[str, ...]) -> Finding:

@@ -9,6 +9,7 @@ from lark import Token, Transformer
 from ruleweave.parsing import Language, syntax_error, unquote
 from ruleweave.rules.numbers import read_number, read_probability, read_weight
 from ruleweave.tables.models.scorecard import MAX_EFFECT
+from ruleweave.tables.models.tally import MAX_ROWS
 
 _OPERATORS = {"≤": "<=", "≥": ">=", "≠": "!="}
 
@@ -35,10 +36,11 @@ class BeliefLine:
 
 @attrs.frozen
 class TermLine:
-    """`cause -> class += effect`."""
+    """`cause -> class += effect @ averaged`."""
 
     cause: tuple[Test, ...]
     changes: tuple[tuple[Token, float], ...]
+    averaged: bool
 
 
 @attrs.frozen
@@ -66,7 +68,15 @@ class CostLine:
     amount: float
 
 
-Statement = BeliefLine | TermLine | ColumnLine | TargetLine | CostLine
+@attrs.frozen
+class TallyLine:
+    """`column had {value: rows}`."""
+
+    column: Token
+    counts: tuple[tuple[Token, float], ...]
+
+
+Statement = BeliefLine | TermLine | ColumnLine | TargetLine | CostLine | TallyLine
 
 
 class _Builder(Transformer[Token, list[Statement]]):
@@ -75,15 +85,16 @@ class _Builder(Transformer[Token, list[Statement]]):
 
     def belief(self, parts: list[Any]) -> BeliefLine:
         cause, _, label, number, rest, weight, rows = parts
-        if rows is not None and not 0 <= read_number(rows) <= 1e18:
-            raise syntax_error("a number of rows is from 0 to 1e18", rows)
         probability = Fraction(1) if number is None else read_probability(number, rest)
-        return BeliefLine(
-            cause, _name(label), probability, weight and read_weight(weight), float(rows or 0)
-        )
+        count = 0.0 if rows is None else _rows(rows)
+        return BeliefLine(cause, _name(label), probability, weight and read_weight(weight), count)
 
     def term(self, parts: list[Any]) -> TermLine:
-        return TermLine(parts[0], tuple(parts[2:]))
+        cause, _, changes, averaged = parts
+        return TermLine(cause, changes, bool(averaged))
+
+    def changes(self, changes: list[tuple[Token, float]]) -> tuple[tuple[Token, float], ...]:
+        return tuple(changes)
 
     def change(self, parts: list[Token]) -> tuple[Token, float]:
         label, sign, number = parts
@@ -100,6 +111,12 @@ class _Builder(Transformer[Token, list[Statement]]):
     def cost(self, parts: list[Token]) -> CostLine:
         return CostLine(_name(parts[0]), _name(parts[1]), read_number(parts[2]))
 
+    def tally(self, parts: list[Any]) -> TallyLine:
+        return TallyLine(_name(parts[0]), tuple(parts[1:]))
+
+    def count(self, parts: list[Token]) -> tuple[Token, float]:
+        return _name(parts[0]), _rows(parts[1])
+
     def cause(self, tests: list[Test]) -> tuple[Test, ...]:
         return tuple(tests)
 
@@ -108,13 +125,19 @@ class _Builder(Transformer[Token, list[Statement]]):
         return Test(_name(column), _OPERATORS.get(operator, str(operator)), (_name(value),))
 
     def membership(self, parts: list[Any]) -> Test:
-        return Test(_name(parts[0]), "in", parts[1])
+        return Test(_name(parts[0]), "not in" if parts[1] else "in", parts[2])
 
     def presence(self, parts: list[Token]) -> Test:
         return Test(_name(parts[0]), f"is {parts[1]}")
 
     def values(self, names: list[Token]) -> tuple[Token, ...]:
         return tuple(map(_name, names))
+
+
+def _rows(token: Token) -> float:
+    if not 0 <= read_number(token) <= MAX_ROWS:
+        raise syntax_error(f"a number of rows is from 0 to {MAX_ROWS:g}", token)
+    return float(token)
 
 
 def _name(token: Token) -> Token:

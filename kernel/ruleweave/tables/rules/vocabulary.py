@@ -13,9 +13,17 @@ from ruleweave.files import locate, read_text
 from ruleweave.rules.numbers import check_rule_set
 from ruleweave.tables.conditions import Cause, Condition, Operator, Value
 from ruleweave.tables.models.scorecard import Term
+from ruleweave.tables.models.tally import BLANK, Tally
 from ruleweave.tables.reading.dates import read_date
 from ruleweave.tables.rules.expert import MAX_RULE_SETS, Belief, RuleSet
-from ruleweave.tables.rules.syntax import TABLE_RULES, BeliefLine, Statement, TermLine, Test
+from ruleweave.tables.rules.syntax import (
+    TABLE_RULES,
+    BeliefLine,
+    Statement,
+    TallyLine,
+    TermLine,
+    Test,
+)
 from ruleweave.tables.spelling import as_number, clean, find_name
 from ruleweave.tables.table import Kind
 
@@ -72,8 +80,20 @@ class Vocabulary:
             effects = [0.0] * len(self.classes)
             for label, effect in line.changes:
                 effects[self.label(label)] += effect
-            terms.append((Term(self.cause(line.cause), tuple(effects)), line.changes[0][0].line))
+            term = Term(self.cause(line.cause), tuple(effects), averaged=line.averaged)
+            terms.append((term, line.changes[0][0].line))
         return terms
+
+    def tallies(self, rules: TableRules) -> dict[str, Tally]:
+        """What each column had in training."""
+        tallies = {}
+        for line in rules.only(TallyLine):
+            name = self._find("column", line.column, self.kinds)
+            rows = {self._value(v, name) if v else BLANK: count for v, count in line.counts}
+            if name in tallies or len(rows) < len(line.counts) or not any(rows.values()):
+                raise self.error("count some rows, and each column and value once", line.column)
+            tallies[name] = Tally(name, self.kinds[name], rows)
+        return tallies
 
     def label(self, name: Token) -> int:
         """A class's code."""
@@ -100,9 +120,8 @@ class Vocabulary:
         kind, operator = self.kinds[column], cast(Operator, test.operator)
         if kind == "text" and operator[0] in "<>":
             raise self.error(f"{column!r} holds text, which has no order", test.column)
-        values: Any = tuple(dict.fromkeys(self._value(each, column) for each in test.values))
-        value = values if operator == "in" else values[0] if values else None
-        return Condition(column, operator, value, kind == "date" and value is not None)
+        values = dict.fromkeys(self._value(each, column) for each in test.values)
+        return Condition.of(column, kind, operator, list(values))
 
     def _value(self, token: Token, column: str) -> Value:
         kind = self.kinds[column]

@@ -19,6 +19,7 @@ from ruleweave.tables.costs import cost_matrix
 from ruleweave.tables.examples import MAX_CLASSES
 from ruleweave.tables.models.pipeline import load_pipeline
 from ruleweave.tables.models.scorecard import MAX_EFFECT, Scorecard, Term
+from ruleweave.tables.models.tally import BLANK, MAX_ROWS, Tally
 from ruleweave.tables.rules.expert import MAX_RULE_SETS, Belief, Expert, RuleSet
 from ruleweave.tables.rules.findings import Finding
 from ruleweave.tables.rules.vocabulary import read_table_rules
@@ -56,14 +57,16 @@ def _is_archive(path: Path) -> bool:
 def state_of(classifier: Classifier) -> State:
     """A classifier as JSON values and arrays."""
     model, expert = classifier.model, classifier.expert
-    is_card = isinstance(model, Scorecard)
+    if isinstance(model, Scorecard):
+        own: State = {"scorecard": list(map(_term_state, model.terms))}
+    else:
+        own = {"pipeline": model.state()}
     return {
         "target": classifier.target,
         "classes": classifier.classes,
         "kinds": list(classifier.kinds.items()),
-        "scorecard" if is_card else "pipeline": (
-            list(map(_term_state, model.terms)) if isinstance(model, Scorecard) else model.state()
-        ),
+        **own,
+        "tallies": [[name, list(each.rows.items())] for name, each in model.tallies.items()],
         "expert_terms": list(map(_term_state, expert.terms)),
         "rule_sets": list(map(_rule_set_state, expert.rule_sets)),
         "costs": classifier.costs,
@@ -83,15 +86,17 @@ def from_state(state: State) -> Classifier:
     def terms(key: str) -> tuple[Term, ...]:
         return tuple(_term(each, kinds, count) for each in state[key])
 
+    tallies = {name: _tally(name, kinds[name], rows) for name, rows in state.get("tallies", ())}
     return Classifier(
         str(state["target"]),
         classes,
         kinds,
-        load_pipeline(state["pipeline"], kinds, count)
+        load_pipeline(state["pipeline"], kinds, count, tallies)
         if "pipeline" in state
-        else Scorecard(terms("scorecard"), kinds, count),
+        else Scorecard(terms("scorecard"), kinds, count, tallies),
         Expert(
             kinds,
+            count,
             terms("expert_terms"),
             tuple(_rule_set(each, kinds, count) for each in state["rule_sets"]),
         ),
@@ -118,19 +123,25 @@ def _cause(state: Any, kinds: Mapping[str, Kind]) -> Cause:
         _require(
             operator[0] not in "<>" if kind == "text" else all(map(math.isfinite, values)), "test"
         )
-        value = None if operator.startswith("is") else values if operator == "in" else values[0]
-        conditions.append(Condition(column, operator, value, kind == "date" and value is not None))
+        conditions.append(Condition.of(column, kind, operator, values))
     return tuple(conditions)
 
 
 def _term_state(term: Term) -> State:
-    return {"cause": _cause_state(term.cause), "effects": term.effects, "rows": term.rows}
+    return attrs.asdict(term, recurse=False) | {"cause": _cause_state(term.cause)}
 
 
 def _term(state: State, kinds: Mapping[str, Kind], classes: int) -> Term:
     effects, rows = tuple(map(float, state["effects"])), state["rows"]
     _require(len(effects) == classes and all(abs(e) <= MAX_EFFECT for e in effects), "effects")
-    return Term(_cause(state["cause"], kinds), effects, None if rows is None else int(rows))
+    rows = None if rows is None else int(rows)
+    return Term(_cause(state["cause"], kinds), effects, rows, bool(state.get("averaged")))
+
+
+def _tally(name: str, kind: Kind, pairs: Any) -> Tally:
+    rows = {str(v) if kind == "text" or v == BLANK else float(v): float(n) for v, n in pairs}
+    _require(any(rows.values()) and all(0 <= n <= MAX_ROWS for n in rows.values()), "tally")
+    return Tally(name, kind, rows)
 
 
 def _rule_set_state(rule_set: RuleSet) -> State:

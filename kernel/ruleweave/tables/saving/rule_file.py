@@ -7,14 +7,17 @@ import numpy as np
 
 from ruleweave.errors import InputError
 from ruleweave.tables.classifier import Classifier
-from ruleweave.tables.conditions import format_name, format_number
+from ruleweave.tables.conditions import format_name, format_number, format_value
 from ruleweave.tables.costs import cost_matrix
 from ruleweave.tables.examples import check_classes
 from ruleweave.tables.models.scorecard import Scorecard, Term, format_term
+from ruleweave.tables.models.tally import Tally
 from ruleweave.tables.rules.expert import Expert
 from ruleweave.tables.rules.syntax import ColumnLine, CostLine, TargetLine
 from ruleweave.tables.rules.vocabulary import TableRules, Vocabulary
 from ruleweave.tables.table import Kind
+
+_TALLIES = "Training rows. For a blank or a new level, an averaged rule takes their mean."
 
 
 def to_rules(classifier: Classifier) -> str:
@@ -33,6 +36,7 @@ def to_rules(classifier: Classifier) -> str:
         "Rules": _lines(card.rules, classes),
         **{f"Column {format_name(n)}": _lines(own, classes) for n, own in card.tables.items()},
         "The expert's rules": _expert(classifier.expert, classes),
+        _TALLIES: map(_tally, card.tallies.values()),
     }
     blocks = ([f"# {title}", *lines] for title, lines in sections.items())
     return "\n".join("\n".join(block) + "\n" for block in blocks if len(block) > 1)
@@ -55,6 +59,12 @@ def _lines(terms: list[Term], classes: tuple[str, ...]) -> Iterator[str]:
         yield format_term(term, classes) + support
 
 
+def _tally(tally: Tally) -> str:
+    dated = tally.kind == "date"
+    counts = (f"{format_value(v, dated)}: {format_number(n)}" for v, n in tally.rows.items())
+    return f"{format_name(tally.column)} had {{{', '.join(counts)}}}"
+
+
 def _expert(expert: Expert, classes: tuple[str, ...]) -> Iterator[str]:
     yield from _lines(list(expert.terms), classes)
     for each in expert.rule_sets:
@@ -75,7 +85,8 @@ def from_rules(rules: TableRules) -> Classifier:
     for line in rules.only(ColumnLine):
         if kinds.setdefault(str(line.column), cast(Kind, line.kind)) != line.kind:
             raise vocabulary.error("this column has another kind already", line.column)
-    card = Scorecard(tuple(term for term, _ in vocabulary.terms(rules)), kinds, len(classes))
+    terms = tuple(term for term, _ in vocabulary.terms(rules))
+    card = Scorecard(terms, kinds, len(classes), vocabulary.tallies(rules))
     rule_sets = vocabulary.rule_sets(rules)
     for each in rule_sets:
         if not each.cause:
@@ -85,5 +96,5 @@ def from_rules(rules: TableRules) -> Classifier:
     for cost in rules.only(CostLine):
         true, predicted = (classes[vocabulary.label(name)] for name in (cost.true, cost.predicted))
         costs.setdefault(true, {})[predicted] = cost.amount
-    expert, target = Expert(kinds, (), rule_sets), str(targets[0].column)
+    expert, target = Expert(kinds, len(classes), (), rule_sets), str(targets[0].column)
     return Classifier(target, classes, kinds, card, expert, cost_matrix(costs, classes))
