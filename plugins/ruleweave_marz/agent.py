@@ -100,6 +100,8 @@ class MaRz:
     length_cost: what each action of a suffix adds to its failure rate, when suffixes are ranked.
     """
 
+    needs_goal = True
+
     length_cost: float = attrs.field(default=0.05, validator=[ge(0.0), le(1.0)])
 
     def build(self, interface: Interface, rng: np.random.Generator) -> MaRzAgent:

@@ -73,30 +73,35 @@ def add_record(index: Index, record: int, action: int, percept: int) -> None:
 @jit(allocates=False)
 def find_neighbours(index: Index, found: Neighbours) -> None:
     """Fill in each action's records with the longest matches, of at least 1; newer wins ties."""
-    states, edges, rings = index.states, index.edges, index.rings
-    records, matches, counts = found.records, found.matches, found.counts
-    wanted, mask, unfilled = records.shape[1], rings.shape[1] - 2, len(counts)
-    for action in range(len(counts)):
-        counts[action] = 0
-    state = index.recent
+    states, edges, counts = index.states, index.edges, found.counts
+    wanted, unfilled, state = found.records.shape[1], len(counts), index.recent
+    counts.fill(0)
     while unfilled and states[state]["length"] >= 2:
         match, link = min(states[state]["length"] // 2, MAX_MATCH), states[state]["link"]
+        # If the link matches as many whole records, it has these records and more.
         edge = states[state]["edge"] if match > states[link]["length"] // 2 else ABSENT
         while edge != ABSENT:
-            action, ring = edges[edge]["symbol"], states[edges[edge]["target"]]["ring"]
-            nearer = count = counts[action]
-            total = rings[ring, 0]  # the nearer records are among these, and are counted again
-            for age in range(min(total, wanted) if nearer < min(total, wanted) else 0):
-                record, is_new = rings[ring, 1 + ((total - 1 - age) & mask)], True
-                for other in range(nearer):
-                    is_new &= records[action, other] != record
-                if is_new and count < wanted:
-                    records[action, count], matches[action, count] = record, match
-                    count += 1
-            counts[action] = count
-            unfilled -= nearer < count == wanted
+            action = edges[edge]["symbol"]
+            if counts[action] < wanted:
+                _take(found, action, index.rings, states[edges[edge]["target"]]["ring"], match)
+                unfilled -= counts[action] == wanted
             edge = edges[edge]["next"]
         state = link
+
+
+@jit(allocates=False, forceinline=True)
+def _take(found: Neighbours, action: int, rings: Int32Matrix, ring: int, match: int) -> None:
+    """Add a ring's newest records. It also counts the nearer ones, which were taken before."""
+    records, total, mask = found.records, rings[ring, 0], rings.shape[1] - 2
+    nearer = count = found.counts[action]
+    age = 0
+    while count < min(total, records.shape[1]):
+        record, is_new = rings[ring, 1 + ((total - 1 - age) & mask)], True
+        for other in range(nearer):
+            is_new &= records[action, other] != record
+        records[action, count], found.matches[action, count] = record, match
+        count, age = count + is_new, age + 1
+    found.counts[action] = count
 
 
 @jit(allocates=False)

@@ -84,7 +84,7 @@ def _price_belief(plans: Plans, belief: Floats) -> float:
 
 @jit(allocates=False)
 def _price_clue(plans: Plans, clue: int) -> float:
-    """The least price after the model's last arrival, times the clue's chance; -1 if it has none."""
+    """The least price after the last arrival, times the clue's chance; -1 if it has none."""
     model, chances, states = plans.model, plans.chances, 0
     arrived, sightings, offsets = model.arrived, model.sightings, model.sighting_offsets
     for index in range(offsets[clue], offsets[clue + 1]):

@@ -7,7 +7,8 @@ def played(agent, count):
 
 
 def test_prefixes_come_by_length_and_then_alphabet():
-    assert played(make_agent("marz", actions="ab"), 13) == "a" "b" "aa" "ab" "ba" "bb" "aaa"  # fmt: skip
+    sequences = ["a", "b", "aa", "ab", "ba", "bb", "aaa"]
+    assert played(make_agent("marz", actions="ab"), 13) == "".join(sequences)
 
 
 def test_a_goal_replays_the_sequence():

@@ -111,10 +111,12 @@ def _by_rules(samples: Sequence[Sample]) -> Figure | None:
     drawn = [each for each in samples if _count(each)]
     plain = {_who(each): each for each in samples if _family(each) == NO_RULES}
     figure, styles = Figure(layout="constrained"), _Styles(drawn, _family)
-    for axes, members in _panels(figure, _grouped(drawn, _who)):
+    for axes, members in _panels(figure, _grouped(drawn, _kind_and_who)):
         start = [plain[_who(members[0])]] if _who(members[0]) in plain else []
         for line in _grouped(members, _family).values():
-            _line(axes, list(map(_count, start + line)), start + line, styles(line[0]))
+            is_fixed = getattr(line[0].condition.advice.rules, "weight", None) is None
+            look = {} if is_fixed else {"linestyle": ":", "markerfacecolor": "none", "ms": 6}
+            _line(axes, list(map(_count, start + line)), start + line, styles(line[0]) | look)
         for floor in (
             s for s in samples if s.condition.is_floor and _where(s) == _where(members[0])
         ):
@@ -163,7 +165,12 @@ def _band(axes: Axes, x: Sequence[float], low: Values, high: Values, style: dict
 
 
 def _plain_log_ticks(axes: Axes) -> None:
+    """Round numbers on the y axis, which turns linear if its range is narrow."""
     low, high = axes.get_ylim()
+    if high < 3 * low:
+        axes.set_yscale("linear")
+        axes.yaxis.set_major_formatter("{x:,.10g}")
+        return
     steps = (1, 2, 5) if high > 8 * low else (1, 1.5, 2, 3, 4, 5, 7)
     axes.yaxis.set_major_locator(LogLocator(subs=steps if high < 1000 * low else (1,)))
     axes.yaxis.set_major_formatter("{x:,.10g}")
@@ -188,7 +195,7 @@ def _with_legend(figure: Figure) -> Figure | None:
     if not lines:
         return None
     labels = [textwrap.fill(label, 40, max_lines=2) for label in lines]
-    room = int(figure.get_figwidth() / (0.6 + 0.07 * max(map(len, labels))))
+    room = int(figure.get_figwidth() / (0.6 + 0.06 * max(map(len, labels))))
     figure.legend(lines.values(), labels, loc="outside lower center", ncols=max(room, 1))
     return figure
 
@@ -239,6 +246,11 @@ def _where(sample: Sample) -> str:
 
 def _who(sample: Sample) -> str:
     return f"{sample.condition.agent} on {_where(sample)}"
+
+
+def _kind_and_who(sample: Sample) -> str:
+    kind = "true" if getattr(sample.condition.advice.rules, "true", True) else "false"
+    return f"{kind} rules: {_who(sample)}"
 
 
 def _series(sample: Sample) -> str:
