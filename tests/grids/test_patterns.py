@@ -81,25 +81,23 @@ def test_and_or_and_xor_are_found(tmp_path):
         assert words in printed
 
 
-def top_names(path, count):
-    parse = find_patterns(path, max_expressions=40).parse(path)
-    return [parse.name(pattern.variable) for pattern in parse.ranked[:count]]
-
-
-SCROLLS = {
-    "wall(t + x) AND moveRight(t) AND wall(t + turn)",
-    "wall(t + y) AND moveDown(t) AND wall(t + turn)",
-    "wall(t) AND moveLeft(t) AND wall(t + turn + x)",
-    "wall(t) AND moveUp(t) AND wall(t + turn + y)",
-}
+def walls_scroll(log):
+    parse = find_patterns(log, max_expressions=40).parse(log)
+    rules = [
+        {"wall(t + x)", "moveRight(t)", "wall(t + turn)"},
+        {"wall(t + y)", "moveDown(t)", "wall(t + turn)"},
+        {"wall(t)", "moveLeft(t)", "wall(t + turn + x)"},
+        {"wall(t)", "moveUp(t)", "wall(t + turn + y)"},
+    ]
+    return any(set(parse.name(each.variable).split(" AND ")) in rules for each in parse.ranked[:5])
 
 
 def test_walls_scroll_in_our_game():
-    assert SCROLLS.intersection(top_names(EXAMPLES / "rooms/games.txt", 10))
+    assert walls_scroll(EXAMPLES / "rooms/games.txt")
 
 
 def test_walls_scroll_in_the_articles_game(data):
-    assert SCROLLS.intersection(top_names(data / "rooms/games.txt", 10))
+    assert walls_scroll(data / "rooms/games.txt")
 
 
 def test_the_four_aliens_are_among_the_top_shapes(data):

@@ -61,7 +61,8 @@ class GridClassifier:
     def save(self, path: Path | str) -> None:
         """Write a model file."""
         state = attrs.asdict(self, recurse=False) | {"patterns": self.patterns.state()}
-        if isinstance(reader := state.pop("reader"), Classifier):
+        del state["reader"]
+        if isinstance(reader := self.reader, Classifier):
             state["counts"] = state_of(reader)
         else:
             state["cells"] = reader.state()

@@ -161,8 +161,6 @@ def _pack(content: Content) -> bytes:
             bits = Bits.from_arrays(variables, [block[None]], grid.axes)
         coded, raw = _packer().pack(bits), _raw(block)
         kept = 0 < len(coded) < len(raw)
-        if kept and _raw(_decoded(coded, block)) != raw:  # the user may delete the original next
-            raise RuntimeError("a block does not decode to what was coded; nothing was written")
         parts += [_NUMBER.pack(len(coded)), coded] if kept else [_NUMBER.pack(0), raw]
     return b"".join(parts)
 

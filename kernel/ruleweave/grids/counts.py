@@ -21,7 +21,8 @@ from ruleweave.tables.table import Numbers, Table
 
 def count_table(language: Language, grids: Grids, zones: int = 1) -> Table:
     """A column for each variable in each zone. Each axis of a sample is cut into `zones`."""
-    shifts = [(0,) * len(grids.axes), *(m.shift for e in language.expressions for m in e.members)]
+    states = (state for each in language.expressions for state in each.members + each.context)
+    shifts = [(0,) * len(grids.axes), *(state.shift for state in states)]
     bits = grids.bits(language.inputs).with_margins(tuple(np.abs(shifts).max(axis=0).tolist()))
     grid = bits.grid
     check_size(len(language.variables), grid.shape)
@@ -62,7 +63,7 @@ def _shifted(row: Rows, offset: int) -> Rows:
     """Cell i takes the value of cell i + offset."""
     words, places = divmod(offset, 64)
     margin = abs(words) + 1
-    moved = np.pad(row, margin)[margin + words :][: len(row) + 1]
+    moved: Rows = np.pad(row, margin)[margin + words :][: len(row) + 1]
     return moved[:-1] >> np.uint64(places) | moved[1:] << np.uint64(1) << np.uint64(63 - places)
 
 
@@ -73,7 +74,7 @@ def _between(row: Rows, starts: NDArray[np.int64]) -> NDArray[np.int64]:
     ranks = before[starts >> 6] + np.bitwise_count(
         np.append(row, np.uint64(0))[starts >> 6] & lower
     )
-    return np.diff(ranks, append=before[-1])
+    return np.asarray(np.diff(ranks, append=before[-1]))
 
 
 def _zones(grid: Grid, zones: int) -> Iterator[tuple[str, Rows]]:

@@ -9,21 +9,27 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from ruleweave.files import replacing
-from ruleweave.grids.parse import Parse, Pattern
+from ruleweave.grids.parse import Parse
 
 _PAPER, _TEXT = (48, 48, 54), (235, 235, 235)
-_GREYS = np.array([(0, 0, 0), (125, 125, 125), _PAPER], np.uint8)  # 0, 1 and, last, missing
+# The colours of pixels that are 0, 1 and missing, and are in none of the top shapes.
+_ON_BLACK = np.array([(0, 0, 0), (125, 125, 125), _PAPER], np.uint8)
+_ON_WHITE = np.array([(170, 170, 170), (255, 255, 255), _PAPER], np.uint8)
 _SCENE = 760  # the side that a small scene is enlarged to
 _MOST_SAMPLES = 64
 _TILE_WIDTH, _TILE_HEIGHT, _CAPTION, _MARGIN = 170, 150, 40, 12
-_KEY_ROWS = 5
+Colours = NDArray[np.uint8]
 
 
 def draw_patterns(parse: Parse, path: Path, top: int = 15) -> None:
     """Write a PNG file. Of a stack of images, the first few are shown."""
     patterns = parse.ranked[:top]
-    scene = _scene(parse, patterns)
-    rows = max(_KEY_ROWS, round(len(patterns) ** 0.5))
+    shown = parse.data.take(np.arange(min(len(parse.data), _MOST_SAMPLES)))
+    pixels = shown.bits(parse.language.inputs).states()[0]
+    on_white = np.sum(pixels == 1) > np.sum(pixels == 0)
+    palettes = [_palette(rank, bool(on_white)) for rank in range(len(patterns))]
+    scene = _scene(parse, (_ON_WHITE if on_white else _ON_BLACK)[pixels], palettes)
+    rows = max(min(scene.height, _SCENE) // _TILE_HEIGHT, round(len(patterns) ** 0.5), 1)
     width = scene.width + -(-len(patterns) // rows) * _TILE_WIDTH + 3 * _MARGIN
     height = max(scene.height, min(rows, len(patterns)) * _TILE_HEIGHT) + 2 * _MARGIN
     page = Image.new("RGB", (width, height), _PAPER)
@@ -32,30 +38,33 @@ def draw_patterns(parse: Parse, path: Path, top: int = 15) -> None:
     for rank, pattern in enumerate(patterns):
         column, row = divmod(rank, rows)
         x, y = scene.width + 3 * _MARGIN + column * _TILE_WIDTH, _MARGIN + row * _TILE_HEIGHT
-        caption = f"{rank + 1}. saves {pattern.saves:,.0f} bits\nused {pattern.uses:,} times"
+        caption = f"{rank + 1}. saves {pattern.saves:,.0f} bits\nuses: {pattern.uses:,}"
         pen.text((x, y), caption, _TEXT, font)
-        shape = Image.fromarray(_palette(rank)[parse.shape(pattern.variable)])
+        shape = Image.fromarray(palettes[rank][parse.shape(pattern.variable)])
         room = (_TILE_WIDTH - _MARGIN, _TILE_HEIGHT - _CAPTION - _MARGIN)
         page.paste(_fitted(shape, room, most=8), (x, y + _CAPTION))
     with replacing(path) as file:
         page.save(file, "PNG", compress_level=3)
 
 
-def _palette(rank: int) -> NDArray[np.uint8]:
+def _palette(rank: int, on_white: bool) -> Colours:
     """A shape's colours for 0, 1 and neither. The golden ratio keeps near ranks apart in hue."""
-    hue = rank * 0.618 % 1
-    dim, bright = (colorsys.hsv_to_rgb(hue, 0.75 - rank % 3 * 0.2, value) for value in (0.3, 1))
-    return np.array([np.multiply(dim, 255), np.multiply(bright, 255), _PAPER], np.uint8)
+    hue, paler = rank * 0.618 % 1, rank % 3 * 0.2
+    if on_white:
+        tones = [(1, 0.95 - paler), (0.15, 1)]
+    else:
+        tones = [(0.75 - paler, 0.3), (0.75 - paler, 1)]
+    zero, one = (np.multiply(colorsys.hsv_to_rgb(hue, *tone), 255) for tone in tones)
+    return np.array([zero, one, _ON_WHITE[1] if on_white else _PAPER], np.uint8)
 
 
-def _scene(parse: Parse, patterns: Sequence[Pattern]) -> Image.Image:
-    shown = parse.data.take(np.arange(min(len(parse.data), _MOST_SAMPLES)))
-    colours = _GREYS[shown.bits(parse.language.inputs).states()[0]]
-    for rank, pattern in enumerate(patterns):
+def _scene(parse: Parse, colours: Colours, palettes: Sequence[Colours]) -> Image.Image:
+    """The images side by side, with the top shapes painted in."""
+    for pattern, palette in zip(parse.ranked, palettes, strict=False):
         shape, places = parse.shape(pattern.variable), parse.positions(pattern.variable)
-        image, y, x = places[places[:, 0] < len(shown)].T[:, :, None]
+        image, y, x = places[places[:, 0] < len(colours)].T[:, :, None]
         rows, columns = np.nonzero(shape >= 0)
-        colours[image, y + rows, x + columns] = _palette(rank)[shape[rows, columns]]
+        colours[image, y + rows, x + columns] = palette[shape[rows, columns]]
     count, height, width, _ = colours.shape
     across = int(np.ceil(count**0.5))
     size = (across * (width + 1) - 1, -(-count // across) * (height + 1) - 1)

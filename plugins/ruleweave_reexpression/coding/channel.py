@@ -44,8 +44,8 @@ class Channel:
         """One bit for each chance of a 1."""
         if self.reading:
             return np.asarray(self._decode(_BERNOULLI, chances))
-        self._coder.encode(values := np.asarray(values, np.int32), _BERNOULLI, chances)
-        return values
+        self._coder.encode(symbols := np.asarray(values, np.int32), _BERNOULLI, chances)
+        return symbols
 
     def choice(self, weights: NDArray[Any], value: int) -> int:
         """An index, as likely as its weight."""

@@ -13,6 +13,7 @@ from ruleweave.grids.relations import Expression
 from ruleweave_reexpression.coding.channel import Channel, Tally
 from ruleweave_reexpression.coding.expressions import ExpressionCoder
 from ruleweave_reexpression.coding.states import StateCoder
+from ruleweave_reexpression.decoding import ranks_of_ones
 
 LEARNED_EXPRESSIONS = 2500
 """The most that are learned for a block. Time grows with the square of this."""
@@ -30,7 +31,9 @@ def pack(encoder: Any, bits: Bits) -> bytes:
         encoder, max_expressions=min(LEARNED_EXPRESSIONS, _most(bits.grid))
     ).fit(bits)
     _code_expressions(channel, len(inputs), bits.grid, language.expressions)
-    write_states(language, language.transform(bits), channel, channel)
+    restored = write_states(language, language.transform(bits), channel, channel)
+    if not np.array_equal(restored.with_margins(bits.grid.margins).ones, bits.ones):
+        raise RuntimeError("the parse does not decode to its input; nothing was written")
     return channel.written()
 
 
@@ -46,11 +49,15 @@ def unpack(encoder: Any, data: bytes, variables: Sequence[Variable], grid: Grid)
     )
 
 
-def write_states(language: Language, parse: Bits, counts: Channel, states: Channel) -> None:
-    """Code a parse. What goes to `states` is its naive entropy; `counts` gives the chances."""
+def write_states(language: Language, parse: Bits, counts: Channel, states: Channel) -> Bits:
+    """Code a parse. What goes to `states` is its naive entropy; `counts` gives the chances.
+
+    The decoder leads, as only it knows each limit. Returns the inputs that it arrives at.
+    """
     coder, kinds = StateCoder(counts, states, 3), _kinds(language)
-    for variable, limit, ranks in language.ranks(parse):
-        coder.code(kinds[variable], limit, ranks)
+    return language.from_ranks(
+        parse.grid.shape, lambda v, limit: coder.code(kinds[v], limit, ranks_of_ones(parse, v))
+    )
 
 
 def _most(grid: Grid) -> int:
@@ -73,7 +80,7 @@ def _code_expressions(
 ) -> list[Expression]:
     count = channel.below(_most(grid) + 1, len(given))
     coder = ExpressionCoder(channel, inputs, grid.shape)
-    return [coder.code(each) for each in given or [None] * count]
+    return [coder.code(given[index] if given else None) for index in range(count)]
 
 
 def _kinds(language: Language) -> list[int]:
