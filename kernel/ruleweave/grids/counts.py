@@ -63,8 +63,9 @@ def _shifted(row: Rows, offset: int) -> Rows:
     """Cell i takes the value of cell i + offset."""
     words, places = divmod(offset, 64)
     margin = abs(words) + 1
-    moved: Rows = np.pad(row, margin)[margin + words :][: len(row) + 1]
-    return moved[:-1] >> np.uint64(places) | moved[1:] << np.uint64(1) << np.uint64(63 - places)
+    moved = np.pad(row, margin)[margin + words :][: len(row) + 1]
+    low, high = moved[:-1] >> np.uint64(places), moved[1:] << np.uint64(63 - places)
+    return np.asarray(low | high << np.uint64(1))
 
 
 def _between(row: Rows, starts: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -50,10 +50,8 @@ def draw_patterns(parse: Parse, path: Path, top: int = 15) -> None:
 def _palette(rank: int, on_white: bool) -> Colours:
     """A shape's colours for 0, 1 and neither. The golden ratio keeps near ranks apart in hue."""
     hue, paler = rank * 0.618 % 1, rank % 3 * 0.2
-    if on_white:
-        tones = [(1, 0.95 - paler), (0.15, 1)]
-    else:
-        tones = [(0.75 - paler, 0.3), (0.75 - paler, 1)]
+    dark, light = ((1, 0.95 - paler), (0.15, 1)), ((0.75 - paler, 0.3), (0.75 - paler, 1))
+    tones = dark if on_white else light  # each a saturation and a value
     zero, one = (np.multiply(colorsys.hsv_to_rgb(hue, *tone), 255) for tone in tones)
     return np.array([zero, one, _ON_WHITE[1] if on_white else _PAPER], np.uint8)
 
