@@ -213,20 +213,30 @@ class Reexpression(TransformerMixin, _TableEstimator):  # type: ignore[misc]
         table = informative(self._training_table(X))
         self._needs = table.kinds
         self.language_ = language = plugin.fit(table)
-        self.expressions_ = list(self.get_feature_names_out()[len(language.inputs) :])
+        expressions = range(len(language.inputs), len(language.variables))
+        self.expressions_ = list(map(language.describe, expressions))
+        bits = language.transform(table)
+        ones, zeros = bits.totals()
+        is_reduced = ones + zeros + np.bitwise_count(bits.missing).sum(axis=1) < len(bits)
+        self._negated = is_reduced & (ones > zeros)
         return self
 
     def transform(self, X: Any) -> NDArray[np.float64]:
-        """A column for each input bit, then each expression: 1 where it is 1 after reduction."""
+        """A column for each input bit, then each expression: 1 where it holds and is not implied.
+
+        A reduced bit that is mostly 1 where it remains is negated. Otherwise the 0s that stand
+        for its eliminated states would make it a copy of the expression that eliminated them.
+        """
         table = self._sheet(X).table(self._needs)
         bits = self.language_.transform(table)
-        return np.array(bits.grid.unpack(bits.ones).T, np.float64)
+        marked = np.where(self._negated[:, None], bits.zeros, bits.ones)
+        return np.array(bits.grid.unpack(marked).T, np.float64)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Each output column in words. `input_features` name the columns of an array."""
         check_is_fitted(self)
-        indices = range(len(self.language_.variables))
-        names = [self.language_.describe(index) for index in indices]
+        words = map(self.language_.describe, range(len(self._negated)))
+        names = [f"NOT ({w})" if no else w for w, no in zip(words, self._negated, strict=True)]
         if input_features is not None:
             given = list(input_features)
             if len(given) != self.n_features_in_:

@@ -167,17 +167,20 @@ def test_classes_may_be_objects_of_one_sort():
             model.fit(frame, pd.Series([3, odd] * 20))
 
 
-def test_reexpression_leaves_one_of_fifty_copies():
-    classes = np.arange(1000) % 2
-    bit = classes ^ (np.arange(1000) % 10 < 2)
+@pytest.mark.parametrize("flipped", [0, 1])
+def test_reexpression_leaves_one_of_fifty_copies(flipped):
+    classes = np.arange(1001) % 2
+    bit = classes ^ (np.arange(1001) % 10 < 2) ^ flipped
     copies = np.repeat(bit[:, None], 50, axis=1)
     pipeline = make_pipeline(Reexpression(), BernoulliNB()).fit(copies, classes)
     assert pipeline.predict_proba(copies).max(axis=1) == pytest.approx(0.8, abs=0.02)
-    assert pipeline[0].get_feature_names_out([f"c{n}" for n in range(50)])[50] == "c0 AND c1"
+    assert np.count_nonzero(pipeline[0].transform(copies).std(axis=0)) == 1
+    names = pipeline[0].get_feature_names_out([f"c{n}" for n in range(50)])
+    assert names[0] in ("c0", "NOT (c0)")
 
 
 def test_reexpression_keeps_rows_apart_and_leaves_out_identifiers():
-    flags = pd.DataFrame(np.random.default_rng(0).random((900, 9)).cumsum(axis=1) % 4 > 2)
+    flags = pd.DataFrame(np.random.default_rng(0).random((900, 9)).cumsum(axis=1) % 1.5 > 0.7)
     transformer = Reexpression().fit(flags.add_prefix("f").assign(key=range(900)))
     bits = transformer.transform(flags.add_prefix("f"))
     assert bits.shape[1] == 9 + len(transformer.expressions_) > 9

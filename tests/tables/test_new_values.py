@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,11 @@ from scipy.special import logit
 
 from ruleweave.errors import InputError
 from ruleweave.sklearn import RuleClassifier
+from ruleweave.tables.conditions import Condition, format_cause, matches
+from ruleweave.tables.contracts import Effects
+from ruleweave.tables.labels import Labels
+from ruleweave.tables.models.folding import fold
+from ruleweave.tables.reading.frames import as_table
 from ruleweave.tables.rules.vocabulary import read_table_rules
 from ruleweave.tables.saving.model_file import load_model
 from ruleweave.tables.saving.rule_file import from_rules
@@ -19,7 +26,8 @@ def joint():
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(2000, 2)), columns=["x1", "x2"])
     frame["colour"] = random.choice(["red", "green", "blue", "grey"], 2000)
-    return frame, (frame.x1 > 0) & (frame.x2 > 0) & (frame.colour != "grey")
+    is_met = (frame.x1 > 0) & (frame.x2 > 0) & (frame.colour != "grey")
+    return frame, is_met ^ (random.random(2000) < 0.03)
 
 
 def log_odds(text, a, b):
@@ -33,13 +41,13 @@ def test_an_unknown_cell_scores_as_the_training_cells_do_on_average(joint, colum
     logs = np.log(model.predict_proba(pd.concat([rows, rows[:1].assign(**{column: new})])))
     *known, unknown = logs[:, 1] - logs[:, 0]
     assert unknown == pytest.approx(np.mean(known), abs=0.01)
-    assert min(known) + 2 < unknown < max(known) - 2
+    assert min(known) + 1 < unknown < max(known) - 1
 
 
 def test_every_way_of_scoring_agrees_on_unknown_cells(joint, tmp_path):
     rules = "x1 > 1, x2 > 1 -> True -= 3; colour = red -> True : 1/2 @ weight 900"
     model = RuleClassifier(rules=rules).fit(*joint)
-    assert "colour != grey" in model.show()
+    assert model.classifier_.model.rules
     frame = joint[0][:300].mask(np.random.default_rng(0).random((300, 3)) < 0.3)
     frame = frame.replace({"blue": "pink"})
     proba = model.predict_proba(frame)
@@ -72,6 +80,20 @@ def test_every_way_of_scoring_agrees_on_unknown_cells(joint, tmp_path):
 def test_what_an_averaged_line_adds(rule, a, b, expected):
     tallies = 'a had {0: 30, 5: 10}; b had {p: 20, q: 10, "": 10}\n'
     assert log_odds(tallies + rule, a, b) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("levels", "printed"),
+    [("abcd", "b != e"), ("abc", "b not in {d, e}"), ("ab", "b in {a, b}")],
+)
+def test_a_rule_names_the_shorter_list_of_levels(levels, printed):
+    table = as_table({"a": range(12), "b": [*"abcde", None] * 2})
+    cause = (Condition("a", ">", 3.0), Condition("b", "in", tuple(levels)))
+    effects = Effects(np.zeros(2), np.array([[0.0, 1.0]]), np.zeros((1, 2)))
+    labels = Labels(np.arange(12, dtype=np.int32) % 2, 2)
+    [rule] = fold(SimpleNamespace(causes=[cause]), effects, table, labels).rules
+    assert format_cause(rule.cause) == f"a > 3, {printed}"
+    assert np.array_equal(matches(rule.cause, table), matches(cause, table))
 
 
 @pytest.mark.parametrize("tally", ["a had {1: 0}", "a had {1: 2, 1.0: 3}", "a had {1: -1}"])

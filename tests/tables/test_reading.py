@@ -8,6 +8,7 @@ import pytest
 from limits import refusal
 from ruleweave.errors import InputError
 from ruleweave.tables.examples import read_examples
+from ruleweave.tables.reading.csv_file import MAX_CSV_BYTES
 from ruleweave.tables.reading.frames import as_table
 from ruleweave.tables.table import Categories
 
@@ -77,6 +78,10 @@ SAVED = {
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator below the header": CLEAN.replace("d\n", "d,\n"),
     "padding": CLEAN.replace(",", " , "),
+    "padded quotes": "\n".join('"' + row.replace(",", '", "') + '"' for row in CLEAN.split()),
+    "joined files": CLEAN.replace("Cy", CLEAN.split()[0] + "\nCy"),
+    "short years": with_days("15.01.24", "03.02.24", "25.12.23"),
+    "utc": with_days(*(f"{d} 00:00:00 UTC" for d in ("2024-01-15", "2024-02-03", "2023-12-25"))),
     "target in capitals": CLEAN.replace("class", "CLASS"),
     "day first": with_days("15/01/2024", "03/02/2024", "25/12/2023"),
     "month first": with_days("1/15/2024", "2/3/2024", "12/25/2023"),
@@ -112,6 +117,22 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(load, name):
 )
 def test_what_a_column_holds(load, written, meant):
     assert cells(load(one_column(*written)).table) == {"x": meant}
+
+
+def test_a_space_and_a_quote_inside_a_cell_are_kept(load):
+    table = load('x,y,class\n"a, ""b""", "c, ",a\n"d, ",e,b\n').table
+    assert cells(table) == {"x": ['a, "b"', "d,"], "y": ["c,", "e"]}
+
+
+def test_numbers_in_doubt_are_not_read_silently(load):
+    with pytest.raises(InputError, match=r"line 3: '1\.234'.*thousands point"):
+        load(one_column("980", "1.234", separator=";"))
+    with pytest.raises(InputError, match="line 2: 'not known'"):
+        load(one_column(*["not known"] * 40, *range(60)))
+
+
+def test_no_is_one_class_in_any_case(load):
+    assert load("x,class\n1,no\n2,no\n3,No\n4,yes\n").classes == ("no", "yes")
 
 
 def test_other_columns_settle_the_decimal_mark(load):
@@ -220,7 +241,7 @@ def test_damaged_files_give_a_table_or_a_message(load):
 def test_limits(tmp_path, load):
     huge = tmp_path / "huge.csv"
     with huge.open("wb") as file:
-        file.truncate(csv_file.MAX_CSV_BYTES + 1)
+        file.truncate(MAX_CSV_BYTES + 1)
     assert "larger than the limit" in refusal("evaluate", huge, "--target", "class")
     with pytest.raises(InputError, match="more columns than the limit"):
         load(",".join(f"c{n}" for n in range(20_001)) + ",class\n" + "1," * 20_001 + "a\n")

@@ -128,11 +128,11 @@ def check_classes(classes: Sequence[str], source: object = None) -> None:
     """Refuse a target that gives a classifier nothing to learn."""
     if len(classes) < 2:
         raise InputError("the target has only one class; there must be at least two", source)
+    if len(classes) > _FEW and any((as_number(name) or 0) % 1 for name in classes):
+        raise InputError("the target holds continuous values, not classes", source)
     if len(classes) > MAX_CLASSES:
         cause = f"the target has {len(classes):,} classes, above the limit of {MAX_CLASSES}"
         raise InputError(cause, source)
-    if len(classes) > _FEW and any((as_number(name) or 0) % 1 for name in classes):
-        raise InputError("the target holds continuous values, not classes", source)
 
 
 def _warn_of_lookalikes(column: str, levels: Collection[str]) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Collection
 MARKERS = frozenset(
     {
         *("", "?", "-", "--", ".", "na", "n/a", "n.a.", "<na>", "nan", "nat", "\\n"),
-        *("null", "none", "missing", "unknown"),
+        *("null", "none", "missing", "unknown", "0000-00-00"),
         *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
     }
 )
@@ -35,7 +35,7 @@ def as_number(text: str) -> float | None:
 def likeness(text: str) -> str:
     """What is left without case, width and a full stop. In codes such as Aa, case matters."""
     key = folded(text).removesuffix(".")
-    return key if len(key) > 2 else text
+    return key if len(key) > 2 or key in ("no", "ok", "on") else text
 
 
 def meaning(text: str) -> str | float:

@@ -15,13 +15,14 @@ import attrs
 import charset_normalizer
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from ruleweave.errors import InputError
 from ruleweave.files import read_bytes
-from ruleweave.tables.reading.arrow import filled
+from ruleweave.tables.reading.arrow import filled, from_strings, to_numpy
 from ruleweave.tables.reading.sheet import Sheet, column_names
-from ruleweave.tables.spelling import folded
+from ruleweave.tables.spelling import clean, folded
 
 MAX_CSV_BYTES = 2_000_000_000
 _HEAD_BYTES = 4_000_000
@@ -29,6 +30,7 @@ _HEAD_ROWS = 60
 _ENCODINGS = ("utf_8", "utf_16", "cp1252")  # Excel on Windows saves the last two
 _SEPARATORS = ",;\t|"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
 _TOTAL = re.compile(r"(grand )?totals?:?|sum")
 _log = logging.getLogger("ruleweave")
 
@@ -55,7 +57,10 @@ def read_csv(path: Path, wanted: Collection[str] = ()) -> Sheet:
     if any(line.strip() for line in lines[: header.lines[0] - 1]):
         _log.info("%s: took line %d as the header.", path, header.lines[0])
     start = len("".join(lines[: header.lines[-1]]).encode())
-    sheet = _read_body(pa.py_buffer(data)[start:], header, path)
+    body = pa.py_buffer(data)[start:]
+    if _pads_quotes(lines[header.lines[-1] :], header.separator):
+        body = pa.py_buffer(_unpadded(data[start:], header.separator))
+    sheet = _without_repeats(_read_body(body, header, path), header)
     sheet = sheet.keep(np.arange(sheet.rows) < _end_of_data(sheet))
     if not sheet.rows:
         raise InputError("there are no rows below the header", path)
@@ -117,6 +122,34 @@ def _find_header(lines: list[str], separator: str, wanted: set[str]) -> _Header 
     if not any(cell.strip() for _, row in rows[best:] for cell in row[min(width, len(cells)) :]):
         cells = [*cells, *[""] * width][:width]  # only the header or the data ends in separators
     return _Header(fit, separator, cells, span)
+
+
+def _pads_quotes(lines: list[str], separator: str) -> bool:
+    """Whether a space comes before a cell's opening quote, which Arrow would take as text."""
+    return f'{separator} "' in re.sub(_quoted(separator), "", "".join(lines))
+
+
+def _unpadded(body: bytes, separator: str) -> bytes:
+    pattern = f"({_quoted(separator)})|(?<=[{separator}]) +({_QUOTED})"
+    return re.sub(pattern.encode(), rb"\1\2", body)
+
+
+def _quoted(separator: str) -> str:
+    return rf"(?<![^\r\n{separator}]){_QUOTED}"
+
+
+def _without_repeats(sheet: Sheet, header: _Header) -> Sheet:
+    """Files that were joined end to end have their header again."""
+    repeats = np.ones(sheet.rows, np.bool_)
+    for name in set(map(clean, header.cells)) & sheet.cells.keys():
+        cells = pc.utf8_trim(sheet.cells[name], " \ufeff")
+        repeats &= to_numpy(pc.equal(cells, from_strings([name])[0]))
+        if not repeats.any():
+            return sheet
+    if repeats.all() or (len(sheet.cells) <= 2 and repeats.mean() > 0.02):
+        return sheet  # under a header such as x,y these may well be data
+    _log.info("%s: left out %d repeat(s) of the header.", sheet.source, repeats.sum())
+    return sheet.keep(~repeats)
 
 
 def _read_body(body: Any, header: _Header, path: Path) -> Sheet:

@@ -13,10 +13,10 @@ from ruleweave.tables.spelling import MARKERS
 _ISO = "ISO"
 _DAYS = (
     *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y", "%d.%m.%Y"),
-    *("%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d"),
+    *("%d.%m.%y", "%d-%m-%y", "%m-%d-%y", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d"),
     *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y"),
 )
-_TIMES = ("%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p")
+_TIMES = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 _SHAPE = re.compile(r"(\w{1,9}[-/. ]\w{1,9}(?:[-/. ]|, )[0-9]{1,4})(?:[ T](.{4,30}))?")
 _SAMPLE = 20
 
@@ -28,6 +28,7 @@ def looks_like_date(text: str) -> bool:
 
 def read_date(text: str, form: str = _ISO) -> float | None:
     """Days since 1970, or None if the text is not a date in this format."""
+    text = text.removesuffix(" UTC")
     if not (found := _SHAPE.fullmatch(text)):
         return None
     for time in _TIMES if found[2] and form != _ISO else ("",):

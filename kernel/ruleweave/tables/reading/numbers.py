@@ -13,7 +13,6 @@ from ruleweave.tables.spelling import MARKERS, TRUTHS
 
 _OTHER = {".": ",", ",": "."}
 _CURRENCY = "$€£¥₹"
-_AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2},\d{3}[^\d.,]*$"
 
 
 def _plain(mark: str) -> str:
@@ -27,6 +26,11 @@ def _telling(mark: str) -> str:
         rf"\d{{1,3}}({other}\d{{3}}){{2,}}|\d{{1,3}}([ '\x{{a0}}\x{{202f}}]|{other})[\d ]+{m}\d+"
     )
     return rf"^[^\d.,]{{0,3}}(\d*{m}(\d\d?|\d{{4,}})|(0|\d{{4,}}){m}\d+|{grouped})[^\d.,]*$"
+
+
+def _doubtful(mark: str) -> str:
+    """Numbers in which `mark` may set off either decimals or thousands."""
+    return rf"^[^\d.,]*[1-9]\d{{0,2}}[{mark}]\d{{3}}[^\d.,]*$"
 
 
 def _dressed(mark: str) -> re.Pattern[str]:
@@ -83,14 +87,19 @@ def _count(texts: Texts, pattern: str) -> int:
     return int(pc.sum(pc.match_substring_regex(texts, pattern)).as_py() or 0)
 
 
-def check_unambiguous(distinct: Texts) -> None:
-    """Refuse a number such as 1,234 in a file that shows no decimal mark."""
-    doubtful = to_numpy(pc.match_substring_regex(distinct, _AMBIGUOUS))
-    if doubtful.any():
-        raise BadCell(
-            int(doubtful.argmax()),
-            "may have a decimal comma or a thousands comma; write it with a point or with no mark",
-        )
+def check_unambiguous(distinct: Texts, separator: str) -> None:
+    """Refuse a number such as 1,234 in a file that shows no decimal mark.
+
+    Semicolons go with decimal commas, so there 1.234 beside a whole number is in doubt too.
+    """
+    marks = {",": "comma"}
+    if separator == ";" and _count(distinct, r"^[^\d.,]*\d{1,3}[^\d.,]*$"):
+        marks["."] = "point"
+    for mark, name in marks.items():
+        if (doubtful := to_numpy(pc.match_substring_regex(distinct, _doubtful(mark)))).any():
+            advice = "write it with no thousands mark, or with another number of decimals"
+            reason = f"may have a decimal {name} or a thousands {name}; {advice}"
+            raise BadCell(int(doubtful.argmax()), reason)
 
 
 def read_numbers(distinct: Texts, mark: str) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:

@@ -20,8 +20,9 @@ from ruleweave.tables.table import MISSING, Categories, Column, Kind, Numbers, T
 MAX_COLUMNS = 20_000
 _LARGEST = 1e308
 _SAMPLE = 200
-# A column that is this full of this many numbers has mistakes in it; "1, 2, 3, more" is text.
-_MOSTLY, _MANY = 0.9, 10
+# Numbers with mistakes in them are mostly numbers, or very many beside a few words.
+# "1, 2, 3, more" is text.
+_MOSTLY, _MANY, _VERY_MANY, _FEW = 0.9, 10, 50, 3
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -99,9 +100,11 @@ class Sheet:
         if self.separator != "," and self._decimal_mark == ",":
             return None  # 1.234 may be over a thousand
         values = numbers.plain_numbers(cells)
-        if values is None or kind is not None or (np.floor(values) < values).any():
-            return values
-        return None if numbers.are_codes(cells) else values
+        if values is None:
+            return None
+        if (np.floor(values) < values).any():
+            return None if self.separator == ";" and not self._decimal_mark else values
+        return None if kind is None and numbers.are_codes(cells) else values
 
     def _read(
         self, distinct: Texts, places: NDArray[np.int32], kind: Kind, guessing: bool
@@ -115,14 +118,19 @@ class Sheet:
             mark = numbers.decimal_mark(distinct) or self._decimal_mark
             values, bad = numbers.read_numbers(distinct, mark or ".")
             if not mark and not bad.any():
-                numbers.check_unambiguous(distinct)
+                numbers.check_unambiguous(distinct, self.separator)
         read = ~np.isnan(values)
         if not bad.any():
             return values if read.any() or not guessing else None
         share = read[places].sum() / (read | bad)[places].sum()
-        if guessing and (share < _MOSTLY or read.sum() <= _MANY):
+        is_mostly = share >= _MOSTLY and read.sum() > _MANY
+        if guessing and not is_mostly and (read.sum() <= _VERY_MANY or bad.sum() > _FEW):
             return None
-        advice = "; mend it, or read the column as text (--text)" if guessing else ""
+        advice = (
+            "; mend it, or read the column as text (--text, or a frame's category)"
+            if guessing
+            else ""
+        )
         raise BadCell(int(bad.argmax()), f"is not a {kind}{advice}")
 
 
