@@ -102,6 +102,7 @@ def test_winning_is_predicted_better_than_by_plain_naive_bayes(tmp_path):
     ("classes", "options", "message"),
     [
         ([0, 1], {}, "expected 80 classes"),
+        ([0, 1, None, np.nan] * 20, {}, "None or NaN"),
         ([0] * 80, {}, "only one class"),
         ([0, 1] * 40, {"zones": 0}, "zones times patterns"),
         ([0, 1] * 40, {"zones": 10**6}, "zones times patterns"),

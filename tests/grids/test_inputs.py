@@ -73,7 +73,9 @@ def test_arrays_hold_bits_or_categories_and_may_lack_axes():
     ("data", "message"),
     [
         (np.linspace(0, 1, 9).reshape(3, 3), "cut grey levels first"),
-        (np.zeros((2, 2, 2, 2)), "name the axes"),
+        (np.zeros((2, 2, 2, 2)), "name the `axes`"),
+        (np.zeros((0, 4)), "with cells in them"),
+        (__file__, "pass Path"),
         ({"a": np.zeros((2, 3)), "b": np.zeros((2, 4))}, "shapes do not agree"),
         ([[0, 1], [1]], "differ in shape"),
         (np.ones(3, complex), "numbers or text"),

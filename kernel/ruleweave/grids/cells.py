@@ -111,12 +111,14 @@ def as_cells(data: ArrayLike | Mapping[str, ArrayLike], axes: Sequence[str] | No
     named = data if isinstance(data, Mapping) else {"pixel": data}
     arrays = {str(name): _array(name, each) for name, each in named.items()}
     depth = max((array.ndim for array in arrays.values()), default=0)
+    if not depth or not all(array.size for array in arrays.values()):
+        raise InputError("expected arrays with cells in them")
     if axes is None and depth not in _DEFAULT_AXES:
-        raise InputError(f"name the axes of an array of {depth} dimensions")
+        raise InputError(f"name the `axes` of an array of {depth} dimensions")
     axes = tuple(_DEFAULT_AXES[depth] if axes is None else axes)
     if not 0 < len(set(axes)) == len(axes) <= MAX_AXES:
         raise InputError(f"there must be from 1 to {MAX_AXES} axes, with distinct names")
-    if not depth or len(axes) - depth not in (0, 1):
+    if len(axes) - depth not in (0, 1):
         raise InputError(f"expected the axes ({', '.join(axes)}), found {depth} dimension(s)")
     lone = (1,) * (len(axes) - depth)  # one sample, given without its axis
     arrays = {n: a.reshape(lone + a.shape + (1,) * (depth - a.ndim)) for n, a in arrays.items()}

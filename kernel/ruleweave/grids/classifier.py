@@ -104,16 +104,14 @@ class GridLearner(Finder):
 
     def fit(self, grids: Grids, classes: Sequence[Any]) -> GridClassifier:
         """Learn from samples and their classes."""
-        names, labels = _labels(grids, classes)
+        names, labels = self.labels(grids, classes)
         return self._fit(grids, labels, names)
 
     def cross_validate(
         self, grids: Grids, classes: Sequence[Any], folds: int = 5, seed: int = 0
     ) -> Evaluation:
         """Predict each stratified fold from the others. Patterns too come from those alone."""
-        names, labels = _labels(grids, classes)
-        if not 2 <= folds <= len(labels):
-            raise InputError(f"{len(labels)} samples cannot be split into {folds} folds")
+        names, labels = self.labels(grids, classes, folds)
         fold_of, proba = labels.folds(folds, seed), np.empty((len(labels), len(names)))
         for fold in range(folds):
             kept, held = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
@@ -122,9 +120,26 @@ class GridLearner(Finder):
         method = f"{folds}-fold cross-validation"
         return Evaluation(proba, labels, tuple(map(str, names)), method=method)
 
-    def _fit(self, grids: Grids, labels: Labels, names: tuple[Any, ...]) -> GridClassifier:
+    def labels(
+        self, grids: Grids, classes: Sequence[Any], folds: int = 2
+    ) -> tuple[tuple[Any, ...], Labels]:
+        """The distinct classes and each sample's, once they are known to suit these options."""
+        if not isinstance(grids, Cells | Documents):
+            raise InputError("this is a table, not images, texts or arrays; use RuleClassifier")
         if self.zones != 1 and (self.evidence == "cells" or grids.kind == "text"):
             raise InputError('zones are for images and arrays, with evidence = "counts"')
+        _check_zones(self.zones, grids.axes, len(grids.variables))
+        if np.shape(classes) != (len(grids),):
+            raise InputError(f"expected {len(grids)} classes, found {np.size(classes)}")
+        if any(each is None or each != each for each in classes):
+            raise InputError("every sample needs a class, but one is None or NaN")
+        names, codes = np.unique(np.asarray(list(classes)), return_inverse=True)
+        check_classes([str(name) for name in names])
+        if not 2 <= folds <= len(codes):
+            raise InputError(f"{len(codes)} samples cannot be split into {folds} folds")
+        return tuple(names.tolist()), Labels(codes.astype(np.int32), len(names))
+
+    def _fit(self, grids: Grids, labels: Labels, names: tuple[Any, ...]) -> GridClassifier:
         if self.evidence == "cells":
             found = self.find(_stacked(grids))
             predictor = self.predictor or choose("predictor", "naive-bayes")
@@ -178,13 +193,3 @@ def _check_zones(zones: int, axes: Sequence[str], variables: int) -> int:
     if zones < 1 or total * variables > MAX_COLUMNS:
         raise InputError(f"zones times patterns must be from 1 to {MAX_COLUMNS:,}")
     return total
-
-
-def _labels(grids: Grids, classes: Sequence[Any]) -> tuple[tuple[Any, ...], Labels]:
-    if not isinstance(grids, Cells | Documents):
-        raise InputError("this is a table; say which column is `text`, or give its rows a `shape`")
-    if np.shape(classes) != (len(grids),):
-        raise InputError(f"expected {len(grids)} classes, one a sample, found {np.size(classes)}")
-    names, codes = np.unique(np.asarray(classes), return_inverse=True)
-    check_classes([str(name) for name in names])
-    return tuple(names.tolist()), Labels(codes.astype(np.int32), len(names))

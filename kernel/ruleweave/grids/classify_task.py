@@ -34,7 +34,9 @@ class ClassifyGridsTask(GridLearner):
 
     def check(self) -> None:
         """Read the data and the specs."""
-        self.check_relations(self._samples(self.data)[0])
+        grids, classes = self._samples(self.data)
+        self.labels(grids, classes, 2 if self.test else self.folds)
+        self.check_relations(grids)
         if self.test:
             self._samples(self.test)
 

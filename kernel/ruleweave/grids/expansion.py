@@ -13,6 +13,7 @@ from lark import Token
 
 from ruleweave.errors import InputError, unknown
 from ruleweave.grids.bits import Shift, Variable
+from ruleweave.grids.inputs import names_a_file
 from ruleweave.grids.relations import MAX_COMBINATIONS, MAX_MEMBERS, MAX_SHIFT, Member, Relation
 from ruleweave.grids.spec import EVERYTHING, Definition, Reference, Spec, Use, parse_spec
 from ruleweave.options import STORED, choose
@@ -40,9 +41,7 @@ class SpecRelations:
 
 def relations_option(wanted: object) -> object:
     """A generator's name, a spec's path or a spec's text, as a `relations` option takes it."""
-    if isinstance(wanted, os.PathLike) or (
-        isinstance(wanted, str) and Path(wanted[:200]).is_file()
-    ):
+    if isinstance(wanted, os.PathLike) or (isinstance(wanted, str) and names_a_file(wanted)):
         return {"name": "spec", "file": wanted}
     if isinstance(wanted, str) and "(" in wanted and not wanted.endswith(".relations"):
         return {"name": "spec", "text": wanted}

@@ -120,11 +120,18 @@ def as_grids(data: Any, axes: Sequence[str] | None = None) -> Any:
     if isinstance(data, Grids | Table) or hasattr(data, "columns") or hasattr(data, "cells"):
         return data
     if isinstance(data, str):
+        if names_a_file(data) and Path(data).suffix:
+            raise InputError(f"a string is taken as text; to read the file, pass Path({data!r})")
         return Documents((data,))
-    is_list = isinstance(data, Sequence) or str(getattr(data, "dtype", "")) in ("object", "str")
+    is_list = isinstance(data, Sequence) or getattr(data, "ndim", 0) == 1
     if is_list and all(isinstance(each, str) for each in data):
-        return Documents(tuple(data))
+        return Documents(tuple(map(str, data)))
     return as_cells(data, axes)
+
+
+def names_a_file(text: str) -> bool:
+    """Whether a string, of any length and content, is the path of a file."""
+    return os.path.isfile(text)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
 
 
 def _images(paths: Sequence[Path]) -> Cells:
