@@ -13,8 +13,8 @@ from common import data_folder, print_table
 from ruleweave.compiled import cpu_seconds
 from ruleweave.grids.classifier import GridLearner, fit_grids
 from ruleweave.grids.compressed import compress, decompress
-from ruleweave.grids.inputs import Source
 from ruleweave.grids.patterns import find_patterns
+from ruleweave.grids.reading.inputs import Source
 from ruleweave.options import fill
 from ruleweave_reexpression.coding.channel import Channel
 from ruleweave_reexpression.coding.codec import LEARNED_EXPRESSIONS, write_states

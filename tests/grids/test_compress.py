@@ -15,8 +15,8 @@ from limits import refusal
 from ruleweave import InputError
 from ruleweave.grids import compressed
 from ruleweave.grids.compressed import compress, decompress
-from ruleweave.grids.images import LOSSLESS
 from ruleweave.grids.patterns import find_patterns
+from ruleweave.grids.reading.images import LOSSLESS
 
 pytest.importorskip("constriction")
 

@@ -10,8 +10,8 @@ from PIL import Image
 
 from damage import damaged_archives
 from ruleweave import InputError, load_config
+from ruleweave.grids.output.report import as_json
 from ruleweave.grids.patterns import find_patterns, load_patterns
-from ruleweave.grids.report import as_json
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 STORED = Path(__file__).parents[1] / "stored/patterns-1.patterns"

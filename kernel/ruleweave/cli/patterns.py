@@ -34,9 +34,9 @@ def patterns(
 ) -> None:
     """Rank the patterns of an image, a text, a table or a folder by the bits that they save."""
     from ruleweave.files import check_writable
-    from ruleweave.grids import report
-    from ruleweave.grids.inputs import Source
+    from ruleweave.grids.output import report
     from ruleweave.grids.patterns import finder, load_patterns
+    from ruleweave.grids.reading.inputs import Source
 
     search = {key: value for key, value in search.items() if value is not None}
     if model and (search or out):
@@ -56,7 +56,7 @@ def patterns(
             found.model.save(out)
     click.echo(json.dumps(report.as_json(parse)) if to_json else report.summary(parse, top))
     if parse.kind == "image" and (picture or not to_json):
-        from ruleweave.grids.picture import draw_patterns
+        from ruleweave.grids.output.picture import draw_patterns
 
         picture = picture or Path(f"{file.resolve().stem}-patterns.png")
         draw_patterns(parse, picture, top)

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from ruleweave.archive import read_archive, write_archive
 from ruleweave.errors import InputError
 from ruleweave.grids.bits import Bits, Grid
-from ruleweave.grids.cells import Cells
 from ruleweave.grids.counts import count_table
-from ruleweave.grids.documents import Documents
-from ruleweave.grids.inputs import Grids, as_grids
 from ruleweave.grids.patterns import Finder, Patterns, finder
+from ruleweave.grids.reading.cells import Cells
+from ruleweave.grids.reading.documents import Documents
+from ruleweave.grids.reading.inputs import Grids, as_grids
 from ruleweave.options import STORED, Choice, choose, fill
 from ruleweave.tables.classifier import Classifier
 from ruleweave.tables.contracts import Predictor

@@ -9,9 +9,9 @@ import numpy as np
 
 from ruleweave.errors import InputError
 from ruleweave.files import write_text
-from ruleweave.grids.cells import Cells
 from ruleweave.grids.classifier import GridClassifier, GridLearner
-from ruleweave.grids.inputs import Source
+from ruleweave.grids.reading.cells import Cells
+from ruleweave.grids.reading.inputs import Source
 from ruleweave.tables.evaluation import Evaluation
 from ruleweave.tables.labels import Labels
 

@@ -19,9 +19,9 @@ from numpy.typing import NDArray
 
 from ruleweave.errors import InputError
 from ruleweave.files import check_writable, read_bytes, replacing
-from ruleweave.grids import images
 from ruleweave.grids.bits import Bits, Grid, Variable
-from ruleweave.grids.documents import one_hot
+from ruleweave.grids.reading import images
+from ruleweave.grids.reading.documents import one_hot
 from ruleweave.options import choose
 
 MAGIC, VERSION = b"RWZ", 1

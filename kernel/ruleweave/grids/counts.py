@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.grids.bits import Bits, Grid, Rows
-from ruleweave.grids.cells import check_size
 from ruleweave.grids.contracts import Language
-from ruleweave.grids.documents import Documents
-from ruleweave.grids.inputs import Grids
 from ruleweave.grids.parse import token_of
+from ruleweave.grids.reading.cells import check_size
+from ruleweave.grids.reading.documents import Documents
+from ruleweave.grids.reading.inputs import Grids
 from ruleweave.tables.table import Numbers, Table
 
 

@@ -13,7 +13,7 @@ from lark import Token
 
 from ruleweave.errors import InputError, unknown
 from ruleweave.grids.bits import Shift, Variable
-from ruleweave.grids.inputs import names_a_file
+from ruleweave.grids.reading.inputs import names_a_file
 from ruleweave.grids.relations import MAX_COMBINATIONS, MAX_MEMBERS, MAX_SHIFT, Member, Relation
 from ruleweave.grids.spec import EVERYTHING, Definition, Reference, Spec, Use, parse_spec
 from ruleweave.options import STORED, choose

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from ruleweave.errors import InputError
 from ruleweave.grids.bits import Bits
-from ruleweave.grids.cells import Cells
 from ruleweave.grids.contracts import Language
-from ruleweave.grids.documents import Documents
+from ruleweave.grids.reading.cells import Cells
+from ruleweave.grids.reading.documents import Documents
 from ruleweave.grids.relations import State
 from ruleweave.parsing import quote
 

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from ruleweave.archive import read_archive, write_archive
 from ruleweave.errors import InputError
 from ruleweave.grids.bits import Bits, Variable
-from ruleweave.grids.cells import Cells
 from ruleweave.grids.contracts import Language
-from ruleweave.grids.documents import Documents
-from ruleweave.grids.inputs import Source, as_grids
 from ruleweave.grids.parse import Parse, kind_of, worth_of
+from ruleweave.grids.reading.cells import Cells
+from ruleweave.grids.reading.documents import Documents
+from ruleweave.grids.reading.inputs import Source, as_grids
 from ruleweave.grids.relations import MAX_SHIFT
 from ruleweave.options import STORED, Choice, choose
 from ruleweave.tables.saving.state import flatten, unflatten

@@ -6,9 +6,9 @@ from pathlib import Path
 import attrs
 
 from ruleweave.files import check_writable, write_text
-from ruleweave.grids.inputs import Source
+from ruleweave.grids.output.report import as_json, summary
 from ruleweave.grids.patterns import Finder, load_patterns
-from ruleweave.grids.report import as_json, summary
+from ruleweave.grids.reading.inputs import Source
 
 
 @attrs.frozen(kw_only=True, slots=False)
@@ -43,7 +43,7 @@ class PatternsTask(Finder):
             parse = found.parse
         write_text(self._output(out / "patterns.json"), json.dumps(as_json(parse)) + "\n")
         if parse.kind == "image":
-            from ruleweave.grids.picture import draw_patterns
+            from ruleweave.grids.output.picture import draw_patterns
 
             draw_patterns(parse, self._output(out / "patterns.png"), self.top)
         return summary(parse, self.top)

@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from ruleweave.errors import InputError, unknown
-from ruleweave.grids.cells import ROOMS_AXES, Cells, stacked
+from ruleweave.grids.reading.cells import ROOMS_AXES, Cells, stacked
 
 _TILES = "# .><"
 _FEATURES = {"wall": "#", "light": " <", "stair": "><"}

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.grids.bits import Bits, Grid, Variable
-from ruleweave.grids.cells import check_size
+from ruleweave.grids.reading.cells import check_size
 from ruleweave.grids.relations import MAX_SHIFT
 
 MAX_ALPHABET = 1000

@@ -11,9 +11,9 @@ import numpy as np
 from ruleweave.archive import read_arrays
 from ruleweave.errors import InputError, unknown
 from ruleweave.files import read_text
-from ruleweave.grids.cells import Cells, as_cells, stacked
-from ruleweave.grids.documents import Documents
-from ruleweave.grids.rooms import is_rooms_log, parse_rooms
+from ruleweave.grids.reading.cells import Cells, as_cells, stacked
+from ruleweave.grids.reading.documents import Documents
+from ruleweave.grids.reading.rooms import is_rooms_log, parse_rooms
 from ruleweave.tables.table import Categories, Numbers, Table
 
 Grids = Cells | Documents
@@ -135,7 +135,7 @@ def names_a_file(text: str) -> bool:
 
 
 def _images(paths: Sequence[Path]) -> Cells:
-    from ruleweave.grids.images import read_image
+    from ruleweave.grids.reading.images import read_image
 
     return as_cells(stacked([read_image(path) for path in paths]))
 

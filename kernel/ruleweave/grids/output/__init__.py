@@ -1,0 +1,1 @@
+"""Parses for people: tables, JSON and pictures."""

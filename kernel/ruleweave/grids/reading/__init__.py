@@ -1,0 +1,1 @@
+"""Images, texts, game logs and arrays, as grids of bits."""
