@@ -45,9 +45,11 @@ class Config:
     kind: str
     task: Task
 
-    def run(self, out: Path | None = None) -> str:
+    def run(self, out: Path | str | None = None) -> str:
         """Run the task. `out` gets its results, and run.json: the resolved config and versions."""
-        out = out or Path("results") / self.path.stem
+        is_nameless = self.path.stem == "config"  # as every example's is
+        name = self.path.resolve().parent.name if is_nameless else self.path.stem
+        out = Path("results", name) if out is None else Path(out)
         self.task.check()
         make_folder(out)
         versions = {name: version(name) for name in ("ruleweave", "numba", "numpy")}
@@ -85,7 +87,7 @@ def override(values: dict[str, Any], settings: Iterable[str]) -> dict[str, Any]:
         *tables, last = key.strip().split(".")
         inner = values
         for name in tables:
-            if name in HOOKS and name in inner:
+            if name in HOOKS and isinstance(inner.get(name), str):
                 inner[name] = as_table(name, inner[name])
             inner = inner.setdefault(name, {})
             if not isinstance(inner, dict):

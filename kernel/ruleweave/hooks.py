@@ -17,6 +17,15 @@ HOOKS = {
     "encoder": "ruleweave_encoders",
     "predictor": "ruleweave_predictors",
 }
+METHODS = {
+    "environment": "open",
+    "observation": "attach",
+    "agent": "build",
+    "relations": "relations",
+    "reduction": "reduce",
+    "encoder": "fit",
+    "predictor": "fit",
+}
 
 
 @attrs.frozen
@@ -32,6 +41,11 @@ class Offer:
     summary: str
     target: str
     suffixes: tuple[str, ...] = ()
+
+    def __attrs_post_init__(self) -> None:
+        texts = self.name, self.summary, self.target, *self.suffixes
+        if isinstance(self.suffixes, str) or not all(isinstance(text, str) for text in texts):
+            raise TypeError('expected Offer("name", "summary", "module:Class", (".suffix",))')
 
 
 @_hookspec

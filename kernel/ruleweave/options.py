@@ -2,7 +2,8 @@
 
 A field of type `Annotated[Choice, "agent"]` (or any other extension point) takes a plugin in any
 of these forms: "nsm", "nsm:timing=paper", "noise:2" (the first option needs no key), or a table
-such as {name = "nsm", timing = "paper"}.
+such as {name = "nsm", timing = "paper"}. A table without a name sets the options of the field's
+default. A list of plugins, other than environments, may be one text with commas: "odd,flip:0.1".
 """
 
 import numbers
@@ -95,8 +96,9 @@ def fill(cls: type[T], values: Mapping[str, Any], origin: Origin = CALLER, key: 
         if field.default is attrs.NOTHING and name not in values:
             raise InputError(f"the key {name!r} is missing", key)
     filled = {
-        name: _convert(value, fields[name][1], origin, f"{key}.{name}".lstrip("."))
-        for name, value in values.items()
+        name: _convert(_named(values[name], field), hint, origin, f"{key}.{name}".lstrip("."))
+        for name, (field, hint) in fields.items()
+        if name in values
     }
     try:
         return cls(**filled)
@@ -127,7 +129,9 @@ def default_of(field: "attrs.Attribute[Any]") -> Any:
 def as_table(point: str, spec: object) -> dict[str, Any]:
     """Any form of asking for a plugin, as a table of its name and options."""
     if isinstance(spec, Mapping):
-        return dict(spec)
+        if not isinstance(spec.get("name"), str | os.PathLike):
+            raise InputError(f"the table needs the key 'name', to say which {point} it is")
+        return {**as_table(point, spec["name"]), **{k: v for k, v in spec.items() if k != "name"}}
     if not isinstance(spec, str | os.PathLike):
         raise InputError(f"expected the name of the {point} or a table, found {spec!r}")
     text, offers = os.fspath(spec), installed().offers(point)
@@ -151,6 +155,21 @@ def options_of(cls: Any) -> dict[str, tuple["attrs.Attribute[Any]", Any]]:
     hints = get_type_hints(cls, include_extras=True)
     fields = sorted(attrs.fields(cls), key=lambda field: field.kw_only)
     return {field.alias: (field, hints.get(field.name, Any)) for field in fields if field.init}
+
+
+def _named(value: Any, field: "attrs.Attribute[Any]") -> Any:
+    is_nameless = isinstance(value, Mapping) and "name" not in value
+    if is_nameless and isinstance(default := default_of(field), Choice):
+        return {**plain(default), **value}
+    return value
+
+
+def _items(value: Any, hint: Any) -> Any:
+    """What is given for a list, as its items."""
+    if isinstance(value, str) and get_args(hint)[:1] == (Choice,):
+        has_paths = get_args(hint)[1] == "environment"  # and a path may hold a comma
+        return [value] if has_paths else [name.strip() for name in value.split(",")]
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def _choose(point: str, spec: object, origin: Origin, key: str) -> Choice:
@@ -177,8 +196,7 @@ def _convert(value: Any, hint: Any, origin: Origin, key: str) -> Any:
     if isinstance(value, Typed):
         value = _read(value, hint)
     if form in (tuple, list):
-        items = value if isinstance(value, list | tuple) else [value]
-        return form(_convert(item, parts[0], origin, key) for item in items)
+        return form(_convert(item, parts[0], origin, key) for item in _items(value, parts[0]))
     if form in (dict, Mapping) and isinstance(value, Mapping):
         return {k: _convert(v, parts[1], origin, f"{key}.{k}") for k, v in value.items()}
     if attrs.has(hint) and isinstance(value, Mapping):
@@ -216,10 +234,11 @@ def _convert_either(value: Any, hints: tuple[Any, ...], origin: Origin, key: str
 
 
 def _read(text: Typed, hint: Any) -> Any:
-    is_list = get_origin(hint) in (tuple, list)
-    if hint in (str, Path) or (is_list and not text.startswith("[")):
-        return [text] if is_list else str(text)
+    if get_origin(hint) in (tuple, list) and not text.startswith("["):
+        return text  # it is read as an item
+    if hint in (str, Path):
+        return str(text)
     try:
         return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         return str(text)

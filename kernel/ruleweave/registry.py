@@ -7,14 +7,16 @@ import sys
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 import attrs
 import pluggy
 
 from ruleweave import hooks
 from ruleweave.errors import InputError, unknown
-from ruleweave.hooks import HOOKS, Offer
+from ruleweave.hooks import HOOKS, METHODS, Offer
+
+_FAULTS = Exception, SystemExit  # a script may exit as it is imported
 
 
 @attrs.frozen
@@ -30,12 +32,15 @@ class Entry:
         name = f"{self.point} {self.offer.name!r} of {self.package}"
         try:
             target = pkgutil.resolve_name(self.offer.target)
+            if not (isinstance(target, type) and attrs.has(target)):
+                raise TypeError(f"{self.offer.target} is not an attrs class")
+            if not hasattr(target, METHODS[self.point]):
+                raise TypeError(f"{self.offer.target} has no method `{METHODS[self.point]}`")
+            get_type_hints(target)
         except InputError:
             raise
-        except Exception as error:
-            raise InputError(f"{name} is broken: {type(error).__name__}: {error}") from error
-        if not (isinstance(target, type) and attrs.has(target)):
-            raise InputError(f"{name} is broken: {self.offer.target} is not an attrs class")
+        except _FAULTS as error:
+            raise InputError(_broken(name, error)) from error
         return target
 
 
@@ -51,8 +56,8 @@ class Registry:
         """Take the offers of a plugin: a module, an object, or a class to instantiate."""
         try:
             found = _offers(plugin() if inspect.isclass(plugin) else plugin)
-        except Exception as error:
-            self.faults.append(f"{package} is broken: {type(error).__name__}: {error}")
+        except _FAULTS as error:
+            self.faults.append(_broken(package, error))
             return
         for point, offer in found:
             for rival in self._named(point, offer.name):
@@ -69,8 +74,8 @@ class Registry:
         sys.path.append(str(path.parent))  # worker processes inherit it, and so find the module
         try:
             module = importlib.import_module(path.stem)
-        except Exception as error:
-            raise InputError(f"{type(error).__name__}: {error}", path) from error
+        except _FAULTS as error:
+            raise InputError(_broken(str(path), error)) from error
         if Path(module.__file__ or "").resolve() != path:
             raise InputError(f"another module is called {path.stem}; rename the file", path)
         known = len(self.faults)
@@ -92,10 +97,16 @@ class Registry:
             case [first, second, *_]:
                 raise InputError(_clash(point, name, first.package, second.package))
         cause = unknown(point, name, (offer.name for offer in self.offers(point)))
+        if suffixes := [suffix for offer in self.offers(point) for suffix in offer.suffixes]:
+            cause += f", or give a file that ends in {', '.join(suffixes)}"
         raise InputError("; ".join([cause, *self.faults]))
 
     def _named(self, point: str, name: str) -> list[Entry]:
         return [e for e in self.entries if e.point == point and e.offer.name == name]
+
+
+def _broken(name: str, error: BaseException) -> str:
+    return f"{name} is broken: {type(error).__name__}: {error}"
 
 
 def _clash(point: str, name: str, first: str, second: str) -> str:
@@ -136,6 +147,6 @@ def installed() -> Registry:
         package = f"{point.module} ({packages[point.dist]})"
         try:
             registry.add(package, point.load())
-        except (Exception, SystemExit) as error:
-            registry.faults.append(f"{package} is broken: {type(error).__name__}: {error}")
+        except _FAULTS as error:
+            registry.faults.append(_broken(package, error))
     return registry

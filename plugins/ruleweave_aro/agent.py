@@ -82,9 +82,9 @@ class AroAgent(CompiledAgent):
             "outcome": (CUT, known),
         }
         for field, (low, high) in ranges.items():
-            past[field] = arrays[field]
-            if not ((low <= past[field]) & (past[field] < high)).all():
+            if not ((low <= arrays[field]) & (arrays[field] < high)).all():
                 raise ValueError(f"an {field} is out of range")
+            past[field] = arrays[field]
         self._rebuild(self._automaton.rules, past)
 
     def _past(self) -> Past:

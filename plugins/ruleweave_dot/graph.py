@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import attrs
@@ -14,7 +15,9 @@ MAX_EDGES = 500_000
 MAX_NESTING = 50
 _READ = ("label", "shape", "style", "color", "initial")  # the attributes that models give a meaning
 
-_PLAIN_EDGE = re.compile(r'(\w+) *-> *(\w+) *\[label="([^"]*)"\];?(\s*)')
+_ID = r'("[^"]*+"|\w++)'
+_PLAIN_LINE = re.compile(rf'{_ID}(?: *-> *{_ID})? *\[((?:[^"\]]++|"[^"]*+")*+)\];?(\s*+)')
+_PLAIN_PAIR = re.compile(rf"(\w++)={_ID}")
 
 Attributes = dict[str, str]
 
@@ -132,23 +135,32 @@ def _add_block(graph: Graph, block: _Block, outer: dict[str, Attributes]) -> lis
         if isinstance(statement, _Defaults):
             defaults[statement.kind] = defaults[statement.kind] | statement.attributes
         elif isinstance(statement, Token):
-            mentioned += _add_plain_edges(graph, statement, defaults["NODE"])
+            mentioned += _add_plain_lines(graph, statement, defaults)
         else:
             mentioned += _add_path(graph, statement, defaults)
     return list(dict.fromkeys(mentioned))
 
 
-def _add_plain_edges(graph: Graph, run: Token, defaults: Attributes) -> list[str]:
-    line, mentioned = run.line or 1, {}
-    for match in _PLAIN_EDGE.finditer(run):
-        tail, head, label, space = match.groups()
-        _check_room(graph, 1)
-        graph.arrows.append(Arrow(tail, head, label, line))
-        mentioned[tail] = mentioned[head] = True
+def _add_plain_lines(graph: Graph, run: Token, defaults: dict[str, Attributes]) -> list[str]:
+    line, mentioned, usual = run.line or 1, [], defaults["EDGE"].get("label", "")
+    for first, second, written, space in _PLAIN_LINE.findall(run):
+        tail, attributes = first.strip('"'), _plain_attributes(written)
+        known = graph.nodes.setdefault(tail, defaults["NODE"])
+        mentioned.append(tail)
+        if second:
+            graph.nodes.setdefault(head := second.strip('"'), defaults["NODE"])
+            graph.arrows.append(Arrow(tail, head, attributes.get("label", usual), line))
+            mentioned.append(head)
+        else:
+            graph.nodes[tail] = known | attributes
         line += space.count("\n")
-    for name in mentioned:
-        graph.nodes.setdefault(name, defaults)
-    return list(mentioned)
+    _check_room(graph, 0)
+    return mentioned
+
+
+@lru_cache(maxsize=4096)
+def _plain_attributes(written: str) -> Attributes:
+    return {key: value.strip('"') for key, value in _PLAIN_PAIR.findall(written) if key in _READ}
 
 
 def _add_path(graph: Graph, path: _Path, defaults: dict[str, Attributes]) -> list[str]:

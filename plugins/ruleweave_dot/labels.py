@@ -15,7 +15,9 @@ _TAG = re.compile(r"<[^<>]*>")
 _BREAK = re.compile(r"<br\b[^<>]*>", re.IGNORECASE)
 _ROW = re.compile(r"</tr\s*>", re.IGNORECASE)
 _ESCAPE = re.compile(r"\\([nlr\\{}|<> ])")
-_CHANCE = re.compile(r"(?:[01]\.?[0-9]*|\.[0-9]+)(?:[eE]-[0-9]+)?")
+_CHANCE = re.compile(r"(.+):\s*((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)")
+_NAME_AND_OUTPUT = re.compile(r"(.+?) /(?: |$)(.*)"), re.compile(r"([^/]+)/([^/]*)")
+_PAIRS = re.compile(r"[^,/()]+/[^,/()]+(?:,[^,/()]+/[^,/()]+)+")  # a/0, b/1
 
 
 class Meaning(NamedTuple):
@@ -37,11 +39,14 @@ def read_edges(arrows: list[Arrow], has_records: bool) -> list[list[Meaning]]:
     plain = [text for text, (*_, output) in zip(texts, written, strict=True) if output is None]
     slash = " / " if all(" / " in text + " " for text in plain) else "/"
     is_mealy = not has_records and 2 * sum("/" not in text for text in plain) <= len(texts)
+    is_stochastic = any(chance is not None for chance in chances)
     meanings = defaultdict(list)
     for (key, _, output), text, chance in zip(written, texts, chances, strict=True):
         name, found = text, slash
         if is_mealy and output is None:
             name, found, output = (text + " ").partition(slash)
+        if chance is None and is_stochastic:
+            raise InputError(f"expected :probability after {text[:80]!r}", line=first[key])
         if not name.strip():
             raise InputError("this edge has no label to name its input", line=first[key])
         if not found:
@@ -63,18 +68,20 @@ def _cases(label: str) -> list[tuple[str, str | None]]:
     lines = _lines(label)
     if len({"/" in line for line in lines}) != 1 or any(line.endswith("/") for line in lines[:-1]):
         lines = [" ".join(lines)]  # one long label, wrapped
-    return [(line, None) for line in lines]
+    parts = (line.split(",") if _PAIRS.fullmatch(line) else [line] for line in lines)
+    return [(text.strip(), None) for part in parts for text in part]
 
 
 def _split_chances(texts: list[str]) -> tuple[list[str], list[float | None]]:
-    parts = [text.rpartition(":") for text in texts]
-    numbers = [number.strip() for *_, number in parts]
-    if (
-        all(before for before, *_ in parts)
-        and all(_CHANCE.fullmatch(number) and float(number) <= 1 for number in numbers)
-        and (any("." in n for n in numbers) or all(t[-1] == "1" and "/" not in t for t in texts))
-    ):
-        return [before for before, *_ in parts], [float(number) for number in numbers]
+    """The texts without their probabilities, if most have one; a slip in the rest is an error."""
+    found = [_CHANCE.fullmatch(text) for text in texts]
+    numbers = [match[2] for match in found if match and float(match[2]) <= 1]
+    is_mealy = any("/" in text for text in texts)  # where an output may end in a number too
+    has_fractions = bool(numbers) and not "".join(numbers).isdigit()
+    is_certain = numbers == ["1"] * len(texts) and not is_mealy
+    if is_certain or (has_fractions and 2 * len(numbers) >= len(texts) + is_mealy):
+        rests = [match[1] if match else text for match, text in zip(found, texts, strict=True)]
+        return rests, [float(match[2]) if match else None for match in found]
     return texts, [None] * len(texts)
 
 
@@ -90,14 +97,27 @@ def read_states(nodes: Mapping[str, Attributes], is_mdp: bool) -> dict[str, tupl
     if all(is_record(nodes[node]) or labels[node].startswith(f"{node}|") for node in nodes):
         fields = (label[1:-1] if label[0] == "{" else label for label in labels.values())
         return dict(zip(nodes, (_pair(each, "|") for each in fields), strict=True))
-    if not is_mdp and all(" / " in label for label in labels.values()):
-        return {node: _pair(label, " / ") for node, label in labels.items()}
+    if not is_mdp and (states := _named_outputs(nodes)):
+        return states
     accepting = {node for node in nodes if nodes[node].get("shape") == "doublecircle"}
     are_names = all(label in ("", node, node[1:]) for node, label in labels.items())
     if is_mdp or not (are_names or (accepting and len(set(labels.values())) == len(nodes))):
         return {node: (node, label or None) for node, label in labels.items()}
     verdicts = {node: ACCEPT if node in accepting else REJECT for node in nodes}
     return {node: (labels[node] or node, verdicts[node] if accepting else None) for node in nodes}
+
+
+def _named_outputs(nodes: Mapping[str, Attributes]) -> dict[str, tuple[str, str | None]]:
+    """The states, if all are written `name / output`, or as the node over its output."""
+    lines = {node: _lines(attributes.get("label", "")) for node, attributes in nodes.items()}
+    if all(len(each) == 2 and each[0] == node for node, each in lines.items()):
+        return {node: (node, output.lstrip("/ ")) for node, (_, output) in lines.items()}
+    for form in _NAME_AND_OUTPUT:
+        found = {node: form.fullmatch(" ".join(each)) for node, each in lines.items()}
+        pairs = {node: (each[1].strip(), each[2].strip()) for node, each in found.items() if each}
+        if len({name for name, _ in pairs.values()}) == len(nodes):
+            return dict(pairs)
+    return {}
 
 
 def label_of(attributes: Attributes) -> str:

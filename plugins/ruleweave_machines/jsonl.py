@@ -46,7 +46,7 @@ class MachineFile(Variants):
 
 def _read(line: str, default_name: str) -> tuple[str, Table, int]:
     try:
-        record = json.loads(line)
+        record = json.loads(line, parse_float=_number)
     except (ValueError, RecursionError) as error:
         cause = f"this is not one JSON object ({getattr(error, 'msg', 'too large')})"
         raise InputError(cause, column=getattr(error, "colno", None)) from None
@@ -57,7 +57,12 @@ def _read(line: str, default_name: str) -> tuple[str, Table, int]:
         raise InputError(f'"goal" is a state from 0 to {len(table) - 1}, not {goal!r}')
     if dead := dead_ends(table, goal):
         raise InputError(f"the goal cannot be reached from state {dead[0]}")
-    return str(record.get("name", default_name)), table, goal
+    return default_name if record.get("name") in (None, "") else str(record["name"]), table, goal
+
+
+def _number(text: str) -> float:
+    """A table that went through an array of floats has 1.0 for 1."""
+    return int(number) if (number := float(text)).is_integer() else number
 
 
 def _table(rows: Any) -> Table:

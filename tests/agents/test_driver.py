@@ -42,6 +42,8 @@ def test_bad_rules_leave_the_old_ones():
         ("arro", {}, "did you mean 'aro'"),
         ("aro", {"actions": []}, "1 to 1000 actions"),
         ("aro", {"actions": [1, "1"]}, "different names"),
+        ("aro", {"seed": -1}, "'seed' must be >= 0"),
+        ("aro", {"discount": 2}, "'discount' must be <= 1"),
         ("aro", {"depth": 3}, "unknown key 'depth'"),
         ("aro", {"reset": "r", "rules": "r -> G"}, "is the reset"),
     ],
@@ -67,3 +69,14 @@ def test_damaged_files_are_refused_or_harmless(tmp_path):
         except InputError:
             refused += 1
     assert refused > 30
+
+
+def test_a_set_of_actions_is_put_in_order():
+    assert make_agent("aro", actions=set("qwertyuiop")).actions == sorted("qwertyuiop")
+
+
+def test_observations_that_rules_name_do_not_each_rebuild_the_agent():
+    agent = make_agent("aro", actions="ab", rules="x b -> G; y b -> G")
+    state = agent.agent.state
+    assert [agent.act(seen) for seen in "xyz"] == ["b", "b", "a"]
+    assert agent.agent.state is state

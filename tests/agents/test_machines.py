@@ -138,3 +138,9 @@ def test_an_unsound_machine_never_reaches_compiled_code():
 
 def test_a_huge_machine_is_refused():
     assert "limit" in refusal("solve", "random:1000000000x9")
+
+
+def test_whole_numbers_may_have_a_point_and_a_name_may_be_null(tmp_path):
+    (path := tmp_path / "m.jsonl").write_text('{"name": null, "goal": 1.0, "next": [[1.0], [1]]}')
+    [result] = solve(path, "aro", goals=2)
+    assert (result.name, result.steps) == ("m-1", [1, 1])

@@ -194,3 +194,77 @@ def test_ctrl_c_saves_what_was_learned(tmp_path):
         process.communicate(timeout=100)
     assert process.returncode == 130
     assert len(parse_rules(tmp_path / "r")) > 50
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"goals": 0}, "'goals' must be >= 1"),
+        ({"goals": 2.5}, "goals: expected a whole number"),
+        ({"goals": 10**30}, "'goals' must be <="),
+        ({"max_steps": 0}, "'max_steps' must be >= 1"),
+        ({"seed": -1}, "'seed' must be >= 0"),
+        ({"rules": "hints.rules"}, "for a file, give Path"),
+        ({"rules": "age < 25 -> bad"}, "these are rules for tables"),
+    ],
+)
+def test_python_is_checked_as_a_config_is(given, message):
+    with pytest.raises(InputError, match=message):
+        solve("random:5x2", "aro", **given)
+
+
+@attrs.frozen
+class Given:
+    """A plugin that opens or builds what it holds."""
+
+    held: object
+
+    def open(self, *_):
+        return self.held
+
+    build = open
+
+
+@attrs.frozen
+class Stubborn:
+    action: object
+
+    def act(self, observation, reward):
+        return self.action
+
+    end = act
+
+
+@pytest.mark.parametrize("action", [None, "a", -1, 0.7])
+def test_only_the_number_of_an_action_is_taken_from_an_agent(action):
+    agent = Choice("agent", "stubborn", Given(Stubborn(action)))
+    with pytest.raises(InputError, match=r"'stubborn' chose .* return a number from 0 to 1"):
+        solve("random:5x2", agent)
+
+
+@pytest.mark.parametrize(
+    ("agent", "rules"), [("aro", "sideways -> G"), (Choice("agent", "none", Given(None)), None)]
+)
+def test_every_system_is_closed_when_the_first_run_fails(agent, rules):
+    systems = [Corridor(), Corridor()]
+    with pytest.raises(InputError):
+        solve(Choice("environment", "two", Given(systems)), agent, rules=rules)
+    assert all(system.closed for system in systems)
+
+
+def test_an_environment_that_opens_nothing_is_refused():
+    with pytest.raises(InputError, match="must open a list"):
+        solve(Choice("environment", "none", Given([])), "aro")
+
+
+def test_a_fact_is_not_blamed_where_a_deeper_rule_speaks():
+    rules = "* on -> 1; 0 on, * on -> 2; 1 on, * on -> 3; 2 on, * on -> 4; 3 on, * on -> G"
+    [result] = solve(Corridor(), "aro", rules=rules, goals=20)
+    assert result.tallies[0].matched < sum(result.steps) / 3
+
+
+def test_every_machine_gets_the_watched_file_as_it_now_is(cli, monkeypatch):
+    Path("x.rules").write_text("a -> 1 : 50% @ weight 1")
+    monkeypatch.setattr(Run, "close", lambda _: Path("x.rules").write_text("b -> 0 @ weight 22"))
+    words = "random:9x2:count=3", "--rules", "x.rules", "--watch", "--goals", 3
+    assert cli("solve", *words, *ARO).stdout.count("weight 22") == 2

@@ -1,11 +1,14 @@
 import json
 from pathlib import Path
+from typing import Annotated
 
+import attrs
 import pytest
 
 from limits import refusal
+from ruleweave.config import load_config, override
 from ruleweave.examples import list_examples
-from ruleweave.options import choose, plain
+from ruleweave.options import Choice, choose, fill, plain
 
 SOLVE = 'task = "solve"\nenvironment = "random:10x2"\n'
 
@@ -81,3 +84,38 @@ def test_every_example_is_listed_and_valid_once_copied(cli, name):
     assert cli("examples", name).exit_code == 1  # the copy may have been edited
     checked = cli("run", f"{name}/config.toml", "--check")
     assert checked.exit_code == 0, checked.stderr
+
+
+def test_a_run_does_not_overwrite_the_rules_that_it_was_given(cli):
+    Path("learned.rules").write_text("a -> 1 @ weight 2  # mine")
+    Path("c.toml").write_text(SOLVE + 'agent = "aro"\nrules = "learned.rules"')
+    assert "is an input of the run" in cli("run", "c.toml", "--out", ".").stderr
+    assert "mine" in Path("learned.rules").read_text()
+
+
+def test_two_configs_called_config_keep_their_results_apart(cli):
+    for name in ("first", "second"):
+        Path(name).mkdir()
+        Path(name, "config.toml").write_text(SOLVE + 'agent = "aro"')
+        cli("run", f"{name}/config.toml")
+    assert {path.parent.name for path in Path().glob("results/*/run.json")} == {"first", "second"}
+
+
+def test_a_config_takes_what_the_command_line_takes(tmp_path):
+    (path := tmp_path / "c.toml").write_text(
+        'task = "solve"\nobserve = "odd, flip:0.2"\n[environment]\nname = "random:9x2"\nslip = 0.1'
+    )
+    task = load_config(path).task
+    assert list(map(str, task.observe)) == ["odd", "flip:rate=0.2"]
+    assert str(task.environment) == "random:slip=0.1:size=9x2"
+    assert str(load_config(path, ["observe=blind,noise:2"]).task.observe[1]) == "noise:bits=2"
+
+
+def test_an_option_can_be_set_on_a_default_plugin():
+    noise = choose("observation", "noise")
+
+    @attrs.frozen
+    class Task:
+        sensor: Annotated[Choice, "observation"] = noise
+
+    assert str(fill(Task, override({}, ["sensor.bits=3"])).sensor) == "noise:bits=3"

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import attrs
 import pytest
 
 from ruleweave import InputError, Offer, hookimpl
@@ -114,3 +115,32 @@ def test_help_and_the_listing_import_nothing_heavy():
     code = "import sys; from ruleweave.cli import main; main(['plugins'], standalone_mode=False)"
     code += "; assert not {'numpy', 'numba', 'lark'} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=Path.home().anchor)
+
+
+@attrs.frozen
+class Unfinished:
+    pass
+
+
+@attrs.frozen
+class Misspelt:
+    size: "Integer" = 1  # noqa: F821
+
+    def open(self, rng):
+        return []
+
+
+@pytest.mark.parametrize(("cls", "why"), [(Unfinished, "no method `open`"), (Misspelt, "Integer")])
+def test_a_faulty_class_is_reported_by_name(cls, why):
+    registry = Registry()
+    registry.add("mine", offering("maze", target=f"{__name__}:{cls.__name__}"))
+    with pytest.raises(InputError, match=f"'maze' of mine is broken: .*{why}"):
+        registry.find("environment", "maze").load()
+
+
+def test_an_offer_that_is_not_text_stops_nothing_else():
+    registry = Registry()
+    registry.add("sound", offering("maze"))
+    registry.add("odd", offering(None))
+    assert [offer.name for offer in registry.offers("environment")] == ["maze"]
+    assert "odd is broken" in registry.faults[0]

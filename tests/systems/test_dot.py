@@ -182,3 +182,49 @@ def test_damaged_files_give_only_input_errors(write):
         with contextlib.suppress(InputError):
             opened += bool(machine(write(text[:at] + piece + text[at + rng.randrange(4) :])))
     assert 0 < opened < 500
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '"a b" -> "c" [color=red, label="x/]"] c [label=C shape=box]',
+        'edge [label="y/1"] a -> b [color=red]; Node [shape=box] c -> a [label="" label="z/2"]',
+        '1.5 -> 2 [label="x/1"] a, b [label=B] "a" + "b" [label=AB] a:p -> b [label=x]',
+        'a -> b [label="x/1"]\n' * 600,
+    ],
+)
+def test_plain_lines_of_every_kind_read_as_any_others(line):
+    text = f"digraph {{ {line} }}"
+    assert parse_graph(text) == parse_graph(text.replace(" [", " [ "))
+
+
+@pytest.mark.parametrize("labels", [("A/off", "B/on"), ("s0\\noff", "s1\\non")])
+def test_a_name_beside_an_output_is_not_observed(write, labels):
+    text = 'digraph {{ s0 [label="{}"] s1 [label="{}"] s0 -> s1 [label=x] }}'.format(*labels)
+    assert read_model(write(text)).outputs == {"on"}
+
+
+def test_several_transitions_on_one_line_of_a_label(write):
+    model = read_model(
+        write('digraph { a -> a [label="0/x, 1/y"] a -> a [label="f(1,2)/g(a,b)"] }')
+    )
+    assert (model.inputs, model.outputs) == (["0", "1", "f(1,2)"], {"x", "y", "g(a,b)"})
+
+
+@pytest.mark.parametrize(
+    "before", ["key [label=Legend]", 'i [shape=point] z -> a [label="x/0"] i -> a [label=start]']
+)
+def test_decoration_is_not_the_start(write, before):
+    model = read_model(write(f'digraph {{ {before} a -> b [label="x/1"] }}'))
+    assert list(model.starts) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("slip", "message"), [("go:1.5", "sum to 1.5"), ("go", "expected :probability after 'go'")]
+)
+def test_one_faulty_probability_does_not_turn_the_others_into_names(write, slip, message):
+    text = (
+        f'digraph {{ a -> a [label="go:0.5"] a -> b [label="go:0.5"]\n b -> a [label="{slip}"] }}'
+    )
+    with pytest.raises(InputError, match=f"line 2: .*{message}"):
+        read_model(write(text))

@@ -6,7 +6,9 @@ from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
+import attrs
 import numpy as np
+from attrs.validators import ge, le, optional
 
 from ruleweave.agents.contracts import (
     Advisable,
@@ -17,11 +19,11 @@ from ruleweave.agents.contracts import (
     Resumable,
 )
 from ruleweave.agents.loop import agent_pointers
-from ruleweave.agents.observations import CUT, FAILURE, GOAL, Observations
+from ruleweave.agents.observations import CUT, FAILURE, GOAL, PLAIN, Observations
 from ruleweave.archive import read_archive, write_archive
 from ruleweave.compiled import DISABLED
 from ruleweave.errors import InputError
-from ruleweave.options import STORED, Choice, choose, plain
+from ruleweave.options import STORED, Choice, choose, fill, plain
 from ruleweave.rules.names import unknown_names
 from ruleweave.rules.parser import RuleSource, parse_rules
 from ruleweave.rules.rule import Rules
@@ -54,6 +56,8 @@ class Driver:
             raise InputError(f"an agent needs 1 to {MAX_ACTIONS} actions with different names")
         self.choice, self.interface, self._rng = choice, interface, rng
         self.agent = choice.plugin.build(interface, rng)
+        if not (hasattr(self.agent, "act") and hasattr(self.agent, "end")):
+            raise InputError(f"the agent {choice.name!r} must build an object with `act` and `end`")
         if isinstance(self.agent, CompiledAgent) and not DISABLED:
             functions = self.agent.act_function, self.agent.end_function
             agent_pointers(*functions, self.agent.state.numba_type)
@@ -66,19 +70,18 @@ class Driver:
     def act(self, observation: Any = None, reward: float = 0.0) -> Any:
         """Take in an observation and the last action's reward, and return the next action."""
         code = self.interface.observations.code_of(observation)
-        action = self.agent.act(code, _finite(reward) if self.in_trip else 0.0)
-        self.in_trip = True
+        action = self.move(code, _finite(reward) if self.in_trip else 0.0)
         if action == len(self.interface.moves):
-            self._end(CUT, 0.0)
+            self.end(CUT, 0.0)
         return self.actions[action]
 
     def goal(self, reward: float = 0.0) -> None:
         """Say that the last action reached the goal."""
-        self._end(GOAL, reward)
+        self.end(GOAL, reward)
 
     def restart(self, reward: float = 0.0, failed: bool = True) -> None:
         """Say that the trip ended without a goal. Pass `failed=False` for a time-out."""
-        self._end(FAILURE if failed else CUT, reward)
+        self.end(FAILURE if failed else CUT, reward)
 
     def tell(self, rules: RuleSource) -> None:
         """Add rules. A rule set joins the one of the same cause if it fits, else replaces it."""
@@ -95,6 +98,11 @@ class Driver:
         agent, parsed = self.able(Advisable), parse_rules(rules)
         for error in unknown_names(parsed, self.interface):
             raise error
+        if not self.interface.observations.listed:
+            # Else an agent would compile the rules again as it first met each of these.
+            named = (each.observation for cause in parsed.sets for each in cause.episodes)
+            whole = (each for each in named if each and len(each) == 1 and each[0][0] == PLAIN)
+            self.interface.observations.extend(whole)
         agent.advise(parsed)
         self.expert = parsed
 
@@ -132,10 +140,27 @@ class Driver:
             raise InputError(f"the agent {self.choice.name!r} cannot {_ABILITIES[ability]}")
         return self.agent
 
-    def _end(self, ending: int, reward: float) -> None:
+    def move(self, observation: int, reward: float) -> int:
+        """`act` in the run loop's numbers."""
+        action = self.agent.act(observation, reward)
+        if not (isinstance(action, int | np.integer) and 0 <= action < len(self.actions)):
+            cause = f"chose {action!r}, an action that does not exist"
+            numbers = f"return a number from 0 to {len(self.actions) - 1}"
+            raise InputError(f"the agent {self.choice.name!r} {cause}; {numbers}")
+        self.in_trip = True
+        return int(action)
+
+    def end(self, ending: int, reward: float) -> None:
+        """End the trip, if one is under way, with GOAL, FAILURE or CUT."""
         if self.in_trip:
             self.agent.end(ending, _finite(reward))
             self.in_trip = False
+
+
+@attrs.frozen
+class _Numbers:
+    seed: int = attrs.field(validator=ge(0))
+    discount: float | None = attrs.field(validator=optional([ge(0), le(1)]))
 
 
 def _finite(reward: float) -> float:
@@ -161,13 +186,14 @@ def make_agent(
     """
     choice = choose("agent", name)
     choice = choose("agent", {**plain(choice), **options})
+    numbers = fill(_Numbers, {"seed": seed, "discount": discount})
+    if isinstance(actions, set | frozenset):  # whose order differs from process to process
+        actions = sorted(actions, key=str)
     moves = [action for action in actions if reset is None or action != reset]
     if getattr(choice.plugin, "sees_machine", False):
         raise InputError(f"the agent {choice.name!r} needs a model, so only `solve` can run it")
-    if discount is not None and not 0 <= discount <= 1:
-        raise InputError(f"a discount lies between 0 and 1, not {discount}")
     reset_name = None if reset is None else str(reset)
-    interface = Interface(tuple(map(str, moves)), Observations(), reset_name, discount)
+    interface = Interface(tuple(map(str, moves)), Observations(), reset_name, numbers.discount)
     driver = Driver(choice, interface, np.random.default_rng(seed), rules)
     driver.actions = moves if reset is None else [*moves, reset]
     return driver

@@ -24,6 +24,7 @@ from ruleweave.rules.rule import show_effect
 from ruleweave.rules.tally import Tally, tally
 
 SLICE_SECONDS = 0.05  # how long the loop runs between looks at signals, progress and files
+MAX_SLICE = 8192  # steps; short enough that a sudden change of pace still lets Ctrl-C in
 MAX_STEPS = 100_000_000
 
 
@@ -117,6 +118,7 @@ class Run:
         # A compiled loop cannot tell an agent of observations that are new to it.
         is_pair = isinstance(agent.agent, CompiledAgent) and isinstance(environment, Machine)
         self._compiles = is_pair and (is_new or known == len(seen)) and not DISABLED
+        self._is_closed = False
         self._slices = [np.zeros(0, STEP)]
         self._last: Any = (0, 0, CUT, 0.0)
         self._size = 256 if self._compiles else 1
@@ -143,7 +145,7 @@ class Run:
             self._record(steps[1 : np.count_nonzero(steps["action"] >= 0)])
             self._seconds += cpu_seconds() - started
         pace = (time.perf_counter() - clock) / size
-        self._size = int(max(1, min(16 * size, SLICE_SECONDS / max(pace, 1e-9), 2**16)))
+        self._size = int(max(1, min(16 * size, SLICE_SECONDS / max(pace, 1e-9), MAX_SLICE)))
         if change and changes and self.goals_reached == change[0]:
             self._world = machines.world_of(change[1], self._rng)
 
@@ -157,8 +159,9 @@ class Run:
         return self.result()
 
     def close(self) -> None:
-        """Release a live system."""
-        if isinstance(self.environment, System):
+        """Release a live system, unless that is done."""
+        if isinstance(self.environment, System) and not self._is_closed:
+            self._is_closed = True
             self.environment.close()
 
     def result(self) -> Result:
@@ -186,15 +189,13 @@ class Run:
         return partial(loop, *functions, agent.state, *world)
 
     def _act(self, observation: int, reward: float) -> int:
-        action = int(self.driver.agent.act(observation, reward))
-        self.driver.in_trip = True
+        action = self.driver.move(observation, reward)
         if self.trace:
             self.trace(observation, action)
         return action
 
     def _end(self, ending: int, reward: float) -> None:
-        self.driver.agent.end(ending, reward)
-        self.driver.in_trip = False
+        self.driver.end(ending, reward)
 
 
 def _interface(environment: Environment, observations: Observations, agent: Choice) -> Interface:
@@ -208,6 +209,8 @@ def _interface(environment: Environment, observations: Observations, agent: Choi
 
 
 def _check_purpose(environment: Environment) -> None:
+    if not hasattr(environment, "actions"):
+        raise InputError("a System needs `actions`, the names of its actions", environment.name)
     if not isinstance(environment, Machine) or environment.has_goal:
         return
     if not (environment.reward.any() or environment.edges.items["reward"].any()):

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,25 +12,58 @@ import numpy as np
 from attrs.validators import ge, le, optional
 
 from ruleweave.agents import summary
-from ruleweave.agents.contracts import Advisable, Environment
+from ruleweave.agents.contracts import Advisable, Environment, System
 from ruleweave.agents.driver import DEFAULT_AGENT, Driver
 from ruleweave.agents.run import MAX_STEPS, Result, Run
 from ruleweave.errors import InputError
-from ruleweave.files import write_text
-from ruleweave.options import Choice, choose
+from ruleweave.files import check_writable, write_text
+from ruleweave.options import Choice, choose, fill
 from ruleweave.rules.parser import RuleSource, parse_rules
 
 Spec = str | os.PathLike[str] | Mapping[str, Any] | Choice
 
 
 def open_environments(environment: Choice, seed: int) -> Sequence[Environment]:
-    """The environments of a plugin, drawn from the seed."""
+    """The environments of a plugin, drawn from the seed. The caller closes them."""
     opened: Sequence[Environment] = environment.plugin.open(np.random.default_rng(seed))
-    if not isinstance(opened, Sequence) or not all(isinstance(e, Environment) for e in opened):
+    is_list = isinstance(opened, Sequence) and len(opened) > 0
+    if not (is_list and all(isinstance(each, Environment) for each in opened)):
         raise InputError(
             f"the environment {environment.name!r} must open a list of Machine or System"
         )
     return opened
+
+
+def close_environments(environments: Iterable[Environment]) -> None:
+    """Release those that are live."""
+    for each in environments:
+        if isinstance(each, System):
+            each.close()
+
+
+@attrs.frozen(kw_only=True)
+class Settings:
+    """How each run goes, whatever its environment and agent."""
+
+    observe: tuple[Annotated[Choice, "observation"], ...] | None = None
+    goals: int = attrs.field(default=1000, validator=[ge(1), le(10**15)])
+    max_steps: int | None = attrs.field(default=None, validator=optional([ge(1), le(MAX_STEPS)]))
+    seed: int = attrs.field(default=0, validator=ge(0))
+
+    def runs(
+        self, environments: Sequence[Environment], agent: Choice | Driver, rules: RuleSource
+    ) -> Generator[Run, None, None]:
+        """A run, not yet begun, for each environment. Closing this closes every environment."""
+        handed = 0
+        try:
+            parsed = None if rules is None else parse_rules(rules)
+            for each in environments:
+                run = Run(each, agent, self.observe, parsed, self.goals, self.max_steps, self.seed)
+                handed += 1
+                with closing(run):
+                    yield run
+        finally:
+            close_environments(environments[handed:])
 
 
 def solve(
@@ -46,74 +80,65 @@ def solve(
 
     Plugins are named as on the command line: `solve("random:50x3", "aro", observe="odd,noise:2")`.
     """
+    given = {"observe": observe, "goals": goals, "max_steps": max_steps, "seed": seed}
+    settings = fill(Settings, given)
+    chosen = agent if isinstance(agent, Driver) else choose("agent", agent)
     if isinstance(environment, Environment):
         environments: Sequence[Environment] = [environment]
     else:
         environments = open_environments(choose("environment", environment), seed)
-    specs = observe.split(",") if isinstance(observe, str) else observe
-    functions = None if specs is None else [choose("observation", spec) for spec in specs]
-    chosen = agent if isinstance(agent, Driver) else choose("agent", agent)
-    parsed = None if rules is None else parse_rules(rules)
-    return [
-        Run(each, chosen, functions, parsed, goals, max_steps, seed).finish()
-        for each in environments
-    ]
+    with closing(settings.runs(environments, chosen, rules)) as runs:
+        return [run.finish() for run in runs]
 
 
 @attrs.frozen
-class SolveTask:
+class SolveTask(Settings):
     """`task = "solve"`. Its keys are the arguments of `solve`."""
 
     environment: Annotated[Choice, "environment"]
     agent: Annotated[Choice, "agent"] = attrs.Factory(lambda: choose("agent", DEFAULT_AGENT))
-    observe: tuple[Annotated[Choice, "observation"], ...] | None = None
     rules: Path | None = None
-    goals: int = attrs.field(default=1000, validator=ge(1))
-    max_steps: int | None = attrs.field(default=None, validator=optional([ge(1), le(MAX_STEPS)]))
-    seed: int = attrs.field(default=0, validator=ge(0))
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that a run reads, and so must not write."""
+        options = attrs.astuple(self.environment.plugin, recurse=False)
+        return [each for each in (self.rules, *options) if isinstance(each, Path)]
 
     def open(self) -> Sequence[Environment]:
         return open_environments(self.environment, self.seed)
 
-    def runs(
-        self, environments: Sequence[Environment], agent: Driver | None = None
-    ) -> Iterator[Run]:
-        """A run, not yet begun, for each environment."""
-        rules = None if self.rules is None else parse_rules(self.rules)
-        for each in environments:
-            yield Run(
-                each,
-                agent or self.agent,
-                self.observe,
-                rules,
-                self.goals,
-                self.max_steps,
-                self.seed,
-            )
-
     def check(self) -> None:
-        for run in self.runs(self.open()):
-            run.close()
+        for _ in self.runs(self.open(), self.agent, self.rules):
+            pass
 
     def run(self, out: Path) -> str:
-        environments, records, report, failed = self.open(), [], [], []
-        for index, run in enumerate(self.runs(environments)):
-            result = run.finish()
-            if isinstance(result.agent.agent, Advisable):
-                path = path_for(out / "learned.rules", environments, index)
-                write_text(path, str(result.agent.rules()))
-            records.append(summary.as_json(result) + "\n")
-            report += [
-                summary.summary(result),
-                summary.rule_table(result),
-                *summary.warnings(result),
-            ]
-            failed += [result.name] * (result.stuck_since == 0)
-        write_text(out / "results.jsonl", "".join(records))
+        records, report, failed = list[str](), list[str](), list[str]()
+        check_writable(results := out / "results.jsonl", *self.inputs)
+        environments = self.open()
+        with closing(self.runs(environments, self.agent, self.rules)) as runs:
+            try:
+                for index, run in enumerate(runs):
+                    result = self._finish(run, path_for(out / "learned.rules", environments, index))
+                    records.append(summary.as_json(result) + "\n")
+                    report += summary.summary(result), summary.rule_table(result)
+                    report += summary.warnings(result)
+                    failed += [result.name] * (result.stuck_since == 0)
+            finally:  # Ctrl-C keeps the runs that have ended
+                if records:
+                    write_text(results, "".join(records))
         text = "\n".join(filter(None, report))
         if failed:
             raise InputError(f"the goal of {', '.join(failed)} was never reached\n{text}")
         return text
+
+    def _finish(self, run: Run, learned: Path) -> Result:
+        check_writable(learned, *self.inputs)
+        try:
+            return run.finish()
+        finally:
+            if run.steps_taken and isinstance(run.driver.agent, Advisable):
+                write_text(learned, str(run.driver.rules()))
 
 
 def path_for(path: Path, environments: Sequence[Environment], index: int) -> Path:

@@ -52,5 +52,5 @@ def environment_values(
     environment |= {"reset": False} if no_reset else {}
     values = {**values, "environment": environment}
     if observe is not None:
-        values["observe"] = [name.strip() for name in observe.split(",")]
+        values["observe"] = observe
     return override(values, settings)

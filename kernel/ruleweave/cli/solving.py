@@ -1,9 +1,10 @@
 """What `ruleweave solve` does around its runs: progress, trace, watching and saving."""
 
+import copy
 import itertools
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import attrs
@@ -49,29 +50,28 @@ class Session:
         outputs: dict[type, Path] = {ability: path for ability, path in wanted.items() if path}
         self._check(outputs)
         watcher = RuleWatcher(self.task.rules) if self.watch and self.task.rules else None
+        agent = load_agent(self.resume) if self.resume else self.task.agent
         environments, succeeded = self.task.open(), True
-        if self.resume and len(environments) > 1:
-            raise InputError("--resume needs one machine; pick it with FILE:only=NAME")
-        agent = load_agent(self.resume) if self.resume else None
-        for index, run in enumerate(self.task.runs(environments, agent)):
-            for ability in [*outputs, *[Explainable] * self.trace]:
-                run.driver.able(ability)
-            try:
-                self._play(run, watcher)
-            finally:  # a dead program or Ctrl-C loses nothing that was learned
-                if run.steps_taken:
-                    for ability, path in outputs.items():
-                        _WRITERS[ability](run.driver, path_for(path, environments, index))
-                    self._report(run.result())
-                run.close()
-            succeeded &= run.goals_reached > 0 or not run.environment.has_goal
+        with closing(self.task.runs(environments, agent, self.task.rules)) as runs:
+            for index, run in enumerate(runs):
+                if self.resume and len(environments) > 1:
+                    raise InputError("--resume needs one machine; pick it with FILE:only=NAME")
+                paths = {each: path_for(outputs[each], environments, index) for each in outputs}
+                self._check(paths)
+                for ability in [*outputs, *[Explainable] * self.trace]:
+                    run.driver.able(ability)
+                try:
+                    # Each run begins with the rules as first read, and so with a watcher of those.
+                    self._play(run, copy.copy(watcher))
+                finally:  # a dead program or Ctrl-C loses nothing that was learned
+                    if run.steps_taken:
+                        self._keep(run, paths)
+                succeeded &= run.goals_reached > 0 or not run.environment.has_goal
         return succeeded
 
     def _check(self, outputs: dict[type, Path]) -> None:
-        options = attrs.astuple(self.task.environment.plugin, recurse=False)
-        inputs = [each for each in (self.task.rules, *options) if isinstance(each, Path)]
         for ability, path in outputs.items():
-            check_writable(path, *inputs, None if ability is Resumable else self.resume)
+            check_writable(path, *self.task.inputs, None if ability is Resumable else self.resume)
         if len({path.resolve() for path in outputs.values()}) < len(outputs):
             raise InputError("give each thing that is saved a file of its own")
 
@@ -80,10 +80,17 @@ class Session:
             run.trace = self._tracer(run.driver)
         with _progress(run, shown=not (self.as_json or self.trace)) as update:
             while not run.is_over:
-                run.advance()
-                update()
                 if watcher:
                     watcher.poll(run.driver)
+                run.advance()
+                update()
+
+    def _keep(self, run: Run, paths: dict[type, Path]) -> None:
+        """Write each file, and then report, even if one of them fails."""
+        with ExitStack() as last_first:
+            last_first.callback(self._report, run.result())
+            for ability, path in reversed(paths.items()):
+                last_first.callback(_WRITERS[ability], run.driver, path)
 
     def _tracer(self, agent: Driver) -> Callable[[int, int], None]:
         steps, interface = itertools.count(1), agent.interface

@@ -2,24 +2,21 @@
 
 import itertools
 import math
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 
 from ruleweave.agents.contracts import Environment, Interface
 from ruleweave.agents.machine import Machine
 from ruleweave.agents.observations import GOAL, Observations
 from ruleweave.agents.sensing import SensedSystem, generators, sensed_machine
 from ruleweave.errors import InputError
-from ruleweave.files import locate, read_text
-from ruleweave.options import choose
+from ruleweave.options import choose, fill
 from ruleweave.rules.chains import contradicted, missing_links
 from ruleweave.rules.conflicts import conflicts, explain_conflict
 from ruleweave.rules.findings import Finding
 from ruleweave.rules.names import unknown_names
 from ruleweave.rules.numbers import check_rule_set
-from ruleweave.rules.parser import MAX_RULE_BYTES, RuleSource, parse_lines
+from ruleweave.rules.parser import RuleSource, read_rules
 from ruleweave.rules.rule import Rules
 from ruleweave.rules.truth import untrue_rules
 
@@ -37,18 +34,19 @@ def check_rules(
     `environment`, `observe` and `seed` are as `solve` takes them. An environment gives the names,
     and a model also what is true.
     """
-    if isinstance(rules, os.PathLike):
-        rules = parse_lines(read_text(locate(rules), MAX_RULE_BYTES), os.fspath(rules))
-    parsed = parse_lines(rules) if isinstance(rules, str) else rules or Rules()
+    parsed = read_rules(rules)
     findings = _first(_conflicts(parsed))
     opened: Sequence[Environment] = ()
     if environment is not None:
-        from ruleweave.agents.solve import open_environments  # it imports numba
+        from ruleweave.agents import solve  # it imports numba
 
-        observe = observe.split(",") if isinstance(observe, str) else observe
-        opened = open_environments(choose("environment", environment), seed)
-        against = (_against(parsed, *_sensed(each, observe, seed)) for each in opened)
-        findings += _first(itertools.chain.from_iterable(against))
+        functions = fill(solve.Settings, {"observe": observe, "seed": seed}).observe
+        opened = solve.open_environments(choose("environment", environment), seed)
+        try:
+            against = (_against(parsed, *_sensed(each, functions, seed)) for each in opened)
+            findings += _first(itertools.chain.from_iterable(against))
+        finally:
+            solve.close_environments(opened)
     if not any(isinstance(each, Machine) for each in opened):  # a model knows better what can fire
         findings += _first(contradicted(parsed))
     faulty = {finding.line for finding in findings if finding.is_error}
@@ -95,8 +93,7 @@ def _sensed(
     if isinstance(environment, Machine):
         environment = sensed_machine(environment, functions, rng, seen)
     else:
-        with closing(environment):
-            SensedSystem(environment, functions, rng, seen)
+        SensedSystem(environment, functions, rng, seen)
     return environment, Interface(tuple(map(str, environment.actions)), seen, environment.reset)
 
 

@@ -159,22 +159,44 @@ _LANGUAGE = Language(
         "LBRACE": "",
     },
 )
+_TABLE_RULES = Language("table_rules.lark", Transformer(), {})
 
 
 def parse_lines(text: str, source: str | None = None) -> Rules:
     """Read rule text, checking only its syntax. `source` names it in errors."""
     if len(text) > MAX_RULE_BYTES:
         raise InputError(f"the rules are longer than the limit of {MAX_RULE_BYTES:,} bytes", source)
-    return Rules(attrs.evolve(rule, source=source) for rule in _LANGUAGE.parse(text, source))
+    try:
+        lines = _LANGUAGE.parse(text, source)
+    except InputError as error:
+        raise _misplaced(text, source) or error from None
+    return Rules(attrs.evolve(rule, source=source) for rule in lines)
+
+
+def _misplaced(text: str, source: str | None) -> InputError | None:
+    """The error for text that is no faulty rule file, but something else."""
+    if source is None and text.endswith(".rules") and "\n" not in text and "->" not in text:
+        return InputError(f"text is read as rules; for a file, give Path({text!r})")
+    try:
+        _TABLE_RULES.parse(text)
+    except InputError:
+        return None
+    cause = (
+        "these are rules for tables, not for agents; `ruleweave fit --rules` checks and uses them"
+    )
+    return InputError(cause, source)
+
+
+def read_rules(rules: RuleSource) -> Rules:
+    """Read rule text or a `Path`, checking only the syntax."""
+    if rules is None or isinstance(rules, Rules):
+        return rules or Rules()
+    if isinstance(rules, str):
+        return parse_lines(rules)
+    return parse_lines(read_text(locate(rules), MAX_RULE_BYTES), os.fspath(rules))
 
 
 def parse_rules(rules: RuleSource) -> Rules:
     """Read rule text or a `Path`, and check that the rules agree with each other."""
-    if rules is None or isinstance(rules, Rules):
-        parsed = rules or Rules()
-    elif isinstance(rules, str):
-        parsed = parse_lines(rules)
-    else:
-        parsed = parse_lines(read_text(locate(rules), MAX_RULE_BYTES), os.fspath(rules))
-    check_consistent(parsed)
+    check_consistent(parsed := read_rules(rules))
     return parsed

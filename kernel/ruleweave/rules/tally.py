@@ -27,13 +27,18 @@ class Tally:
 
     @property
     def is_contradicted(self) -> bool:
-        """Whether the counts rule out the stated probability."""
+        """Whether the counts rule out the stated probability.
+
+        A weighted rule is itself only a sample of that size, and so is allowed to be further off.
+        """
         stated = float(self.rule.probability)
         surprise = sum(
             count * math.log(count / (self.matched * share)) if share else math.inf
             for count, share in ((self.held, stated), (self.matched - self.held, 1 - stated))
             if count
         )
+        if self.rule.weight and self.held:
+            surprise *= self.rule.weight / (self.rule.weight + self.matched)
         return surprise > SURPRISE
 
     @property
@@ -85,6 +90,9 @@ def _outcomes(
             yield cause, seen[trip_starts(history)] if cause.anchored else everything
             continue
         steps = ends(cause.episodes, cause.anchored)
-        steps = steps[(spoken_depth[steps] != len(cause.episodes)) & (outcome[steps] != CUT)]
+        # A rule set gives way to a stronger one of its own depth; a fact, to deeper ones too.
+        is_fact = any(rule.is_fact for rule in rules.sets[cause])
+        taken = spoken_depth[steps] > 0 if is_fact else spoken_depth[steps] == len(cause.episodes)
+        steps = steps[~taken & (outcome[steps] != CUT)]
         spoken_depth[steps] = len(cause.episodes)
         yield cause, outcome[steps]
