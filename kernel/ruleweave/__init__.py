@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from ruleweave.config import load_config
     from ruleweave.errors import InputError
     from ruleweave.experiments.task import experiment
+    from ruleweave.grids.classifier import fit_grids, load_grid_classifier
+    from ruleweave.grids.compressed import compress, decompress
+    from ruleweave.grids.patterns import find_patterns, load_patterns
     from ruleweave.hooks import Offer, hookimpl
     from ruleweave.rules.check import check_rules
     from ruleweave.rules.layout import format_rules
@@ -23,13 +26,19 @@ __all__ = [
     "Learner",
     "Offer",
     "check_rules",
+    "compress",
     "cross_validate",
+    "decompress",
     "experiment",
+    "find_patterns",
+    "fit_grids",
     "format_rules",
     "hookimpl",
     "load_agent",
     "load_config",
+    "load_grid_classifier",
     "load_model",
+    "load_patterns",
     "make_agent",
     "parse_rules",
     "read_examples",
@@ -42,13 +51,19 @@ _HOMES = {
     "Learner": "tables.learner",
     "Offer": "hooks",
     "check_rules": "rules.check",
+    "compress": "grids.compressed",
     "cross_validate": "tables.evaluation",
+    "decompress": "grids.compressed",
     "experiment": "experiments.task",
+    "find_patterns": "grids.patterns",
+    "fit_grids": "grids.classifier",
     "format_rules": "rules.layout",
     "hookimpl": "hooks",
     "load_agent": "agents.driver",
     "load_config": "config",
+    "load_grid_classifier": "grids.classifier",
     "load_model": "tables.saving.model_file",
+    "load_patterns": "grids.patterns",
     "make_agent": "agents.driver",
     "parse_rules": "rules.parser",
     "read_examples": "tables.examples",
