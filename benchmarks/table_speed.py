@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,11 @@ from ruleweave.sklearn import RuleClassifier
 from ruleweave.tables.examples import read_examples
 
 ROWS = 1_000_000
+EXPERT = """
+age < 25 -> over_50K : 2% @ weight 8
+education_num > 12, hours_per_week > 45 -> over_50K : 60% @ weight 8
+capital_gain > 7000 -> over_50K : 98%
+"""
 
 
 def seconds(work, repeats=1):
@@ -80,18 +86,33 @@ def prediction(name):
     boosting = HistGradientBoostingClassifier().fit(frame.astype(words), classes)
     many = frame.sample(ROWS, replace=True, random_state=0)
     array, coded = many.to_numpy(), many[:100_000].astype(words)
-    ours.predict(array[:1])
+    ours.predict(array[:1])  # compiles
     rates = [ROWS / seconds(lambda data=data: ours.predict_proba(data)) for data in (many, array)]
     rates.append(len(coded) / seconds(lambda: boosting.predict_proba(coded)))
-    one = seconds(lambda: ours.predict(array[:1]), 2000)
-    return [name, *(f"{rate / 1e6:.2f}" for rate in rates), f"{one * 1e6:.0f}"]
+    return [name, *(f"{rate / 1e6:.2f}" for rate in rates)]
+
+
+def one_row():
+    frame = pd.read_csv(data_folder() / "tables" / "adult-train.csv")
+    classes = frame.pop("class")
+    models = {
+        "default": RuleClassifier(),
+        "default, with three expert's rules": RuleClassifier(rules=EXPERT),
+        "the article's pipeline": RuleClassifier("reexpression", "naive-bayes"),
+    }
+    for name, model in models.items():
+        predict = model.fit(frame, classes).predict
+        rows = frame[:1].to_numpy(), frame[:1]
+        predict(rows[0])
+        yield [name, *(f"{seconds(partial(predict, row), 500) * 1e6:.0f}" for row in rows)]
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
         commands(Path(folder))
-    header = ["million rows a second", "frame", "array", "boosting", "one row from an array, µs"]
+    header = ["million rows a second", "frame", "array", "boosting"]
     print_table(header, [prediction(name) for name in ("adult-train", "shuttle-train", "spambase")])
+    print_table(["µs for one row of adult", "array", "frame"], list(one_row()))
 
 
 if __name__ == "__main__":

@@ -131,6 +131,12 @@ def test_numbers_in_doubt_are_not_read_silently(load):
         load(one_column(*["not known"] * 40, *range(60)))
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_picture_is_not_a_table(load):
+    with pytest.raises(InputError, match="not text"):
+        load(b"\x89PNG\r\n" + random.Random(0).randbytes(3001))
+
+
 def test_no_is_one_class_in_any_case(load):
     assert load("x,class\n1,no\n2,no\n3,No\n4,yes\n").classes == ("no", "yes")
 

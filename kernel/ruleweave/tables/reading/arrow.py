@@ -31,6 +31,16 @@ def from_strings(strings: Sequence[str]) -> Texts:
     return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
 
 
+def is_utf8(data: bytes) -> bool:
+    """Whether bytes are UTF-8. Unlike decoding them, this makes no copy."""
+    buffers = [None, pa.py_buffer(np.array([0, len(data)], np.int64)), pa.py_buffer(data)]
+    try:
+        pa.Array.from_buffers(pa.large_string(), 1, buffers).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
 def from_numpy(array: NDArray[Any]) -> Any:
     """Numbers or flags as an Arrow array."""
     if array.dtype == np.bool_:

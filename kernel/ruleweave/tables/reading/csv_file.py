@@ -20,7 +20,7 @@ import pyarrow.csv
 
 from ruleweave.errors import InputError
 from ruleweave.files import read_bytes
-from ruleweave.tables.reading.arrow import filled, from_strings, to_numpy
+from ruleweave.tables.reading.arrow import filled, from_strings, is_utf8, to_numpy
 from ruleweave.tables.reading.sheet import Sheet, column_names
 from ruleweave.tables.spelling import clean, folded
 
@@ -80,9 +80,11 @@ def _as_utf8(data: bytes, path: Path) -> bytes:
     )
     possible = {name for reading in readings for name in reading.could_be_from_charset}
     encoding = next((name for name in _ENCODINGS if name in possible), "utf_8")
-    if encoding == "utf_8":
-        return data.removeprefix(b"\xef\xbb\xbf")
-    return data.decode(encoding, "replace").encode()
+    if encoding != "utf_8":
+        return data.decode(encoding, "replace").encode()
+    if not is_utf8(data):
+        raise InputError("this is not text in UTF-8, UTF-16 or Windows-1252", path)
+    return data.removeprefix(b"\xef\xbb\xbf")
 
 
 def _sample(data: bytes) -> bytes:

@@ -1,7 +1,9 @@
 """Reading dates as people write them. A whole column must read in one format."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,13 +33,20 @@ def read_date(text: str, form: str = _ISO) -> float | None:
     text = text.removesuffix(" UTC")
     if not (found := _SHAPE.fullmatch(text)):
         return None
-    for time in _TIMES if found[2] and form != _ISO else ("",):
+    if form == _ISO:
         try:
-            if form == _ISO:
-                return days(datetime.fromisoformat(text))
-            return days(datetime.strptime(text, f"{form} {time}".rstrip()))
+            return days(datetime.fromisoformat(text))
         except ValueError:
-            continue
+            return None
+    day, time = _parse(found[1], (form,)), _parse(found[2] or "0:00", _TIMES)
+    return days(datetime.combine(day, time.time())) if day and time else None
+
+
+@lru_cache(maxsize=100_000)  # strptime is slow, and a column's days and times each recur
+def _parse(text: str, forms: tuple[str, ...]) -> datetime | None:
+    for form in forms:
+        with suppress(ValueError):
+            return datetime.strptime(text, form)
     return None
 
 
