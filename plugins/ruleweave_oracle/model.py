@@ -60,8 +60,8 @@ def model_of(machine: Machine) -> Model:
         discount = min(discount, MAX_DISCOUNT)
     clue, clues = _clues(machine, [divmod(pair, signals) for pair in pairs.tolist()])
     return Model(
-        np.require(row, np.int32, "CW"),
-        np.require(cost, np.float64, "CW"),
+        np.require(row, np.int32, ["C", "W"]),
+        np.require(cost, np.float64, ["C", "W"]),
         np.append(offsets, len(ways)).astype(np.int64),
         ways,
         clue,

@@ -37,7 +37,7 @@ def _remember(learner: Learner, symbol: int) -> None:
 
 @jit
 def _present_window(learner: Learner) -> int:
-    paths, node = learner.paths, np.int64(0)
+    paths, node = learner.paths, 0
     for index in range(learner.known):
         child = lookup(paths, node, learner.recent[index])
         if child == ABSENT:

@@ -23,6 +23,7 @@ from ruleweave_usm.tree import (
 )
 
 SWEEPS = 8
+LEAST_TESTED = 4  # instances of a leaf and action
 NEGLIGIBLE = 1e-3  # a difference between returns
 BINS = 16  # a leaf's returns are compared only at its latest few, which saves sorting them
 
@@ -128,7 +129,7 @@ def _enrol(work: Review, tree: Tree, first: int) -> None:
 @jit
 def _split_leaves(work: Review, tree: Tree) -> bool:
     members, instances = work.members, tree.instances
-    heads = np.zeros(tree.q.shape, np.int64)
+    heads = np.zeros(tree.q.shape, np.int64)  # one past the latest member of each leaf and action
     for index in range(work.size):
         member, slot = members[index], members[index]["step"] % CAPACITY
         if instances[slot]["then"] != UNKNOWN:
@@ -136,8 +137,8 @@ def _split_leaves(work: Review, tree: Tree) -> bool:
             member["peer"], heads[cell] = heads[cell] - 1, index + 1
     paths, has_split = new_map(), False
     for leaf in range(len(heads)):
-        for action in range(heads.shape[1]):
-            if heads[leaf, action] and tree.visits[leaf, action] >= 4:
+        for action in range(tree.q.shape[1]):
+            if heads[leaf, action] and tree.visits[leaf, action] >= LEAST_TESTED:
                 size = _grow_fringe(work, tree, paths, heads[leaf, action] - 1)
                 utile = work.fringe[_most_utile(work, size)]
                 if utile["levels"]:

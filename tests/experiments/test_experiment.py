@@ -172,6 +172,13 @@ def test_mistakes_are_named_before_anything_runs(keys, message):
         experiment(**{**SMALL, **keys})
 
 
+def test_an_input_is_never_written_to(tmp_path):
+    (machines := tmp_path / "journal.jsonl").write_text(CORRIDOR)
+    with pytest.raises(InputError, match="an input of the run"):
+        experiment(tmp_path, **{**SMALL, "environments": machines})
+    assert machines.read_text() == CORRIDOR
+
+
 def test_a_huge_grid_is_refused():
     config = ROOT / "examples/aro-figures/config.toml"
     assert "past the limit" in refusal("run", config, "--check", "--set", "seeds=1000")

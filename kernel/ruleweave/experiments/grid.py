@@ -8,9 +8,8 @@ from typing import Literal, TypeVar
 import attrs
 from attrs.validators import deep_iterable, ge, gt, le, min_len, optional
 
-from ruleweave.agents.contracts import System
 from ruleweave.agents.machine import Machine
-from ruleweave.agents.solve import open_environments
+from ruleweave.agents.solve import close_environments, open_environments
 from ruleweave.experiments.job import Job, Live
 from ruleweave.experiments.knowledge import Draw
 from ruleweave.options import Choice, default_of, options_of, plain
@@ -97,11 +96,11 @@ def sees_machine(agent: Choice) -> bool:
 def open_setting(label: str, environment: Choice, seed: int) -> Setting:
     """Machines are kept, so that all agents meet the same ones. Systems are closed again."""
     opened = open_environments(environment, seed)
-    places: list[Machine | Live] = []
-    for index, each in enumerate(opened):
-        if isinstance(each, System):
-            each.close()
-        places.append(each if isinstance(each, Machine) else Live(environment, seed, index))
+    close_environments(opened)
+    places = [
+        each if isinstance(each, Machine) else Live(environment, seed, index)
+        for index, each in enumerate(opened)
+    ]
     names, has_goal = [each.name for each in opened], all(each.has_goal for each in opened)
     return Setting(label, names, places, has_goal, tuple(opened[0].observe) if opened else ())
 
@@ -122,7 +121,8 @@ def _family(drawn: DrawnRules) -> str:
 def label_of(choice: Choice) -> str:
     """A plugin as it is typed, always with its first option, and with files by name alone."""
     words = [choice.name]
-    for index, (key, (field, _)) in enumerate(options_of(type(choice.plugin)).items()):
+    plugin: type = type(choice.plugin)
+    for index, (key, (field, _)) in enumerate(options_of(plugin).items()):
         value = getattr(choice.plugin, field.name)
         items = value if isinstance(value, tuple | list) else [value]
         text = ",".join(each.name if isinstance(each, Path) else str(plain(each)) for each in items)

@@ -6,10 +6,10 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.agents.contracts import Environment, System
+from ruleweave.agents.contracts import Environment
 from ruleweave.agents.machine import Machine
 from ruleweave.agents.run import Result, Run
-from ruleweave.agents.solve import open_environments
+from ruleweave.agents.solve import close_environments, open_environments
 from ruleweave.experiments.knowledge import Draw
 from ruleweave.options import Choice
 from ruleweave.rules.rule import Rules
@@ -46,9 +46,7 @@ class Live:
 
     def open(self) -> Environment:
         opened = open_environments(self.plugin, self.seed)
-        for index, each in enumerate(opened):
-            if index != self.index and isinstance(each, System):
-                each.close()
+        close_environments([each for index, each in enumerate(opened) if index != self.index])
         return opened[self.index]
 
 
@@ -75,8 +73,7 @@ class Job:
                 rng = np.random.default_rng([self.seed, zlib.crc32(ascii(place.name).encode())])
                 run.driver.advise(self.rules.rules(run.environment, rng))
         except BaseException:
-            if isinstance(place, System):
-                place.close()
+            close_environments([place])
             raise
         return run
 

@@ -14,6 +14,7 @@ from ruleweave.experiments.job import Record
 from ruleweave.experiments.statistics import Estimate, Values, estimate
 from ruleweave.files import replacing, write_text
 
+TABLES = RUNS, SUMMARY, CURVES, TEXT = "runs.csv", "summary.csv", "curves.csv", "summary.txt"
 Row = dict[str, str | int | float | None]
 
 
@@ -128,10 +129,10 @@ class Results:
         """Write the tables and plots into a folder."""
         from ruleweave.experiments.plots import draw
 
-        _write_csv(out / "runs.csv", self.runs())
-        _write_csv(out / "summary.csv", self.summary())
-        _write_csv(out / "curves.csv", self._curves())
-        write_text(out / "summary.txt", f"{self}\n")
+        _write_csv(out / RUNS, self.runs())
+        _write_csv(out / SUMMARY, self.summary())
+        _write_csv(out / CURVES, self._curves())
+        write_text(out / TEXT, f"{self}\n")
         draw([sample for sample in self.samples if sample.finished], out)
 
     def __str__(self) -> str:

@@ -21,11 +21,12 @@ from ruleweave.experiments.grid import NO_RULES, Advice, Condition, DrawnRules, 
 from ruleweave.experiments.job import Job, Record
 from ruleweave.experiments.journal import Journal, Keys
 from ruleweave.experiments.knowledge import Draw
-from ruleweave.experiments.results import Results, Sample
-from ruleweave.files import make_folder
-from ruleweave.options import STORED, Choice, choose, fill
+from ruleweave.experiments.results import TABLES, Results, Sample
+from ruleweave.files import check_writable, make_folder
+from ruleweave.options import Choice, choose, fill
 
 FLOOR_AGENT, PLAINEST_AGENT = "oracle", "random"
+JOURNAL = "journal.jsonl"
 MAX_RUNS = 1_000_000
 MAX_GOALS = 10_000_000
 MAX_TOTAL_GOALS = 250_000_000
@@ -33,16 +34,6 @@ REPORT_SECONDS = 10
 
 _Functions = tuple[Annotated[Choice, "observation"], ...]
 _log = logging.getLogger("ruleweave")
-
-
-def _composed(sensors: Iterable[str | _Functions]) -> tuple[_Functions, ...]:
-    """An entry may also be written as for `--observe`: "odd,flip:0.1"."""
-    return tuple(
-        tuple(choose("observation", name.strip(), STORED) for name in each.split(","))
-        if isinstance(each, str)
-        else each
-        for each in sensors
-    )
 
 
 @attrs.frozen(kw_only=True)
@@ -58,7 +49,7 @@ class ExperimentTask:
     """
 
     environments: tuple[Annotated[Choice, "environment"], ...] = attrs.field(validator=min_len(1))
-    sensors: tuple[str | _Functions, ...] = attrs.field(default=(), converter=_composed)
+    sensors: tuple[_Functions, ...] = ()
     agents: tuple[Annotated[Choice, "agent"], ...] = attrs.field(validator=min_len(1))
     rules: tuple[Literal["none"] | Path, ...] = attrs.field(default=("none",), validator=min_len(1))
     drawn_rules: tuple[DrawnRules, ...] = ()
@@ -84,13 +75,17 @@ class ExperimentTask:
 
     def results(self, out: Path) -> Results:
         """Play the runs that the journal in `out` lacks."""
+        chosen = (attrs.astuple(each.plugin, recurse=False) for each in self.environments)
+        inputs = [each for each in itertools.chain(self.rules, *chosen) if isinstance(each, Path)]
+        for name in (JOURNAL, *TABLES):
+            check_writable(out / name, *inputs)
         conditions, key_of = self._conditions(), Keys()
         keys = [[key_of(job) for job in each.jobs] for each in conditions]
-        jobs, groups = {}, {}
+        jobs, groups = dict[str, Job](), dict[str, object]()
         for condition, its_keys in zip(conditions, keys, strict=True):
             jobs |= dict(zip(its_keys, condition.jobs, strict=True))
             groups |= dict.fromkeys(its_keys, (condition.setting.label, condition.agent))
-        with closing(Journal(out / "journal.jsonl")) as journal:
+        with closing(Journal(out / JOURNAL)) as journal:
             records = journal.read(jobs)
             if records:
                 _log.info(f"{len(records):,} of {len(jobs):,} runs are already in the journal.")
@@ -141,9 +136,8 @@ class ExperimentTask:
     def _sensors(self, setting: Setting) -> Iterable[tuple[str, _Functions | None]]:
         if not self.sensors:
             return [(",".join(setting.observe) or "own", None)]
-        composed = _composed(self.sensors)
         return grid.distinct(
-            (",".join(map(grid.label_of, each)) or "own", each) for each in composed
+            (",".join(map(grid.label_of, each)) or "own", each) for each in self.sensors
         )
 
 

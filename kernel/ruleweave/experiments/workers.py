@@ -57,9 +57,9 @@ def play_all(
                     if deaths[groups[key]] >= MAX_DEATHS:
                         waiting.append(key)
                         continue
-                    record = _alone(pool, parcels(deque([key])))
-                    deaths[groups[key]] = deaths[groups[key]] + 1 if record is None else 0
-                    yield key, record or Record(error="its worker process died")
+                    alone = _alone(pool, parcels(deque([key])))
+                    deaths[groups[key]] = deaths[groups[key]] + 1 if alone is None else 0
+                    yield key, alone or Record(error="its worker process died")
                 sent.clear()
                 doomed = {key for key in waiting if deaths[groups[key]] >= MAX_DEATHS}
                 waiting = deque(key for key in waiting if key not in doomed)
