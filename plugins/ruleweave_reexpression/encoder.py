@@ -43,7 +43,8 @@ class Reexpression:
         score and save more bits than it takes to write down.
     prune: a relation whose best score falls below this is dropped. "auto" is 0.4 of the score at
         which learning is likely to stop.
-    max_expressions: stop at this many.
+    max_expressions: stop at this many. With no threshold either, large data stops at a number
+        that takes about ten seconds.
     relations: what may be joined. By default all pairs in a table, and neighbours on a grid.
     reductions: the rules that say which states an expression makes redundant.
     bins: the most intervals that a number in a table is cut into; by default 5 to 32, by the rows.
@@ -104,12 +105,11 @@ class Reexpression:
         return codec.unpack(self, data, variables, grid)
 
     def _limits(self, bits: Bits) -> Limits:
+        prune, most = None if self.prune == "auto" else self.prune, self.max_expressions
         if self.threshold == "auto":
-            threshold = floor = _cost_of_an_expression(bits)
-        else:
-            threshold, floor = self.threshold, 0.0
-        most = MAX_EXPRESSIONS if self.max_expressions is None else self.max_expressions
-        return Limits(float(threshold), None if self.prune == "auto" else self.prune, floor, most)
+            cost = _cost_of_an_expression(bits)
+            return Limits(cost, prune, cost, most)
+        return Limits(float(self.threshold), prune, 0.0, MAX_EXPRESSIONS if most is None else most)
 
 
 def _repeated(bits: Bits, weights: NDArray[np.float64]) -> Bits:

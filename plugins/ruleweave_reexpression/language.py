@@ -1,7 +1,7 @@
 """What re-expression learns: a list of expressions, with what each of them implies."""
 
 import math
-from collections.abc import Callable, Iterator, MutableSequence, Sequence
+from collections.abc import Callable, MutableSequence, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -107,18 +107,6 @@ class Language:
 
         bits = self._as_parse(bits)
         return decode(self, bits.grid, lambda v, _: ranks_of_ones(bits, v), bits.missing)
-
-    def ranks(self, bits: Bits) -> Iterator[tuple[int, int, Ranks]]:
-        from ruleweave_reexpression.decoding import decode, ranks_of_ones
-
-        bits, found = self._as_parse(bits), []
-
-        def read(variable: int, limit: int) -> Ranks:
-            found.append((variable, limit, ranks_of_ones(bits, variable)))
-            return found[-1][2]
-
-        decode(self, bits.grid, read, bits.missing)
-        return iter(found)
 
     def from_ranks(self, shape: Sequence[int], read: Callable[[int, int], Ranks]) -> Bits:
         from ruleweave_reexpression.decoding import decode

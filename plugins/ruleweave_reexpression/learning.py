@@ -25,11 +25,11 @@ from ruleweave_reexpression.parse import (
 from ruleweave_reexpression.pool import (
     combinations,
     empty_pool,
+    list_token,
+    make_room,
+    queue,
     reject_best,
     start_sweep,
-    with_room,
-    with_token,
-    with_waiting,
 )
 from ruleweave_reexpression.reduction import Reducer, Reduction, implication_row
 from ruleweave_reexpression.search import BUSY, PRUNE_SHARE, find_best, hash_set
@@ -46,20 +46,21 @@ _SWEEP = 0.7
 class Limits:
     """A state must score above `threshold` and save more than `floor` bits.
 
-    A relation is dropped when its best state scores below `prune`; None is automatic.
+    A relation is dropped when its best state scores below `prune`. None is automatic, for
+    that and for the most `expressions`.
     """
 
     threshold: float
     prune: float | None
     floor: float
-    expressions: int
+    expressions: int | None
 
 
 def learn(
     bits: Bits, relations: Sequence[Relation], rules: Sequence[ReductionPlugin], limits: Limits
 ) -> Language:
     """Re-express the bits. The relations must have been checked against them."""
-    if not relations or not bits.grid.words or not limits.expressions:
+    if not relations or not bits.grid.words or limits.expressions == 0:
         return Language(bits.grid.axes, bits.variables)
     grid = padded(bits.grid, reach(relations, len(bits.grid.axes)), len(bits.variables), 2)
     for looks_ahead in (limits.prune is None and len(grid.axes) > 1, False):
@@ -69,6 +70,11 @@ def learn(
     return Language(
         bits.grid.axes, bits.variables, tuple(learner.expressions), tuple(learner.reductions)
     )
+
+
+def _affordable(words: int, is_text: bool) -> int:
+    """How many expressions take about ten seconds, or half a gigabyte, on rows of this length."""
+    return max(100, 24_000_000 // words if is_text else math.isqrt(6_000_000_000 // words))
 
 
 class _Learner:
@@ -82,21 +88,22 @@ class _Learner:
         self.reducer, self.limits = Reducer(rules), limits
         self.prune = float(PRUNE_SHARE * limits.threshold if limits.prune is None else limits.prune)
         self.axes, self.inputs = len(bits.grid.axes), len(bits.variables)
-        self.most = min(limits.expressions, most_expressions(bits.grid, self.inputs + 1))
+        arity = max(len(relation.members) for relation in relations)
+        self.is_text = arity == 2 and [self.inputs] == list(map(len, bits.siblings()))
+        self.wanted = limits.expressions or _affordable(bits.grid.words, self.is_text)
+        self.most = min(self.wanted, most_expressions(bits.grid, self.inputs + 1))
         self.expressions: list[Expression] = []
         self.reductions: list[Reduction] = []
         self.parse = begin(bits, min(self.most + 1, _FIRST_ROOM))
         self.lacks = self.parse.variables["lacks"][: self.inputs].tolist()
         alphabets = self.parse.variables["alphabet"][: self.inputs]
-        arity = max(len(relation.members) for relation in relations)
         self.has_tokens = any(reach(relations, self.axes)) and bool((alphabets >= 0).any())
-        self.is_text = arity == 2 and not alphabets.any()
         self.ledger: Ledger | None = None
         self.pool = empty_pool(arity, self.inputs, self.inputs + self.most)
         self._count_inputs()
         self.seen = hash_set(sum(relation.combinations for relation in relations))
         for members, codes in combinations(relations, arity):
-            self.pool = with_waiting(self.pool, members, codes)
+            queue(self.pool, members, codes)
             self._best()
 
     def run(self, looks_ahead: bool) -> bool:
@@ -116,8 +123,10 @@ class _Learner:
                 self.prune = max(least, PRUNE_SHARE * score * ((count + 1) / self.most) ** _DECAY)
                 is_safe &= self.prune == least
             self._attempt()
-        if self.most < self.limits.expressions:
+        if self.most < self.wanted:
             _log.warning("Stopped at %d expressions, the limit for data of this size.", self.most)
+        elif self.limits.expressions is None:
+            _log.warning("Stopped at %d expressions; max_expressions asks for more.", self.most)
         return True
 
     def _count_inputs(self) -> None:
@@ -129,7 +138,7 @@ class _Learner:
 
     def _list_if_token(self, variable: int) -> None:
         if self.has_tokens:
-            self.pool = with_token(self.pool, self.parse, variable)
+            list_token(self.pool, self.parse, variable)
 
     def _best(self) -> float:
         score, is_lenient = BUSY, self.limits.prune is None
@@ -172,10 +181,10 @@ class _Learner:
         self.lacks.append(self.lacks[expression.members[0].variable])
         pass_on_priors(self.parse.variables["prior"], expression)
         if expression.variable + 1 == len(self.parse.values):
-            room = min(4 * len(self.expressions), self.most + 1)
+            room = min(len(self.expressions) * 5 // 4 + _FIRST_ROOM, self.most + 1)
             self.parse = with_capacity(self.parse, self.inputs + room)
             self.parse.variables["watched"] = ALWAYS
         self._list_if_token(expression.variable)
         while (count := inherit(self.pool, self.parse, expression.variable)) < 0:
-            self.pool = with_room(self.pool, -count)
+            make_room(self.pool, -count)
         self.seen = hash_set(count)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ruleweave.grids.bits import Rows
 from ruleweave_reexpression.exclusion import entropy
 from ruleweave_reexpression.joining import REPLAY, join, set_implied
-from ruleweave_reexpression.parse import MAX_IMPLICATIONS, Parse, enlarged
+from ruleweave_reexpression.parse import MAX_IMPLICATIONS, Parse, enlarge
 from ruleweave_reexpression.rows import (
     NONE,
     Row,
@@ -77,11 +77,10 @@ class Ledger:
         return saves
 
     def _make_room(self, variables: int) -> None:
-        books, names = self._books, ("shapes", "examples", "lost", "column")
-        self._books = books._replace(
-            spent=enlarged(books.spent, -(-variables // _BLOCK)),
-            **{name: enlarged(getattr(books, name), variables) for name in names},
-        )
+        books = self._books
+        enlarge(books.spent, -(-variables // _BLOCK))
+        for array in (books.shapes, books.examples, books.lost, books.column):
+            enlarge(array, variables)
 
 
 @entry

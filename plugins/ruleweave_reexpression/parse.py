@@ -130,17 +130,15 @@ def with_capacity(parse: Parse, capacity: int) -> Parse:
     """The parse, with room for more variables."""
     names = ["values", "defined", "variables", "members", "implications", "boxes"]
     names += ["missing"] if len(parse.missing) else []
-    return parse._replace(
-        **{name: enlarged(getattr(parse, name), capacity) for name in names},
-        leaves=enlarged(parse.leaves, capacity * (MAX_LEAVES + 1)),
-        masks=_masks(capacity, parse.values.shape[1]),
-    )
+    for name in names:
+        enlarge(getattr(parse, name), capacity)
+    enlarge(parse.leaves, capacity * (MAX_LEAVES + 1))
+    return parse._replace(masks=_masks(capacity, parse.values.shape[1]))
 
 
-def enlarged(array: NDArray[Any], length: int) -> NDArray[Any]:
-    larger = np.zeros((length, *array.shape[1:]), array.dtype)
-    larger[: len(array)] = array
-    return larger
+def enlarge(array: NDArray[Any], length: int) -> None:
+    """Add rows of zeros in place, which spares a copy. No view of the array may be in use."""
+    array.resize((length, *array.shape[1:]), refcheck=False)
 
 
 def finish(parse: Parse, variables: tuple[Variable, ...], grid: Grid) -> Bits:

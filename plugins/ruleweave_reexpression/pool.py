@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ruleweave.errors import InputError
 from ruleweave.grids.relations import MAX_COMBINATIONS, MAX_MEMBERS, Relation
-from ruleweave_reexpression.parse import Parse, Records, enlarged, shift_code
+from ruleweave_reexpression.parse import Parse, Records, enlarge, shift_code
 from ruleweave_reexpression.rows import Row, entry, inner
 from ruleweave_reexpression.shapes import Integers
 
@@ -66,7 +66,8 @@ def empty_pool(arity: int, inputs: int, variables: int) -> Pool:
         offsets=np.zeros(MAX_MEMBERS, np.int64),
     )
     pool.progress["variables"] = inputs
-    return with_room(pool, 1)
+    make_room(pool, 1)
+    return pool
 
 
 def combinations(relations: Sequence[Relation], arity: int) -> Iterator[tuple[Integers, Integers]]:
@@ -81,23 +82,19 @@ def combinations(relations: Sequence[Relation], arity: int) -> Iterator[tuple[In
         yield rows[:, 1:], codes[rows[:, 0]]
 
 
-def with_waiting(pool: Pool, members: Integers, codes: Integers) -> Pool:
-    """The pool, with these relations waiting to be admitted."""
+def queue(pool: Pool, members: Integers, codes: Integers) -> None:
+    """Have these relations wait to be admitted."""
     start = int(pool.progress["size"][0])
-    pool = with_room(pool, stop := start + len(members))
+    make_room(pool, stop := start + len(members))
     pool.members[start:stop], pool.codes[start:stop] = members, codes
     pool.progress[["next", "end"]] = (start, stop)
-    return pool
 
 
-def with_token(pool: Pool, parse: Parse, variable: int) -> Pool:
-    """The pool, having listed where the variable occurs if it is a token."""
+def list_token(pool: Pool, parse: Parse, variable: int) -> None:
+    """List where the variable occurs, if it is a token."""
     row = parse.values[variable]
     while not _list_token(pool.occupied, pool.progress, parse.variables, variable, row):
-        pool = pool._replace(
-            occupied=enlarged(pool.occupied, 2 * len(pool.occupied) + 16 * len(row))
-        )
-    return pool
+        enlarge(pool.occupied, 2 * len(pool.occupied) + 16 * len(row))
 
 
 @entry
@@ -127,22 +124,19 @@ def reject_best(pool: Pool) -> None:
     record["counted"] = -1
 
 
-def with_room(pool: Pool, rows: int) -> Pool:
-    """The pool, able to hold that many rows."""
+def make_room(pool: Pool, rows: int) -> None:
     if rows <= len(pool.relations):
-        return pool
+        return
     if rows > MAX_COMBINATIONS:
         raise InputError(
             f"there are over {MAX_COMBINATIONS} live relations, the limit; raise prune"
         )
     capacity = 1 << max(rows, 4095).bit_length()
-    names = ("relations", "members", "codes", "links")
-    pool = pool._replace(
-        **{name: enlarged(getattr(pool, name), capacity) for name in names},
-        winners=np.full(2 * capacity, -1, np.int32),
-    )
+    for array in (pool.relations, pool.members, pool.codes, pool.links):
+        enlarge(array, capacity)
+    enlarge(pool.winners, 2 * capacity)
+    pool.winners.fill(-1)
     _rank_all(pool.winners, pool.relations[: pool.progress["size"][0]])
-    return pool
 
 
 @inner

@@ -21,17 +21,17 @@ GUARD = 64
 
 def entry(function: F) -> F:
     """Compile a function that allocates nothing. Without reference counts, slices are free."""
-    return jit(_nrt=False, no_cfunc_wrapper=True)(function)
+    return jit(allocates=False, no_cfunc_wrapper=True)(function)
 
 
 def inner(function: F) -> F:
     """As `entry`, for a function that Python never calls, which halves its compile time."""
-    return jit(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)(function)
+    return jit(allocates=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)(function)
 
 
 def part(function: F) -> F:
     """For a part of one compiled function, which is compiled only there."""
-    return jit(_nrt=False, inline="always")(function)
+    return jit(allocates=False, inline="always")(function)
 
 
 def guarded(rows: NDArray[np.uint64], capacity: int) -> NDArray[np.uint64]:
