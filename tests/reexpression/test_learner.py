@@ -9,6 +9,7 @@ from ruleweave.grids.relations import Expression, Member, Relation, State
 from ruleweave.options import choose
 from ruleweave.tables.labels import Labels
 from ruleweave_reexpression import learning, parse, pool
+from ruleweave_reexpression.decoding import ranks_of_ones
 
 
 def letters(word, alphabet="ab"):
@@ -86,12 +87,11 @@ def test_one_move_is_the_context_of_every_wall_that_scrolls():
 def test_ranks_alone_restore_the_input(kind):
     bits, relations = kind(np.random.default_rng(3))
     language = encoder(relations, threshold=3).fit(bits)
-    sent = iter(list(language.ranks(language.transform(bits))))
+    parsed = language.transform(bits)
 
     def read(variable, limit):
-        *asked, ranks = next(sent)
-        assert asked == [variable, limit]
-        return ranks
+        assert limit >= sum(parsed.totals())[variable]
+        return ranks_of_ones(parsed, variable)
 
     assert language.from_ranks(bits.grid.shape, read) == bits
     with pytest.raises(ValueError, match="out of range"):
@@ -174,6 +174,15 @@ def test_siblings_that_are_both_one_are_refused():
 def test_unusable_relations_are_refused(members, message):
     with pytest.raises(InputError, match=message):
         encoder([Relation(tuple(members))]).fit(Bits.from_rows([[0, 1]]))
+
+
+def test_large_data_stops_early_only_if_nothing_else_was_asked(monkeypatch, caplog):
+    bits, _ = table(np.random.default_rng(1))
+    monkeypatch.setattr(learning, "_affordable", lambda *_: 2)
+    assert len(encoder().fit(bits).expressions) == 2
+    assert "max_expressions asks for more" in caplog.text
+    assert len(encoder(max_expressions=3).fit(bits).expressions) == 3
+    assert len(encoder(threshold=5).fit(bits).expressions) > 3
 
 
 def test_the_limits_on_memory(monkeypatch, caplog):

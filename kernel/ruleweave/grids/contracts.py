@@ -72,19 +72,13 @@ class Language(Protocol):
     def restore(self, bits: Bits) -> Bits:
         """The inputs that `transform` was given."""
 
-    def ranks(self, bits: Bits) -> Iterable[tuple[int, int, NDArray[np.int64]]]:
-        """A parse as a compressor needs it: (variable, limit, ranks), in the order of decoding.
-
-        `ranks` says which of the variable's defined states, counted in raster order, are 1.
-        `limit` is at least the number of its defined states, and the decoder knows it too.
-        """
-
     def from_ranks(
         self, shape: Sequence[int], read: Callable[[int, int], NDArray[np.int64]]
     ) -> Bits:
-        """The inputs, given `read(variable, limit) -> ranks`. Raises ValueError on damage.
+        """The inputs, with no missing cells, as a compressor rebuilds them from a parse.
 
-        The data must have had no missing cells.
+        `read(variable, limit)` says which of the variable's defined states, counted in raster
+        order, are 1. There are at most `limit` such states. Raises ValueError on damage.
         """
 
     def state(self) -> Mapping[str, Any]:
