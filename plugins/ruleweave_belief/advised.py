@@ -13,7 +13,7 @@ from ruleweave_toolkit.counted.expert import NONE, TRIP_START
 
 FIRST_EVIDENCE = 2.0  # log odds for a weighted rule set, before it is tested
 LEAST_EVIDENCE, MOST_EVIDENCE = -12.0, 6.0  # bounded, so that a change can be noticed
-LEAST_PROMISE = 0.02  # for which the scout gives way
+SURE_PROMISE, LEAST_PROMISE = 0.5, 0.002  # for which the scout gives way: always, and once
 
 
 @inner
@@ -78,9 +78,12 @@ def act(advised: Advised, observation: int, reward: float) -> int:
     advised.state = expert.see[before, expert.kind[observation]]
     perceive(mind, observation, reward)
     planned = _revalue(advised)
-    if planned < core.moves and advised.branches[planned].promise > LEAST_PROMISE and core.scouting:
-        core.reason, core.scripted = ADVISED, 0
-        return take(core, planned)
+    if core.scouting and planned < core.moves:
+        promise = advised.branches[planned].promise
+        is_guess = promise > LEAST_PROMISE and scout.is_novel(core, mind.actions, planned)
+        if is_guess or promise > SURE_PROMISE:
+            core.reason, core.scripted = ADVISED, 0
+            return take(core, planned)
     for _ in range(len(mind.actions)):
         action = choose(core, mind.actions, planned, mind.rng)
         if not _is_barred(advised, action):

@@ -23,9 +23,9 @@ from ruleweave_belief.symbols import Symbols
 
 MAX_ACTIONS = 256
 DISCOUNT = 0.95  # for rewards, if the user gives none
-K = dict(prior=0.6, g=0.05, cap=1, lin=0.0, payprior=0.05, prune=1e-3, pg=0.05, e1=0.5, e2=5, s1=20, s2=100,
- gamma=0.97, opt=0.03, sure=0.0, pprior=0.45, half=1, opt1=0.01, useless=0.6, shrink=1.0, pleast=3e-3, bleast=3e-4, margin=1e-3,
- fromstart=0.8, alive=0.1, guided=0.3, fade=0.9, effort=5000, maxeffort=600, maxsweeps=100, samp0=5, samp1=0.0, back0=30, back1=4, eps=2, int0=4, int1=0.01, g0=100, vis=.5)
+K = dict(prior=0.6, g=0.05, cap=1, lin=0.0, payprior=0.05, prune=4e-3, pg=0.02, e1=0.5, e2=5, s1=50, s2=150,
+ gamma=0.98, opt=0.03, sure=0.1, pprior=0.45, half=1, opt1=0.01, useless=0.6, shrink=1.0, pleast=3e-3, bleast=3e-4, margin=1e-3,
+ fromstart=0.8, alive=0.1, guided=0.3, fade=0.9, effort=3500, maxeffort=600, maxsweeps=100, samp0=24, samp1=-0.02, back0=30, back1=4, eps=200, int0=7, int1=0.01, g0=100, vis=.5, old=.15, shock=.1, alarm=10, more=100, floor=.1, splits=3)
 
 
 class BeliefAgent(CompiledAgent):
@@ -133,6 +133,7 @@ def _new_core(interface: Interface) -> Records:
     core.emission[UNSEEN] = core.start[:] = 1.0
     quantiles = (np.random.default_rng(0).permutation(NOISE) + 0.5) / NOISE
     core.noise[:] = np.resize(-1 / np.log(quantiles), NOISE + SLOTS)
+    core.uniform[:] = np.resize(quantiles, NOISE + SLOTS)
     core.log_noise[:] = np.log(core.noise)
     return cores
 

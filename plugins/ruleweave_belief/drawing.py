@@ -15,7 +15,7 @@ LEAST_SHARE = 0.001  # of all steps, for a slot that is drawn
 def drawing(hidden: Hidden) -> str:
     """A node for each slot in use, most visited first, labelled with what it shows."""
     core = hidden.core
-    visits = np.bincount(core.slot[: core.steps], minlength=len(core.start))
+    visits = hidden.visits()
     used = [s for s in np.argsort(-visits, kind="stable") if visits[s] > LEAST_SHARE * core.steps]
     names = {slot: f"s{rank}" for rank, slot in enumerate(used)}
     lines = ["rankdir=LR", "node [shape=box, style=rounded]"]
@@ -35,11 +35,12 @@ def drawing(hidden: Hidden) -> str:
 
 def _transitions(hidden: Hidden, names: dict[int, str]) -> Iterator[tuple[str, str, str]]:
     for slot, source in names.items():
-        for move, action in zip(hidden.interface.moves, hidden.actions, strict=False):
+        for index, move in enumerate(hidden.interface.moves):
+            action = hidden.actions[index]
             if action.tries[slot] == 0:
                 continue
-            chances = {name: action.forward[slot, target] for target, name in names.items()}
-            chances |= {word: action.ending[~ending, slot] for word, ending in ENDINGS.items()}
+            chances = {name: hidden.forward[index, slot, at] for at, name in names.items()}
+            chances |= {word: hidden.endings[index, ~end, slot] for word, end in ENDINGS.items()}
             reward = f" ({action.reward[slot]:+.3g})" if action.reward[slot] else ""
             for target, chance in chances.items():
                 if chance >= LEAST_CHANCE:

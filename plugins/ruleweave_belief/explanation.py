@@ -1,14 +1,15 @@
 """Why the last action was chosen, in a line."""
 
 import math
+from fractions import Fraction
 
 from ruleweave.agents.observations import GOAL
 from ruleweave.rules.rule import Cause, Episode, Rule
-from ruleweave_belief.export import rule_set
 from ruleweave_belief.hidden import Hidden
 from ruleweave_belief.memory import RANDOM, SCOUTED
 
 MAX_DEPTH = 8
+LIKELY = 0.25
 
 
 def explanation(hidden: Hidden, advised: list[Rule]) -> str:
@@ -35,17 +36,20 @@ def explanation(hidden: Hidden, advised: list[Rule]) -> str:
 
 def _course(hidden: Hidden, action: int) -> list[Rule]:
     """The first likely goal along the likeliest observations; else the action's own effects."""
-    weights, first = hidden.core.belief, None
+    weights, first = hidden.core.belief, list[Rule]()
     episodes: tuple[Episode, ...] = ()
-    while len(episodes) < MAX_DEPTH and action < hidden.core.moves:
+    while len(episodes) < MAX_DEPTH:
         sign = int((hidden.shows @ weights).argmax())
         weights = weights * hidden.shows[sign]
-        episodes += (Episode(hidden.signs[sign], hidden.interface.actions[action]),)
-        rules = rule_set(hidden, Cause(episodes), weights, action)
-        first = rules if first is None else first
-        if goals := [rule for rule in rules if rule.effect == GOAL and rule.probability >= 0.25]:
-            first = goals
+        action = hidden.best_action(weights) if episodes else action
+        if action >= hidden.core.moves:
             break
+        episodes += (Episode(hidden.signs[sign], hidden.interface.moves[action]),)
+        chances = hidden.chances(weights, action).items()
+        percents = {e: round(100 * chance) for e, chance in chances if chance >= LIKELY}
+        rules = [Rule(Cause(episodes), e, Fraction(p, 100)) for e, p in percents.items()]
+        if GOAL in percents:
+            return [rule for rule in rules if rule.effect == GOAL]
+        first = rules if len(episodes) == 1 else first
         weights = hidden.ahead(weights, action)
-        action = hidden.best_action(weights * hidden.shows[(hidden.shows @ weights).argmax()])
-    return [Rule(rule.cause, rule.effect, rule.probability, None, rule.reward) for rule in first or ()]
+    return first

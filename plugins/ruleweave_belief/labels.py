@@ -24,6 +24,10 @@ def relabel(core: Record, rng: Generator) -> None:
     for index in range(core.symbols):
         put(1.0, core.emission, core.known[index])
     offset = int(rng.random() * core.symbols)
+    # A model that trusts no sensor has no reason to tell slots apart, and so would never recover.
+    surest = 0
+    for sensor in range(core.sensors):
+        surest = sensor if core.error[sensor] < core.error[surest] else surest
     for sensor in range(core.sensors):
         values, error = core.values[sensor], core.error[sensor]
         for value in range(values):
@@ -51,7 +55,7 @@ def relabel(core: Record, rng: Generator) -> None:
         label = where_above(visits, 0.0, label, row(core.spare))
         put(label, core.label, sensor)
         error = (seen - total(honest) + core.k[7]) / (seen + core.k[8])
-        core.error[sensor] = error = min(max(error, 1e-5), 0.99)
+        core.error[sensor] = error = min(max(error, 1e-5), 0.5 if sensor == surest else 0.95)
         for index in range(core.symbols):
             symbol = core.known[index]
             value = core.reading[symbol, sensor]

@@ -17,7 +17,7 @@ from ruleweave_toolkit.counted.expert import NONE, Expert
 
 PLACES = 256  # the most that one search visits
 LEAST_REACH = 0.002
-UNMET = 0.5  # the chance that an untried move gives an observation that a cause waits for
+UNMET = 0.3  # the chance that an untried move gives an observation that a cause waits for
 
 # A rule set's record: how often it spoke, and the log odds that it predicts better than the model.
 SET = record(matches="f8", evidence="f8", trust="f8")
@@ -69,14 +69,15 @@ def _arrive(advised: Advised, index: int, state: int, weights: Row, chance: floa
     belief = weights * (1 / total(weights))
     planned = total(belief * row(core.plan, best_plan(core, belief)))
     reach = advised.places[branch.place].reach * chance
-    if advised.place_count < PLACES and reach > max(2 * advised.reached[state], LEAST_REACH):
+    if advised.place_count < PLACES and reach > max(1.5 * advised.reached[state], LEAST_REACH):
         place = advised.places[advised.place_count]
         advised.place_count += 1
         put(belief, place.belief)
         place.state, place.branch, place.chance, place.planned = state, index, chance, planned
         place.reach = advised.reached[state] = reach
     else:
-        branch.value += chance * core.discount * min(planned + advised.lift[state], 1.0)
+        lift = 0.0 if core.scouting else advised.lift[state]  # a second try would go the same way
+        branch.value += chance * core.discount * min(planned + lift, 1.0)
 
 
 @inner

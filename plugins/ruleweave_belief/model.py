@@ -24,10 +24,11 @@ def clear(actions: Records) -> None:
 
 
 @inner
-def gather(core: Record, actions: Records, weight: float) -> None:
+def gather(core: Record, actions: Records, share: float) -> None:
     """Add the present sample to the model's counts."""
     for step in range(core.steps):
         action, slot, ending = actions[core.action[step]], core.slot[step], core.ending[step]
+        weight = share * (core.k[38] if step < core.outdated else 1.0)
         if ending == ONWARD:
             action.forward[slot, core.slot[step + 1]] += weight
             action.backward[core.slot[step + 1], slot] += weight
@@ -50,7 +51,7 @@ def normalise(core: Record, actions: Records) -> None:
     visible = min(core.signs / max(total(smaller(row(core.entries), 1.0)), 1.0), 1.0)
     explores = core.learning and not core.scouting
     optimism = explores * (core.k[12] + core.k[13] * core.goals / (core.goals + core.k[36]) + core.k[37] * visible**2)
-    PRIOR = core.k[14] if core.learning else 0.02
+    PRIOR = core.k[14]
     for index in range(core.moves):
         action = actions[index]
         tries = row(action.ending, 0) + row(action.ending, 1)
@@ -118,7 +119,8 @@ def observe(core: Record, actions: Records, action: int, payoff: int, symbol: in
         belief, taken = row(core.belief), actions[action]
         if core.payoffs > 1:
             belief = belief * (row(taken.pays, payoff) + core.k[4]) / (row(taken.tries) + core.k[0])
+            belief = belief * (1 / total(belief))
         ahead = blend(belief, 0.0, taken.forward)
-    belief = ahead * (1 / total(ahead)) * row(core.emission, symbol) + 1e-20
+    belief = ahead * (row(core.emission, symbol) + 1e-12) + 1e-25
     put(belief * (1 / total(belief)), core.belief)
     return total(belief)

@@ -7,8 +7,8 @@ that are in use. Counts stand still inside a block, so the sampler is approximat
 from numpy.random import Generator
 
 from ruleweave.agents.observations import CUT
-from ruleweave_belief.memory import NOISE, ONWARD, Record, Records
-from ruleweave_belief.rows import Row, best, blend, inner, put, row, smaller, total
+from ruleweave_belief.memory import BLOCK, NOISE, ONWARD, PINNED, Record, Records
+from ruleweave_belief.rows import Row, best, blend, filled, inner, larger, put, row, smaller, total, where_above
 
 
 @inner
@@ -56,8 +56,10 @@ def base(core: Record) -> Row:
 @inner
 def resample(core: Record, actions: Records, first: int, rng: Generator) -> int:
     """Draw new slots for a block of one trip, given all other steps. Returns the block's end."""
-    end, limit = first + 1, first + 8 + int(rng.random() * 16)
-    while end < limit and core.ending[end - 1] == ONWARD:
+    end, limit = first + 1, first + BLOCK - int(rng.random() * BLOCK / 2)
+    if core.pinned - PINNED <= first < core.pinned:
+        return end
+    while end < limit and end != core.pinned - PINNED and core.ending[end - 1] == ONWARD:
         end += 1
     count(core, actions, first, end, -1.0)
     PRIOR = core.k[0]
@@ -78,7 +80,11 @@ def resample(core: Record, actions: Records, first: int, rng: Generator) -> int:
         mass = total(weights)
         put(weights, core.trail, step - first)
         if step < end - 1:
-            ahead = blend(weights, mass * core.k[5], action.leads) * (1 / mass) + prior
+            # Light slots are skipped at random, and the survivors stand in for them.
+            light = mass * core.k[5]
+            bar = larger(row(core.uniform, int(rng.random() * NOISE)), core.k[42]) * light
+            kept = where_above(weights, bar, larger(weights, light), 0.0)
+            ahead = blend(kept, 0.0, action.leads) * (1 / mass) + prior
     for step in range(end - 1, first - 1, -1):
         weights = row(core.trail, step - first)
         action, ending = actions[core.action[step]], core.ending[step]

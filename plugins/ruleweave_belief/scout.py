@@ -72,6 +72,12 @@ def unbar(core: Record, actions: Records) -> None:
 
 
 @inner
+def is_novel(core: Record, actions: Records, action: int) -> bool:
+    """Whether an action was never tried after the last input and output."""
+    return bool(actions[action].uses[1, core.context[core.node, 1]] == 0)
+
+
+@inner
 def _push(core: Record, last: int, first: int) -> None:
     """Put the actions that lead from one node down to another at the front of the script."""
     while last > first:

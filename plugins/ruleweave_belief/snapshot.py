@@ -13,7 +13,7 @@ from ruleweave_belief.rows import SLOTS
 from ruleweave_belief.scout import BARRED
 
 # Fields that follow from the interface, or that hold nothing between steps.
-UNSAVED = {"moves", "user_discount", "noise", "log_noise", "trail", "tally", "spare", "k"}
+UNSAVED = {"moves", "user_discount", "noise", "log_noise", "uniform", "trail", "tally", "spare", "k"}
 UNSAVED |= {"sensors", "values", "reading", "observation"}
 _LARGE = 2**62
 

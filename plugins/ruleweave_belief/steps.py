@@ -10,6 +10,7 @@ from ruleweave_belief.memory import (
     ONWARD,
     OPENINGS,
     EMPTY,
+    PINNED,
     PLANNED,
     RANDOM,
     SCOUTED,
@@ -31,6 +32,7 @@ from ruleweave_belief.model import (
 )
 from ruleweave_belief.planner import back_up, cap_plans, rehearse
 from ruleweave_belief.rows import best, inner, row, total
+from ruleweave_belief.splits import move, try_split
 from ruleweave_belief.sampler import begins_trip, count, resample
 
 
@@ -78,7 +80,8 @@ def _forget(core: Record, actions: Records, steps: int) -> None:
             first = end
     core.starts[core.slot[steps]] += not begins_trip(core, steps)
     core.steps -= steps
-    core.cursor = 0
+    core.cursor = core.pinned = core.calm = 0
+    core.outdated -= steps
     for step in range(core.steps):
         old = step + steps
         core.symbol[step], core.slot[step] = core.symbol[old], core.slot[old]
@@ -89,10 +92,13 @@ def _forget(core: Record, actions: Records, steps: int) -> None:
 @inner
 def _think(core: Record, actions: Records, rng: Generator) -> None:
     """Resample, rebuild the model, find the belief again, and plan."""
-    unsettled = (total(row(core.entries)) + 1) / max(core.steps, 1)
+    unsettled = (total(row(core.entries)) + core.k[41]) / max(core.steps, 1)
     effort = core.fresh * min(core.k[26] * unsettled, core.k[27] * (0.1 if core.scouting else 1.0))
     sweeps = int(min(effort / max(core.steps, 1), core.k[28])) + 1
-    samples = min(sweeps, max(1, int(core.k[29] + core.k[30] * core.steps)))
+    samples = min(sweeps, max(3, int(core.k[29] + core.k[30] * core.steps)))
+    core.pinned *= core.goals < 10
+    for _ in range(int(core.k[43]) * (core.steps > 200)):
+        try_split(core, actions, rng)
     clear(actions)
     step = max(core.steps - core.fresh - 1, 0)
     for sweep in range(sweeps, -1, -1):
@@ -120,6 +126,29 @@ def _think(core: Record, actions: Records, rng: Generator) -> None:
     cap_plans(core, actions)
     rehearse(core, actions, int(core.k[31] + core.k[32] * core.fresh), rng)
     core.fresh = core.must_think = 0
+
+
+@inner
+def _watch(core: Record, chance: float) -> None:
+    """Page's cumulative sum test for a rise in shocks, which means that the system has changed."""
+    is_shock, usual = chance < core.k[39], core.shock_rate + 0.005
+    core.alarm = max(core.alarm + is_shock * 0.9 - 1.5 * usual, 0.0)
+    core.shock_rate += (is_shock - core.shock_rate) / min(core.lived + 1, 1000)
+    if core.alarm > core.k[40]:
+        core.outdated, core.alarm = core.calm, 0.0
+    if core.alarm == 0:
+        core.calm = core.steps
+
+
+@inner
+def _pin(core: Record, actions: Records) -> None:
+    """Hold the steps before the first goal in slots of their own.
+
+    Slots swap meanings from sample to sample, so a mean of samples would lose so rare an event.
+    """
+    core.pinned = core.steps
+    for back in range(min(PINNED, core.steps)):
+        move(core, actions, core.steps - 1 - back, back)
 
 
 @inner
@@ -151,16 +180,17 @@ def perceive(mind: Mind, observation: int, reward: float) -> int:
     if before < 0 and core.learning:
         core.opening[core.trips % OPENINGS] = symbol
         core.trips += 1
+    chance = observe(core, actions, before, _payoff(core, reward), symbol) if core.signs else 1.0
     if core.learning:
+        _watch(core, chance)
         _remember(core, actions, symbol, reward)
     if core.scouting:
         scout.note(core, actions, before, symbol)
     interval = 32 if core.scouting else core.k[34] * (before >= 0) + core.k[35] * core.steps
-    thinks = core.must_think or core.fresh >= max(min(interval, MAX_INTERVAL), 1)
-    if thinks:
+    if core.must_think or core.fresh >= max(min(interval, MAX_INTERVAL), 1):
         _think(core, actions, mind.rng)
-    if not (thinks and core.learning):
-        observe(core, actions, before, _payoff(core, reward), symbol)
+        if not core.learning:  # the trip is not among the steps that a thought goes over
+            observe(core, actions, -1, 0, symbol)
     core.trip_observation[core.trip_steps % TRIP] = observation
     return back_up(core, actions, row(core.belief))
 
@@ -170,7 +200,7 @@ def choose(core: Record, actions: Records, planned: int, rng: Generator) -> int:
     """The scout's action, or now and then a random one, or else the planned one."""
     chance = 0.25 * ((core.lived - core.last_goal) * (core.goals + 1) > 10 * core.last_goal + 500)
     if plays_for_rewards(core):
-        chance = core.learning * core.k[33] / (core.lived + 100) ** 0.5
+        chance = core.learning * core.k[33] / (core.lived + 2 * core.k[33])
     elif core.scouting:
         core.reason, proposed = SCOUTED, scout.propose(core, actions, rng)
         if proposed >= 0:
@@ -195,6 +225,8 @@ def finish(mind: Mind, ending: int, reward: float) -> None:
         count(core, actions, core.steps - 1, core.steps, -1.0)
         _close_step(core, ending, reward)
         count(core, actions, core.steps - 1, core.steps, 1.0)
+        if ending == GOAL and core.goals == 0:
+            _pin(core, actions)
     if core.scouting and is_move:
         scout.note(core, actions, core.last_action, ending)
         core.scripted = 0

@@ -43,7 +43,7 @@ class _Judge:
         self._symbols, self._actions = core.symbol[: core.steps], core.action[: core.steps]
         self._endings = core.ending[: core.steps]
         # Every slot in use counts about equally, so that a cause holds off the beaten track too.
-        self._anywhere = np.minimum(np.bincount(core.slot[: core.steps], minlength=len(core.start)), 20)
+        self._anywhere = np.minimum(hidden.visits(), 20)
         self._matching: dict[Readings, Weights] = {}
         self._verdicts: dict[_Steps, bool] = {}
 

@@ -88,7 +88,7 @@ class Automaton:
             np.cumsum([0, *map(len, sets)], dtype=np.int32),
             np.array(effects, np.int32),
             np.array([float(rule.probability) for rule in lines]),
-            np.array([rule_set[0].weight or 0.0 for rule_set in sets]),
+            np.array([rule_set[0].weight or 0.0 for rule_set in sets], np.float64),
         )
 
     def admit(self) -> bool:
