@@ -103,6 +103,7 @@ def rooms():
         "Naive Bayes on all tiles": {**plain, "evidence": "cells"},
         "Naive Bayes by place": {**plain, "zones": 5, "counts_encoder": "bins"},
     }
+    methods["The same, tempered"] = {**methods["Naive Bayes by place"], "predictor": "naive-bayes"}
     rows = []
     for name, path in [("article's", data_folder()), ("ours", EXAMPLES)]:
         games, endings = Source().read(path / "rooms/games.txt")
