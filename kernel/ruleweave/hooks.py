@@ -44,7 +44,8 @@ class Offer:
 
     def __attrs_post_init__(self) -> None:
         texts = self.name, self.summary, self.target, *self.suffixes
-        if isinstance(self.suffixes, str) or not all(isinstance(text, str) for text in texts):
+        are_texts = all(isinstance(text, str) for text in texts)
+        if not are_texts or ":" not in self.target or isinstance(self.suffixes, str):
             raise TypeError('expected Offer("name", "summary", "module:Class", (".suffix",))')
 
 

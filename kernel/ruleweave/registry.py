@@ -2,7 +2,7 @@
 
 import importlib
 import inspect
-import pkgutil
+import operator
 import sys
 from functools import cache
 from importlib.metadata import entry_points
@@ -31,7 +31,8 @@ class Entry:
         """Import the offer's class."""
         name = f"{self.point} {self.offer.name!r} of {self.package}"
         try:
-            target = pkgutil.resolve_name(self.offer.target)
+            module, _, attribute = self.offer.target.partition(":")
+            target = operator.attrgetter(attribute)(importlib.import_module(module))
             if not (isinstance(target, type) and attrs.has(target)):
                 raise TypeError(f"{self.offer.target} is not an attrs class")
             if not hasattr(target, METHODS[self.point]):
@@ -69,8 +70,8 @@ class Registry:
         path = path.resolve()
         if path in self.files:
             return
-        if path.suffix != ".py" or not path.is_file():
-            raise InputError("expected a Python file", path)
+        if path.suffixes != [".py"] or not path.is_file():
+            raise InputError("expected a Python file, called NAME.py with no other dot", path)
         sys.path.append(str(path.parent))  # worker processes inherit it, and so find the module
         try:
             module = importlib.import_module(path.stem)

@@ -1,6 +1,5 @@
 """A Gymnasium environment as a System."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -54,9 +53,7 @@ class GymSystem(System):
 
     def step(self, action: str) -> Outcome:
         observation, paid, terminated, truncated, _ = self._env.step(self._values[action])
-        if not math.isfinite(reward := float(paid)):
-            raise InputError(f"a reward is a finite number, not {reward}", self.name)
-        observation = conformed(self._space, observation)
+        reward, observation = float(paid), conformed(self._space, observation)
         if (
             isinstance(self._goal, frozenset)
             and show_effect(readings_of(observation)) in self._goal

@@ -19,6 +19,7 @@ MAX_PREAMBLE_BYTES = 5_000_000
 _COMMENT = re.compile(r"#[^\n]*")
 _FIELD = r"\s*+:\s*+([^\s:]++)"
 _HEAD = re.compile(rf"([TOR])(?<!\S.){_FIELD}(?:{_FIELD}(?:{_FIELD}(?:{_FIELD})?)?)?")
+_STRAY = re.compile(r"\b[A-Za-z]++[ \t]*+:")
 
 
 class Pomdp:
@@ -115,6 +116,9 @@ def read_pomdp(path: Path) -> Pomdp:
         try:
             pomdp.add(table, fields, values, head.start())
         except InputError as error:
+            if stray := _STRAY.search(values):
+                cause = f"expected T:, O: or R:, found {stray[0][:40]!r}; declarations come first"
+                raise InputError(cause, path, line(head.end() + stray.start())) from None
             raise InputError(error.cause, path, line(head.start())) from None
     actions, states = pomdp.actions.names, pomdp.states.names
     try:

@@ -99,7 +99,7 @@ def test_the_table_changes_after_the_given_goal():
     [
         ('{"goal": 1, "next": [[1], [1]]', "line 2, column 31: this is not one JSON object"),
         ('{"goal": 1, "next": [[2], [1]]}', "line 2: state 0 leads to 2"),
-        ('{"goal": 1, "next": [[1.0], [1]]}', "line 2: state 0 leads to 1.0"),
+        ('{"goal": 1, "next": [[0.5], [1]]}', "line 2: state 0 leads to 0.5"),
         ('{"goal": 1, "next": [[1], [1, 0]]}', "line 2: state 1 has 2 actions"),
         ('{"goal": 1, "next": [[0], [1]]}', "line 2: the goal cannot be reached from state 0"),
         ('{"goal": -1, "next": [[1], [1]]}', 'line 2: "goal" is a state from 0 to 1'),

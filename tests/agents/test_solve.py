@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from ruleweave import InputError, load_agent, parse_rules, solve
-from ruleweave.agents.contracts import Outcome, System
+from ruleweave.agents.contracts import CompiledAgent, Outcome, System
 from ruleweave.agents.observations import CUT, GOAL
 from ruleweave.agents.run import Run
 from ruleweave.agents.watch import RuleWatcher
@@ -268,3 +268,11 @@ def test_every_machine_gets_the_watched_file_as_it_now_is(cli, monkeypatch):
     monkeypatch.setattr(Run, "close", lambda _: Path("x.rules").write_text("b -> 0 @ weight 22"))
     words = "random:9x2:count=3", "--rules", "x.rules", "--watch", "--goals", 3
     assert cli("solve", *words, *ARO).stdout.count("weight 22") == 2
+
+
+def test_a_compiled_agent_whose_functions_are_not_compiled_is_told_so():
+    class Forgetful(CompiledAgent):
+        act_function = end_function = staticmethod(lambda *_: 0)
+
+    with pytest.raises(InputError, match="@jit function"):
+        solve("random:5x2", Choice("agent", "forgetful", Given(Forgetful())))

@@ -144,3 +144,10 @@ def test_an_offer_that_is_not_text_stops_nothing_else():
     registry.add("odd", offering(None))
     assert [offer.name for offer in registry.offers("environment")] == ["maze"]
     assert "odd is broken" in registry.faults[0]
+
+
+def test_a_one_file_plugin_may_have_a_hyphen_in_its_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    (path := tmp_path / "my-still.py").write_text(SOUND.replace("sound:", "my-still:"))
+    (registry := Registry()).add_file(path)
+    assert registry.entries[0].load().__module__ == "my-still"

@@ -8,6 +8,7 @@ from limits import refusal
 from ruleweave.agents.distances import random_walk, shortest_path
 from ruleweave.errors import InputError
 from ruleweave.options import choose
+from ruleweave_pomdp.entries import read_pomdp
 from systems.reference import POMDPS
 
 HEAD = "discount: 0.5\nvalues: reward\nstates: a b c\nactions: go\nobservations: x y\n"
@@ -189,3 +190,9 @@ def test_damaged_files_give_only_input_errors(load):
         with contextlib.suppress(InputError):
             opened += bool(load(text[:at] + piece + text[at + rng.randrange(4) :]))
     assert 0 < opened < 500
+
+
+def test_a_declaration_among_the_entries_is_named(tmp_path):
+    (path := tmp_path / "m.pomdp").write_text("states: 2\nactions: 1\nT: 0\nidentity\nstart: 1")
+    with pytest.raises(InputError, match=r"line 5: .*'start:'; declarations come first"):
+        read_pomdp(path)

@@ -112,3 +112,8 @@ def test_the_example_server_is_the_example_model():
             paths += [] if target in dict(paths) else [(target, [*path, action])]
     server.close()
     assert len(paths) == len(model.states)
+
+
+def test_a_goal_that_never_comes_is_shown_beside_what_did(cli):
+    words = "--actions", "ok,reset", "--goal-output", "OK", "--max-steps", 50, "--agent", "aro"
+    assert "The system gave ok" in cli("solve", "--command", "cat", *words).stderr

@@ -9,9 +9,11 @@ from typing import Any, TypeVar
 import attrs
 import numpy as np
 from attrs.validators import ge, le, optional
+from numba.core.dispatcher import Dispatcher
 
 from ruleweave.agents.contracts import (
     Advisable,
+    Agent,
     CompiledAgent,
     Drawable,
     Explainable,
@@ -56,11 +58,7 @@ class Driver:
             raise InputError(f"an agent needs 1 to {MAX_ACTIONS} actions with different names")
         self.choice, self.interface, self._rng = choice, interface, rng
         self.agent = choice.plugin.build(interface, rng)
-        if not (hasattr(self.agent, "act") and hasattr(self.agent, "end")):
-            raise InputError(f"the agent {choice.name!r} must build an object with `act` and `end`")
-        if isinstance(self.agent, CompiledAgent) and not DISABLED:
-            functions = self.agent.act_function, self.agent.end_function
-            agent_pointers(*functions, self.agent.state.numba_type)
+        _prepare(self.agent, choice.name)
         self.actions: list[Any] = list(actions)
         self.expert = Rules()
         self.in_trip = False
@@ -161,6 +159,18 @@ class Driver:
 class _Numbers:
     seed: int = attrs.field(validator=ge(0))
     discount: float | None = attrs.field(validator=optional([ge(0), le(1)]))
+
+
+def _prepare(agent: Agent, name: str) -> None:
+    """Check what a plugin built, and compile it if it is that kind."""
+    if not (hasattr(agent, "act") and hasattr(agent, "end")):
+        raise InputError(f"the agent {name!r} must build an object with `act` and `end`")
+    if isinstance(agent, CompiledAgent) and not DISABLED:
+        functions = agent.act_function, agent.end_function
+        if not all(isinstance(function, Dispatcher) for function in functions):
+            fix = "act_function and end_function must each be staticmethod(a @jit function)"
+            raise InputError(f"in the agent {name!r}, {fix}")
+        agent_pointers(*functions, agent.state.numba_type)
 
 
 def _finite(reward: float) -> float:

@@ -40,7 +40,7 @@ class Result:
     environment: Environment
     agent: Driver
     history: Steps
-    goals: int
+    budget: int
     seconds: float
     """CPU time, without compiling."""
 
@@ -167,7 +167,7 @@ class Run:
     def result(self) -> Result:
         """What the run has done so far."""
         history = np.concatenate(self._slices, dtype=STEP)
-        return Result(self.environment, self.driver, history, self.goals, self._seconds)
+        return Result(self.environment, self.driver, history, self.budget, self._seconds)
 
     def _record(self, taken: Steps) -> None:
         if len(taken):

@@ -9,12 +9,14 @@ import numpy as np
 from ruleweave.agents.distances import random_walk, shortest_path
 from ruleweave.agents.history import shortest_trip, trip_starts
 from ruleweave.agents.machine import Machine
+from ruleweave.agents.observations import CUT
 from ruleweave.agents.run import Result
-from ruleweave.rules.rule import show_name
+from ruleweave.rules.rule import show_effect, show_name
 
 PHASES = (0, 1, 10, 100, 500, 1000)  # the goals between which steps are averaged
 BAR_WIDTH = 30
 SHOWN_ACTIONS = 40
+SHOWN_OUTCOMES = 12
 
 
 def as_json(result: Result) -> str:
@@ -100,4 +102,16 @@ def warnings(result: Result) -> list[str]:
         found.append(f"{result.agent.choice.name} ignores rewards, and there is no goal")
     if result.stuck_since is not None:
         found.append(f"{show_name(result.name)}: stuck since step {result.stuck_since}")
+    is_spent = len(result.history) >= result.budget
+    if result.stuck_since == 0 and is_spent and not isinstance(result.environment, Machine):
+        found.append(f"is the goal named rightly? {_what_followed(result)}")
     return found
+
+
+def _what_followed(result: Result) -> str:
+    """A live system cannot be checked for its goal beforehand, so say what it gave instead."""
+    outcomes, counts = np.unique(result.history["outcome"], return_counts=True)
+    seen = result.agent.interface.observations
+    usual = [code for code in outcomes[np.argsort(-counts, kind="stable")].tolist() if code != CUT]
+    names = (show_effect(code if code < 0 else seen[code])[:60] for code in usual[:SHOWN_OUTCOMES])
+    return f"The system gave {', '.join(names)}{'...' * (len(usual) > SHOWN_OUTCOMES)}"
