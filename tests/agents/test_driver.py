@@ -5,6 +5,10 @@ import pytest
 
 from damage import damaged_archives
 from ruleweave import InputError, load_agent, make_agent
+from ruleweave.agents.contracts import Interface
+from ruleweave.agents.driver import Driver
+from ruleweave.agents.observations import FAILURE, GOAL, Observations
+from ruleweave.options import Choice
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -80,3 +84,38 @@ def test_observations_that_rules_name_do_not_each_rebuild_the_agent():
     state = agent.agent.state
     assert [agent.act(seen) for seen in "xyz"] == ["b", "b", "a"]
     assert agent.agent.state is state
+
+
+class Listener(list):
+    """A plugin and its agent in one, which notes all that it is told."""
+
+    def build(self, interface, rng):
+        return self
+
+    def act(self, observation, reward):
+        self.append(("act", reward))
+        return 0
+
+    def end(self, ending, reward):
+        self.append((ending, reward))
+
+
+def test_the_last_reward_of_a_trip_is_counted_once_whichever_call_brings_it():
+    heard, interface = Listener(), Interface(("a",), Observations())
+    agent = Driver(Choice("agent", "listener", heard), interface, np.random.default_rng(0))
+    agent.act(0)
+    agent.restart()
+    agent.act(0, reward=-5)
+    agent.goal(reward=2)
+    agent.act(0, reward=2)
+    assert heard == [("act", 0), (FAILURE, -5), ("act", 0), (GOAL, 2), ("act", 0)]
+
+
+def test_a_buffer_that_is_hashed_by_identity_is_read_anew():
+    class Tensor(np.ndarray):
+        __hash__ = object.__hash__
+
+    seen, buffer = Observations(), np.zeros(2).view(Tensor)
+    first = seen.code_of(buffer)
+    buffer[0] = 1
+    assert seen.code_of(buffer) != first

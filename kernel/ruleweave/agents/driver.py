@@ -62,24 +62,26 @@ class Driver:
         self.actions: list[Any] = list(actions)
         self.expert = Rules()
         self.in_trip = False
+        self._ending: int | None = None  # of a trip whose last reward may come with the next `act`
         if rules is not None:
             self.advise(rules)
 
     def act(self, observation: Any = None, reward: float = 0.0) -> Any:
         """Take in an observation and the last action's reward, and return the next action."""
         code = self.interface.observations.code_of(observation)
-        action = self.move(code, _finite(reward) if self.in_trip else 0.0)
+        self._settle(reward := _finite(reward) if self.in_trip else 0.0)
+        action = self.move(code, reward if self.in_trip else 0.0)
         if action == len(self.interface.moves):
-            self.end(CUT, 0.0)
+            self._ending = CUT
         return self.actions[action]
 
     def goal(self, reward: float = 0.0) -> None:
-        """Say that the last action reached the goal."""
-        self.end(GOAL, reward)
+        """Say that the last action reached the goal. Give its reward here or to the next `act`."""
+        self._announce(GOAL, _finite(reward))
 
     def restart(self, reward: float = 0.0, failed: bool = True) -> None:
         """Say that the trip ended without a goal. Pass `failed=False` for a time-out."""
-        self.end(FAILURE if failed else CUT, reward)
+        self._announce(FAILURE if failed else CUT, _finite(reward))
 
     def tell(self, rules: RuleSource) -> None:
         """Add rules. A rule set joins the one of the same cause if it fits, else replaces it."""
@@ -136,6 +138,7 @@ class Driver:
         """The agent, if it has one of the optional contracts; else an error that names it."""
         if not isinstance(self.agent, ability):
             raise InputError(f"the agent {self.choice.name!r} cannot {_ABILITIES[ability]}")
+        self._settle(0.0)
         return self.agent
 
     def move(self, observation: int, reward: float) -> int:
@@ -151,8 +154,18 @@ class Driver:
     def end(self, ending: int, reward: float) -> None:
         """End the trip, if one is under way, with GOAL, FAILURE or CUT."""
         if self.in_trip:
-            self.agent.end(ending, _finite(reward))
-            self.in_trip = False
+            self.agent.end(self._ending or ending, reward)
+            self.in_trip, self._ending = False, None
+
+    def _announce(self, ending: int, reward: float) -> None:
+        if self.in_trip:
+            self._ending = self._ending or ending
+        if reward:
+            self._settle(reward)
+
+    def _settle(self, reward: float) -> None:
+        if self._ending:
+            self.end(self._ending, reward)
 
 
 @attrs.frozen

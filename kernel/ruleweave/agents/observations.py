@@ -80,7 +80,10 @@ class Observations:
         try:
             return self._met[observation]
         except KeyError:
-            return self._met.setdefault(observation, self.code(readings_of(observation)))
+            code = self.code(readings_of(observation))
+            if not getattr(observation, "shape", ()):  # a tensor is hashed by identity, and changes
+                self._met[observation] = code
+            return code
         except TypeError:
             return self.code(readings_of(observation))
 

@@ -91,7 +91,7 @@ class Run:
     ) -> None:
         started = cpu_seconds()
         self._rng, sensor_rng, agent_rng = generators(seed, environment.name)
-        _check_purpose(environment)
+        _check_playable(environment)
         if observe is None:
             observe = [choose("observation", each) for each in environment.observe]
         functions = [each.plugin for each in observe]
@@ -107,7 +107,7 @@ class Run:
         if isinstance(agent, Choice):
             agent = Driver(agent, _interface(environment, seen, agent), agent_rng)
         _check_actions(agent, environment)
-        agent.restart(failed=False)
+        agent.end(CUT, 0.0)
         if rules is not None:
             agent.advise(rules)
         self.environment, self.driver, self.goals = environment, agent, goals
@@ -208,7 +208,7 @@ def _interface(environment: Environment, observations: Observations, agent: Choi
     return Interface(moves, observations, environment.reset, discount, machine)
 
 
-def _check_purpose(environment: Environment) -> None:
+def _check_playable(environment: Environment) -> None:
     if not hasattr(environment, "actions"):
         raise InputError("a System needs `actions`, the names of its actions", environment.name)
     if not isinstance(environment, Machine) or environment.has_goal:
