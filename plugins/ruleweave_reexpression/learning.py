@@ -107,7 +107,7 @@ class _Learner:
             self._best()
 
     def run(self, looks_ahead: bool) -> bool:
-        """Learn. False if it stopped short, having pruned for a later stop that it foresaw."""
+        """Learn. False if it stopped too short, having pruned for a later stop that it foresaw."""
         swept_at, swept_score, least, is_safe = 0, math.inf, self.prune, True
         while (count := len(self.expressions)) < self.most:
             score = self._best()
@@ -118,7 +118,7 @@ class _Learner:
                 swept_at = count
                 continue
             if score <= self.limits.threshold:
-                return is_safe
+                return is_safe or (self.limits.expressions is None and 4 * count >= self.most)
             if looks_ahead:  # or else more data would keep more relations alive, to no purpose
                 self.prune = max(least, PRUNE_SHARE * score * ((count + 1) / self.most) ** _DECAY)
                 is_safe &= self.prune == least
