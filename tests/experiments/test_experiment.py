@@ -188,4 +188,4 @@ def test_a_huge_grid_is_refused():
 def test_the_examples_are_valid(name):
     task = load_config(ROOT / "examples" / name / "config.toml").task
     task.check()
-    assert task.floor
+    assert "aro" in map(str, task.agents)

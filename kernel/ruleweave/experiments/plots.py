@@ -23,7 +23,7 @@ from ruleweave.files import replacing
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7F7F7F")
 MARKERS = "osD^vPX"
 DASHES = ("-", "-.", ":")
-POINTS = 40  # along a curve
+POINTS = 12, 40  # along a curve: fewer, and so wider spans, with few runs
 MAX_PANELS = 60
 STYLE = {
     "font.size": 9,
@@ -77,7 +77,8 @@ def _curves(samples: Sequence[Sample]) -> Figure | None:
 def _curve(axes: Axes, sample: Sample, styles: "_Styles") -> None:
     along, curves = sample.curves()
     spacing = np.geomspace if sample.has_goal else np.linspace
-    edges = {0, *np.rint(spacing(1, len(along), POINTS)).astype(int).tolist(), *_stages(sample)}
+    points = int(np.clip(2 * math.sqrt(len(curves)), *POINTS))
+    edges = {0, *np.rint(spacing(1, len(along), points)).astype(int).tolist(), *_stages(sample)}
     spans = list(itertools.pairwise(sorted(edge for edge in edges if edge <= len(along))))
     curve = sample.estimate(np.stack([mean_of(curves[:, a:b], 1) for a, b in spans], axis=1))
     x, style = [along[a:b].mean() for a, b in spans], styles(sample)
@@ -136,7 +137,7 @@ def _by_environment(samples: Sequence[Sample]) -> Figure | None:
         for line in _grouped(members, _series).values():
             style = {**styles(line[0]), "linestyle": ""}
             _line(axes, [names.index(_environment(each)) for each in line], line, style)
-        axes.set_xticks(range(len(names)), _shortened(names), rotation=60, ha="right")
+        axes.set_xticks(range(len(names)), _shortened(names), rotation=90)
         _label_totals(axes, members, "")
     return _with_legend(figure)
 
@@ -144,7 +145,7 @@ def _by_environment(samples: Sequence[Sample]) -> Figure | None:
 def _line(axes: Axes, x: list[int], samples: Sequence[Sample], style: dict[str, Any]) -> None:
     means, margins = np.array([(each.totals.mean[0], each.totals.margin[0]) for each in samples]).T
     axes.plot(x, means, **style)
-    low = np.maximum(means - margins, means / 4) if samples[0].has_goal else means - margins
+    low = np.maximum(means - margins, 1) if samples[0].has_goal else means - margins
     if style["linestyle"]:
         _band(axes, x, low, means + margins, style)
     else:
@@ -167,6 +168,8 @@ def _band(axes: Axes, x: Sequence[float], low: Values, high: Values, style: dict
 def _plain_log_ticks(axes: Axes) -> None:
     """Round numbers on the y axis, which turns linear if its range is narrow."""
     low, high = axes.get_ylim()
+    lowest = min(float(np.nanmin(np.asarray(line.get_ydata(), float))) for line in axes.lines)
+    axes.set_ylim(low := max(low, 0.7 * lowest), high)  # a wide band must not squeeze the lines
     if high < 3 * low:
         axes.set_yscale("linear")
         axes.yaxis.set_major_formatter("{x:,.10g}")
@@ -181,12 +184,15 @@ def _panels(
     figure: Figure, panels: dict[str, list[Sample]], width: float = 3.6
 ) -> Iterator[tuple[Axes, list[Sample]]]:
     titles = list(panels)[:MAX_PANELS]
-    columns = len(titles) if len(titles) <= 3 else 2 * math.ceil(math.sqrt(len(titles)) / 2)
+    even = 2 * math.ceil(math.sqrt(len(titles)) / 2)  # keeps a pair of sensors side by side
+    columns = (
+        len(titles) if len(titles) <= 3 else min(even, even + 2, key=lambda n: -len(titles) % n)
+    )
     rows = math.ceil(len(titles) / max(columns, 1))
     figure.set_size_inches(max(min(width, 20) * columns, 4.8), 2.8 * rows + 0.6)
     for index, title in enumerate(titles, 1):
         axes = figure.add_subplot(rows, columns, index)
-        axes.set_title(textwrap.fill(title, 48, max_lines=3))
+        axes.set_title(textwrap.fill(title, 40, max_lines=3))
         yield axes, panels[title]
 
 
