@@ -27,8 +27,8 @@ LEAST_TESTED = 4  # instances of a leaf and action
 NEGLIGIBLE = 1e-3  # a difference between returns
 BINS = 16  # a leaf's returns are compared only at its latest few, which saves sorting them
 
-# Shani and Brafman let misread instances count in full, which blurs even well-tried leaves and
-# then does worse than USM. Here they count together for at most this many of a leaf's own.
+# At full weight, misread instances blur even well-tried leaves, and half the gain over USM is
+# lost. So together they count for at most this many of a leaf's own.
 MOST_LENT = 2.0
 AS_SEEN, MISREAD = 0, 1
 

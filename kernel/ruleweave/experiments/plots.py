@@ -200,9 +200,10 @@ def _with_legend(figure: Figure) -> Figure | None:
     lines = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
     if not lines:
         return None
-    labels = [textwrap.fill(label, 40, max_lines=2) for label in lines]
-    room = int(figure.get_figwidth() / (0.6 + 0.06 * max(map(len, labels))))
-    figure.legend(lines.values(), labels, loc="outside lower center", ncols=max(room, 1))
+    labels = [textwrap.fill(label, 60, max_lines=2) for label in lines]
+    room = max(1, int(figure.get_figwidth() / (0.6 + 0.06 * max(map(len, labels)))))
+    figure.set_figheight(figure.get_figheight() + 0.2 * ((len(labels) - 1) // room))
+    figure.legend(lines.values(), labels, loc="outside lower center", ncols=room)
     return figure
 
 
