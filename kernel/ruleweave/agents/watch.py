@@ -26,7 +26,8 @@ class RuleWatcher:
         except InputError as error:
             _log.warning("%s. The old rules stay.", error)
         else:
-            _log.info("Reloaded %s: %d rules.", self._path, len(agent.expert))
+            count = len(agent.expert)
+            _log.info("Reloaded %s: %d rule%s.", self._path, count, "s" * (count != 1))
 
     def _version(self) -> tuple[int, int] | None:
         try:
