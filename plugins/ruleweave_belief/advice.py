@@ -51,7 +51,9 @@ class Advice:
     def trusted(self) -> list[Rule]:
         """The expert's rules, less the weighted ones that experience has gone against."""
         sets = zip(self.lines, self.sets, strict=True)
-        return [rule for lines, tested in sets if tested.evidence > -FIRST_EVIDENCE for rule in lines]
+        return [
+            rule for lines, tested in sets if tested.evidence > -FIRST_EVIDENCE for rule in lines
+        ]
 
     def behind(self, core: Record) -> list[Rule]:
         """The rule set that spoke for the last action, and the one whose goal it heads for."""

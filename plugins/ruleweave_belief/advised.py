@@ -33,7 +33,9 @@ def _judge(advised: Advised, outcome: int) -> None:
         elif not is_stated:
             claimed, modelled = claimed - expert.probability[line], modelled - chance
     slack = 0.25 / (weight + 1)  # even a true rule may be slipped past
-    evidence = tested.evidence + math.log((max(claimed, 0.0) + slack) / (max(modelled, 0.0) + slack))
+    evidence = tested.evidence + math.log(
+        (max(claimed, 0.0) + slack) / (max(modelled, 0.0) + slack)
+    )
     tested.evidence = min(max(evidence, LEAST_EVIDENCE), MOST_EVIDENCE)
     tested.matches += 1
     tested.trust = weight / (weight + tested.matches) / (1 + math.exp(-tested.evidence))

@@ -13,9 +13,11 @@ from ruleweave.rules.rule import Rules
 from ruleweave_belief import advised, snapshot, steps
 from ruleweave_belief.advice import Advice
 from ruleweave_belief.drawing import drawing
+from ruleweave_belief.experience import set_learning
 from ruleweave_belief.explanation import explanation
 from ruleweave_belief.export import export
 from ruleweave_belief.hidden import Hidden
+from ruleweave_belief.labels import START_SPREAD
 from ruleweave_belief.memory import ACTION, CORE, NOISE, UNSEEN, Mind, Records, blank
 from ruleweave_belief.rows import SLOTS
 from ruleweave_belief.scout import unbar
@@ -23,9 +25,6 @@ from ruleweave_belief.symbols import Symbols
 
 MAX_ACTIONS = 256
 DISCOUNT = 0.95  # for rewards, if the user gives none
-K = dict(prior=0.6, g=0.05, cap=1, lin=0.0, payprior=0.05, prune=4e-3, pg=0.02, e1=0.5, e2=5, s1=50, s2=150,
- gamma=0.98, opt=0.03, sure=0.1, pprior=0.45, half=1, opt1=0.01, useless=0.6, shrink=1.0, pleast=3e-3, bleast=3e-4, margin=1e-3,
- fromstart=0.8, alive=0.1, guided=0.3, fade=0.9, effort=3500, maxeffort=600, maxsweeps=100, samp0=24, samp1=-0.02, back0=30, back1=4, eps=200, int0=7, int1=0.01, g0=100, vis=.5, old=.15, shock=.1, alarm=10, more=100, floor=.1, splits=3)
 
 
 class BeliefAgent(CompiledAgent):
@@ -51,7 +50,7 @@ class BeliefAgent(CompiledAgent):
     @learning.setter
     def learning(self, learning: bool) -> None:
         if bool(learning) != self.learning:
-            steps.set_learning(self.core, bool(learning))
+            set_learning(self.core, bool(learning))
 
     def act(self, observation: int, reward: float) -> int:
         if observation >= self._symbols.count:
@@ -112,7 +111,7 @@ class BeliefAgent(CompiledAgent):
         """The model of a copy that has thought once more without hope; the run is not disturbed."""
         cores, actions = blank(CORE, 1), blank(ACTION, len(self.actions))
         cores[:], actions[:] = self._cores, self.actions
-        steps.set_learning(cores[0], False)
+        set_learning(cores[0], False)
         mind = Mind(cores, actions, np.array([UNSEEN], np.int16), np.random.default_rng(0))
         steps.end(mind, CUT, 0.0)
         cores[0].scouting = False
@@ -124,11 +123,10 @@ class BeliefAgent(CompiledAgent):
 def _new_core(interface: Interface) -> Records:
     cores = blank(CORE, 1)
     core = cores[0]
-    core.k[: len(K)] = list(K.values())
     core.moves, core.scouting = len(interface.moves), interface.reset is not None
     core.learning = core.must_think = core.nodes = 1
     core.user_discount = min(DISCOUNT if interface.discount is None else interface.discount, 0.99)
-    core.start_spread = K["s2"]
+    core.start_spread = START_SPREAD
     core.error[:] = 0.1
     core.emission[UNSEEN] = core.start[:] = 1.0
     quantiles = (np.random.default_rng(0).permutation(NOISE) + 0.5) / NOISE
@@ -140,7 +138,7 @@ def _new_core(interface: Interface) -> Records:
 
 @attrs.frozen
 class Belief:
-    """Samples a hidden machine that explains its history, and plans over beliefs about its state."""
+    """Samples a hidden machine that explains its history, and plans over beliefs about it."""
 
     def build(self, interface: Interface, rng: np.random.Generator) -> BeliefAgent:
         if len(interface.actions) > MAX_ACTIONS:

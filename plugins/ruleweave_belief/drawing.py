@@ -49,5 +49,7 @@ def _transitions(hidden: Hidden, names: dict[int, str]) -> Iterator[tuple[str, s
 
 def _quoted(*lines: str) -> str:
     """A DOT string. Graphviz reads backslash escapes and HTML entities in labels."""
-    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": " ", "\r": " ", "\0": " "})
+    escapes = str.maketrans(
+        {"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": " ", "\r": " ", "\0": " "}
+    )
     return '"' + "\\n".join(line.translate(escapes) for line in lines) + '"'

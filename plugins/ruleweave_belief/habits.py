@@ -65,7 +65,10 @@ class _Habits:
             context = heapq.heappop(queue)[-1]
             action = self._habit(context)
             steps = context.steps[core.action[context.steps] == action]
-            episodes = (*context.before, Episode(context.seen, self._hidden.interface.moves[action]))
+            episodes = (
+                *context.before,
+                Episode(context.seen, self._hidden.interface.moves[action]),
+            )
             yield from self._rule_set(Cause(episodes, self._anchored), steps, context.weights)
             if len(episodes) < (MAX_DEPTH if self._anchored else MAX_FLOATING_DEPTH):
                 onward = steps[core.ending[steps] == ONWARD] + 1
@@ -82,7 +85,9 @@ class _Habits:
         for sign in np.unique(signs):
             shown = weights * hidden.shows[sign] if sign >= 0 else weights
             is_implied = bool(before) and shown.sum() > CERTAIN * weights.sum()
-            seen = None if sign < 0 or (is_implied and np.all(signs == sign)) else hidden.signs[sign]
+            seen = (
+                None if sign < 0 or (is_implied and np.all(signs == sign)) else hidden.signs[sign]
+            )
             if seen is not None or np.all(signs == sign):
                 yield _Context(before, seen, steps[signs == sign], shown / max(shown.sum(), 1e-30))
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from ruleweave.agents.contracts import Interface
 from ruleweave.agents.observations import FAILURE, GOAL, Readings
 from ruleweave.rules.rule import Effect
-from ruleweave_belief.rows import SLOTS
 from ruleweave_belief.memory import SYMBOLS, UNSEEN, USELESS, Record, Records
+from ruleweave_belief.rows import SLOTS
 from ruleweave_belief.symbols import Symbols
 
 WEIGHT = 20.0  # of every learned rule; if they differed, rules that overlap would disagree

@@ -5,17 +5,67 @@ import math
 from numpy.random import Generator
 
 from ruleweave_belief.memory import NOISE, UNSEEN, Record
-from ruleweave_belief.rows import (
-    SLOTS,
-    filled,
-    inner,
-    larger,
-    put,
-    row,
-    total,
-    where_above,
-)
+from ruleweave_belief.rows import SLOTS, filled, inner, larger, put, row, total, where_above
 from ruleweave_belief.sampler import base
+
+ERROR, ERROR_TRIALS = 0.1, 5.0  # the prior on a sensor's error rate, and its weight
+START_SPREAD, SPREAD_TRIALS = 150.0, 50.0
+MANY_VALUES = 6
+LABEL_TRIALS = 10.0  # what its label is worth against a slot's own counts, for a blurred sensor
+
+
+@inner
+def _tally(core: Record, sensor: int) -> float:
+    """Count each value in each slot. Returns the steps counted, or 1 if there are none."""
+    for value in range(core.values[sensor]):
+        put(0.0, core.tally, value)
+    seen = 0
+    for step in range(core.steps):
+        if core.symbol[step] != UNSEEN:
+            core.tally[core.reading[core.symbol[step], sensor], core.slot[step]] += 1
+            seen += 1
+    return max(seen, 1.0)
+
+
+@inner
+def _draw_labels(core: Record, sensor: int, seen: float, offset: int, rng: Generator) -> float:
+    """Draw the value that each slot shows. Returns how many steps are expected to show it truly."""
+    # An empty slot takes a whole observation, so that any new step finds a slot that fits.
+    for slot in range(SLOTS):
+        symbol = core.known[(slot + offset) % max(core.symbols, 1)]
+        core.label[sensor, slot] = core.reading[symbol, sensor]
+    error = core.error[sensor]
+    label, top, visits, honest = filled(0.0), filled(-1e9), filled(0.0), filled(0.0)
+    for value in range(core.values[sensor]):
+        tally = row(core.tally, value)
+        if total(tally) > 0:
+            chance = error * total(tally) / seen
+            score = tally * math.log(1 + (1 - error) / chance) + math.log(chance)
+            score = score + row(core.log_noise, int(rng.random() * NOISE))
+            label = where_above(score, top, value, label)
+            honest = where_above(score, top, tally * ((1 - error) / (1 - error + chance)), honest)
+            top, visits = larger(score, top), visits + tally
+    put(where_above(visits, 0.0, label, row(core.label, sensor)), core.label, sensor)
+    put(visits, core.spare)
+    return total(honest)
+
+
+@inner
+def _emit(core: Record, sensor: int, seen: float) -> None:
+    """Multiply each symbol's emission by one sensor's part."""
+    error = core.error[sensor]
+    # A noisy sensor of many values confuses each with a few others, which only counts can tell.
+    is_blurred = core.values[sensor] > MANY_VALUES and error > 0.05
+    core.is_blurred |= is_blurred
+    for index in range(core.symbols):
+        symbol = core.known[index]
+        tally = row(core.tally, core.reading[symbol, sensor])
+        apart = row(core.label, sensor) - core.reading[symbol, sensor]
+        chance = error * (total(tally) + 0.1) / (seen + 1)
+        shown = where_above(apart * apart, 0.0, chance, chance + 1 - error)
+        if is_blurred:
+            shown = (shown * LABEL_TRIALS + tally) / (row(core.spare) + LABEL_TRIALS)
+        put(larger(row(core.emission, symbol) * shown, 1e-15), core.emission, symbol)
 
 
 @inner
@@ -23,46 +73,17 @@ def relabel(core: Record, rng: Generator) -> None:
     """Draw each slot's label given its steps, refit the error rates, and tabulate emissions."""
     for index in range(core.symbols):
         put(1.0, core.emission, core.known[index])
-    offset = int(rng.random() * core.symbols)
     # A model that trusts no sensor has no reason to tell slots apart, and so would never recover.
     surest = 0
     for sensor in range(core.sensors):
         surest = sensor if core.error[sensor] < core.error[surest] else surest
+    core.is_blurred, offset = False, int(rng.random() * core.symbols)
     for sensor in range(core.sensors):
-        values, error = core.values[sensor], core.error[sensor]
-        for value in range(values):
-            put(0.0, core.tally, value)
-        seen = 0.0
-        for step in range(core.steps):
-            if core.symbol[step] != UNSEEN:
-                core.tally[core.reading[core.symbol[step], sensor], core.slot[step]] += 1
-                seen += 1
-        # An empty slot takes a whole observation, so that any new step finds a slot that fits.
-        for slot in range(SLOTS):
-            core.spare[slot] = core.reading[core.known[(slot + offset) % max(core.symbols, 1)], sensor]
-        seen = max(seen, 1.0)
-        label, top, visits, honest = filled(0.0), filled(-1e9), filled(0.0), filled(0.0)
-        for value in range(values):
-            tally = row(core.tally, value)
-            if total(tally) > 0:
-                chance = error * total(tally) / seen
-                score = tally * math.log(1 + (1 - error) / chance) + math.log(chance)
-                score = score + row(core.log_noise, int(rng.random() * NOISE))
-                label = where_above(score, top, value, label)
-                truthful = tally * ((1 - error) / (1 - error + chance))
-                honest = where_above(score, top, truthful, honest)
-                top, visits = larger(score, top), visits + tally
-        label = where_above(visits, 0.0, label, row(core.spare))
-        put(label, core.label, sensor)
-        error = (seen - total(honest) + core.k[7]) / (seen + core.k[8])
-        core.error[sensor] = error = min(max(error, 1e-5), 0.5 if sensor == surest else 0.95)
-        for index in range(core.symbols):
-            symbol = core.known[index]
-            value = core.reading[symbol, sensor]
-            chance = error * (total(row(core.tally, value)) + 0.1) / (seen + 1)
-            apart = label - value
-            shown = where_above(apart * apart, 0.0, chance, chance + 1 - error)
-            put(larger(row(core.emission, symbol) * shown, 1e-15), core.emission, symbol)
+        seen = _tally(core, sensor)
+        errors = seen - _draw_labels(core, sensor, seen, offset, rng)
+        error = (errors + ERROR * ERROR_TRIALS) / (seen + ERROR_TRIALS)
+        core.error[sensor] = min(max(error, 1e-5), 0.5 if sensor == surest else 0.95)
+        _emit(core, sensor, seen)
 
 
 @inner
@@ -71,6 +92,5 @@ def refit_start(core: Record) -> None:
     starts, prior = row(core.starts), base(core) * core.start_spread
     trips = total(starts)
     novel = total(starts * prior / (larger(starts - 1, 0.0) + prior))
-    core.start_spread = (novel + core.k[9]) / (
-        trips / (max(trips - 1, 0.0) + core.start_spread) + core.k[9] / core.k[10]
-    )
+    chances = trips / (max(trips - 1, 0.0) + core.start_spread)
+    core.start_spread = (novel + SPREAD_TRIALS) / (chances + SPREAD_TRIALS / START_SPREAD)

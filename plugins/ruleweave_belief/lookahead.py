@@ -10,13 +10,14 @@ import numba
 
 from ruleweave.agents.observations import FAILURE, GOAL
 from ruleweave.compiled import Floats, struct
-from ruleweave_belief.memory import Mind, Record, Records, record
+from ruleweave_belief.memory import Mind, Records, record
 from ruleweave_belief.planner import best_plan, step_gain
 from ruleweave_belief.rows import SLOTS, Row, blend, inner, put, row, total
 from ruleweave_toolkit.counted.expert import NONE, Expert
 
 PLACES = 256  # the most that one search visits
 LEAST_REACH = 0.002
+EAGERNESS = 0.2
 UNMET = 0.3  # the chance that an untried move gives an observation that a cause waits for
 
 # A rule set's record: how often it spoke, and the log odds that it predicts better than the model.
@@ -100,7 +101,8 @@ def _stated(advised: Advised, index: int, belief: Row, ahead: Row) -> float:
             expected = total(belief * row(mind.actions[action].reward))
             branch.value += claimed * (advised.rewards[line] - expected) * core.reward_scale
         if effect == GOAL:
-            branch.value += chance
+            # A young model's plans are mostly hope, so a rule's goal is worth more than theirs.
+            branch.value += chance + claimed * EAGERNESS / (1 + core.goals / 100)
             branch.promise, branch.rule_set = claimed, speaker
         elif effect == FAILURE:
             branch.value += chance * core.discount * core.restart_value

@@ -3,7 +3,11 @@
 from ruleweave.agents.observations import CUT, FAILURE, GOAL
 from ruleweave_belief.memory import ONWARD, USELESS, Record, Records
 from ruleweave_belief.rows import SLOTS, Row, blend, filled, inner, put, row, smaller, total
-from ruleweave_belief.sampler import base
+from ruleweave_belief.sampler import PAYOFF_PRIOR, PRIOR, base, slots_in_use
+
+CAUTION = 0.45  # the trials' worth of prior on where an action leads
+GOAL_DISCOUNT = 0.98
+OUTDATED = 0.15  # what a step from before a change counts for
 
 
 @inner
@@ -28,7 +32,7 @@ def gather(core: Record, actions: Records, share: float) -> None:
     """Add the present sample to the model's counts."""
     for step in range(core.steps):
         action, slot, ending = actions[core.action[step]], core.slot[step], core.ending[step]
-        weight = share * (core.k[38] if step < core.outdated else 1.0)
+        weight = share * (OUTDATED if step < core.outdated else 1.0)
         if ending == ONWARD:
             action.forward[slot, core.slot[step + 1]] += weight
             action.backward[core.slot[step + 1], slot] += weight
@@ -38,42 +42,49 @@ def gather(core: Record, actions: Records, share: float) -> None:
 
 
 @inner
+def _hope(core: Record, doubt: Row) -> Row:
+    """The chance that the model gives a little-tried action of the best outcome there is."""
+    # The better slots can be seen, the less it costs to try everything once.
+    visible = min(max(core.signs - 2, 0) / max(slots_in_use(core), 1.0), 1.0)
+    optimism = 0.03 + 0.1 * core.goals / (core.goals + 100) + 0.5 * visible**2
+    return doubt * (doubt * optimism + 0.01) * (1.0 if core.learning and not core.scouting else 0.0)
+
+
+@inner
+def _normalise_move(core: Record, action: Record) -> None:
+    tries = row(action.ending, ~GOAL) + row(action.ending, ~FAILURE)
+    for slot in range(SLOTS):
+        tries = tries + row(action.backward, slot)
+    put(1 / (1 + tries + row(action.told)), action.doubt)
+    put(row(action.told) * 0.9, action.told)
+    hope, share = _hope(core, row(action.doubt)), 1 / (tries + CAUTION)
+    put(row(action.ending, ~GOAL) * share, action.ending, ~GOAL)
+    put(row(action.ending, ~FAILURE) * share, action.ending, ~FAILURE)
+    put(row(action.reward) / (tries + 1e-3), action.reward)
+    # Values are scaled so that a goal, or the greatest reward for ever, is worth 1.
+    gain, jackpot = row(action.reward) * core.reward_scale, 1.0
+    if plays_for_rewards(core):
+        jackpot = core.most_reward * core.reward_scale / (1 - core.discount)
+    else:  # only penalties count, or it would pay to put the goal off
+        gain = smaller(gain, 0.0) + row(action.ending, ~GOAL)
+    put(gain * (1 - hope) + hope * jackpot, action.gain)
+    share, prior = share * (1 - hope), row(core.pull) * CAUTION
+    put(share, core.spare)
+    for slot in range(SLOTS):
+        put((row(action.forward, slot) + prior) * core.spare[slot], action.forward, slot)
+        put((row(action.backward, slot) + core.pull[slot] * CAUTION) * share, action.backward, slot)
+
+
+@inner
 def normalise(core: Record, actions: Records) -> None:
     """Turn the gathered counts into chances and gains."""
-    prior = base(core)
-    put(prior, core.pull)
-    start = row(core.starts) + prior * core.start_spread
+    put(base(core), core.pull)
+    start = row(core.starts) + row(core.pull) * core.start_spread
     put(start * (1 / total(start)), core.start)
-    by_rewards = plays_for_rewards(core)
-    core.discount = core.user_discount if by_rewards else core.k[11]
+    core.discount = core.user_discount if plays_for_rewards(core) else GOAL_DISCOUNT
     core.reward_scale = (1 - core.discount) / max(core.most_reward, -core.least_reward, 1e-30)
-    jackpot = core.most_reward * core.reward_scale / (1 - core.discount) if by_rewards else 1.0
-    visible = min(core.signs / max(total(smaller(row(core.entries), 1.0)), 1.0), 1.0)
-    explores = core.learning and not core.scouting
-    optimism = explores * (core.k[12] + core.k[13] * core.goals / (core.goals + core.k[36]) + core.k[37] * visible**2)
-    PRIOR = core.k[14]
     for index in range(core.moves):
-        action = actions[index]
-        tries = row(action.ending, 0) + row(action.ending, 1)
-        for slot in range(SLOTS):
-            tries = tries + row(action.backward, slot)
-        doubt = core.k[15] / (tries + row(action.told) + core.k[15])
-        hope = doubt * (doubt * optimism + core.k[16] * explores)
-        share = 1 / (tries + PRIOR)
-        put(doubt, action.doubt)
-        put(row(action.told) * 0.9, action.told)
-        goal = row(action.ending, ~GOAL) * share
-        put(goal, action.ending, ~GOAL)
-        put(row(action.ending, ~FAILURE) * share, action.ending, ~FAILURE)
-        reward = row(action.reward) / (tries + 1e-3)
-        put(reward, action.reward)
-        gain = (reward if by_rewards else smaller(reward, 0.0)) * core.reward_scale + goal
-        put(gain * (1 - hope) + hope * jackpot, action.gain)
-        share = share * (1 - hope)
-        put(share, core.spare)
-        for slot in range(SLOTS):
-            put((row(action.forward, slot) + prior * PRIOR) * core.spare[slot], action.forward, slot)
-            put((row(action.backward, slot) + core.pull[slot] * PRIOR) * share, action.backward, slot)
+        _normalise_move(core, actions[index])
     for index in range(core.moves, len(actions)):  # the reset
         for slot in range(SLOTS):
             put(row(core.start), actions[index].forward, slot)
@@ -118,7 +129,7 @@ def observe(core: Record, actions: Records, action: int, payoff: int, symbol: in
     if action >= 0:
         belief, taken = row(core.belief), actions[action]
         if core.payoffs > 1:
-            belief = belief * (row(taken.pays, payoff) + core.k[4]) / (row(taken.tries) + core.k[0])
+            belief = belief * (row(taken.pays, payoff) + PAYOFF_PRIOR) / (row(taken.tries) + PRIOR)
             belief = belief * (1 / total(belief))
         ahead = blend(belief, 0.0, taken.forward)
     belief = ahead * (row(core.emission, symbol) + 1e-12) + 1e-25

@@ -22,6 +22,10 @@ from ruleweave_belief.rows import (
 from ruleweave_belief.sampler import draw
 
 EVERY = -1e30  # as the least weight of a blend
+MARGIN = 1e-3  # by which a plan must beat its rival to be kept beside it
+FROM_START = 0.8  # the share of imagined trips that begin at the start
+GUIDED = 0.3  # the share of their steps that act as if the slot could be seen
+LEAST_ALIVE = 0.1  # an imagined trip stops when it has most likely ended
 
 
 @inner
@@ -38,25 +42,27 @@ def cap_plans(core: Record, actions: Records) -> None:
         before, value = value, filled(EVERY)
         for index in range(len(actions)):
             action = actions[index]
-            ceiling = step_gain(core, action) + blend(before, EVERY, action.backward) * core.discount
+            ceiling = (
+                step_gain(core, action) + blend(before, EVERY, action.backward) * core.discount
+            )
             put(ceiling, action.ceiling)
             value = larger(value, ceiling)
         if peak(larger(value - before, before - value)) < 1e-3 * peak(larger(value, 0 - value)):
             break
     core.restart_value = min(restart, core.restart_value)
     for plan in range(PAGES * SLOTS):
-        put(smaller(row(core.plan, plan) * core.k[18], value), core.plan, plan)
+        put(smaller(row(core.plan, plan), value), core.plan, plan)
     put(value, core.spare)
     for page in range(PAGES):
         for slot in range(SLOTS):
-            capped = smaller(row(core.plan_page, page, slot) * core.k[18], core.spare[slot])
+            capped = smaller(row(core.plan_page, page, slot), core.spare[slot])
             put(capped, core.plan_page, page, slot)
 
 
 @inner
 def best_plan(core: Record, weights: Row) -> int:
     """The plan that is worth most at a belief, which need not sum to 1."""
-    chosen, top, least = 0, EVERY, total(weights) * core.k[19]
+    chosen, top, least = 0, EVERY, total(weights) * 0.003
     for page in range(PAGES):
         values = blend(weights, least, core.plan_page, page)
         if peak(values) > top:
@@ -73,7 +79,7 @@ def back_up(core: Record, actions: Records, belief: Row) -> int:
     chosen, sequel = 0, filled(0.0)
     for index in range(len(actions)):
         action = actions[index]
-        ahead, after = blend(belief, core.k[20], action.forward), filled(0.0)
+        ahead, after = blend(belief, 3e-4, action.forward), filled(0.0)
         for sign in range(core.signs):
             shows = row(core.shows, sign)
             plan = best_plan(core, ahead * shows) if total(ahead * shows) > 0.003 else rival
@@ -85,7 +91,7 @@ def back_up(core: Record, actions: Records, belief: Row) -> int:
     values = step_gain(core, action) + blend(sequel, EVERY, action.backward) * core.discount
     # A rival that promises as much as the backup is the same plan, or is out of date.
     place = rival
-    if total(belief * (values - row(core.plan, rival))) > core.k[21] * abs(action.worth):
+    if total(belief * (values - row(core.plan, rival))) > MARGIN * abs(action.worth):
         oldest = core.plan_clock
         for plan in range(PAGES * SLOTS):
             if core.plan_used[plan] < oldest:
@@ -103,23 +109,23 @@ def rehearse(core: Record, actions: Records, backups: int, rng: Generator) -> No
     trial = 0
     while backups > 0:
         belief = row(core.belief)
-        from_start = trial > 1 and rng.random() < core.k[22]
+        from_start = trial > 1 and rng.random() < FROM_START
         if from_start:
             opening = core.opening[int(rng.random() * min(core.trips, OPENINGS))]
             belief = row(core.start) * row(core.emission, opening)
         depth, alive = 0, 1.0
-        while depth < BLOCK and alive > core.k[23]:
+        while depth < BLOCK and alive > LEAST_ALIVE:
             belief = belief * (1 / total(belief))
             put(belief, core.trail, depth)
             depth += 1
             chosen = core.plan_action[best_plan(core, belief)]
-            if trial == 0 or rng.random() < core.k[24]:
+            if trial == 0 or rng.random() < GUIDED:
                 slot = draw(core, belief, rng)
                 for index in range(len(actions)):
                     if actions[index].ceiling[slot] > actions[chosen].ceiling[slot]:
                         chosen = index
             ahead = blend(belief, 1e-4, actions[chosen].forward)
-            alive *= total(ahead) * core.k[25]
+            alive *= total(ahead) * 0.9
             slot, left, sign = draw(core, ahead, rng), rng.random(), 0
             while sign < core.signs - 1 and left > core.shows[sign, slot]:
                 left -= core.shows[sign, slot]

@@ -8,7 +8,25 @@ from numpy.random import Generator
 
 from ruleweave.agents.observations import CUT
 from ruleweave_belief.memory import BLOCK, NOISE, ONWARD, PINNED, Record, Records
-from ruleweave_belief.rows import Row, best, blend, filled, inner, larger, put, row, smaller, total, where_above
+from ruleweave_belief.rows import (
+    Row,
+    best,
+    blend,
+    inner,
+    larger,
+    put,
+    row,
+    smaller,
+    total,
+    where_above,
+)
+
+# Priors, in trials.
+PRIOR = 0.6  # on where an action leads
+ENDING_PRIOR = 0.012
+PAYOFF_PRIOR = 0.05
+EMPTY_PULL = 0.05  # of an empty slot, where a slot in use has 1
+LIGHT = 0.004  # the share of the belief under which a slot may be skipped
 
 
 @inner
@@ -46,10 +64,15 @@ def count(core: Record, actions: Records, first: int, end: int, change: float) -
 
 
 @inner
+def slots_in_use(core: Record) -> float:
+    return total(smaller(row(core.entries), 1.0))
+
+
+@inner
 def base(core: Record) -> Row:
     """Where a transition that was never seen is expected to lead."""
-    entries = row(core.entries)
-    pull = smaller(entries, core.k[2]) + entries * core.k[3] + core.k[1]
+    # Noise in a sensor of many values would fill every slot, if an empty one were as easy to enter.
+    pull = smaller(row(core.entries), 1.0) + EMPTY_PULL * (0.1 if core.is_blurred else 1.0)
     return pull * (1 / total(pull))
 
 
@@ -62,7 +85,6 @@ def resample(core: Record, actions: Records, first: int, rng: Generator) -> int:
     while end < limit and end != core.pinned - PINNED and core.ending[end - 1] == ONWARD:
         end += 1
     count(core, actions, first, end, -1.0)
-    PRIOR = core.k[0]
     prior = base(core) * PRIOR
     put(prior, core.pull)
     if begins_trip(core, first):
@@ -76,13 +98,13 @@ def resample(core: Record, actions: Records, first: int, rng: Generator) -> int:
             share = 1 / (row(action.tries) + PRIOR)
             weights = weights * share
             if core.payoffs > 1:
-                weights = weights * share * (row(action.pays, core.payoff[step]) + core.k[4])
+                weights = weights * share * (row(action.pays, core.payoff[step]) + PAYOFF_PRIOR)
         mass = total(weights)
         put(weights, core.trail, step - first)
         if step < end - 1:
             # Light slots are skipped at random, and the survivors stand in for them.
-            light = mass * core.k[5]
-            bar = larger(row(core.uniform, int(rng.random() * NOISE)), core.k[42]) * light
+            light = mass * LIGHT
+            bar = larger(row(core.uniform, int(rng.random() * NOISE)), 0.1) * light
             kept = where_above(weights, bar, larger(weights, light), 0.0)
             ahead = blend(kept, 0.0, action.leads) * (1 / mass) + prior
     for step in range(end - 1, first - 1, -1):
@@ -92,7 +114,7 @@ def resample(core: Record, actions: Records, first: int, rng: Generator) -> int:
             target = core.slot[step + 1]
             weights = weights * (row(action.comes, target) + core.pull[target])
         elif ending != CUT:
-            weights = weights * (row(action.ends, ~ending) + PRIOR * core.k[6])
+            weights = weights * (row(action.ends, ~ending) + ENDING_PRIOR)
         core.slot[step] = draw(core, weights, rng)
     count(core, actions, first, end, 1.0)
     return end

@@ -13,7 +13,7 @@ from ruleweave_belief.rows import SLOTS
 from ruleweave_belief.scout import BARRED
 
 # Fields that follow from the interface, or that hold nothing between steps.
-UNSAVED = {"moves", "user_discount", "noise", "log_noise", "uniform", "trail", "tally", "spare", "k"}
+UNSAVED = {"moves", "user_discount", "noise", "log_noise", "uniform", "trail", "tally", "spare"}
 UNSAVED |= {"sensors", "values", "reading", "observation"}
 _LARGE = 2**62
 
@@ -49,10 +49,12 @@ def check_indices(core: Record, actions: Records, observations: int) -> None:
         "symbols": (0, symbols),
         "signs": (0, SLOTS + 1),
         "cursor": (0, max(core.steps, 1)),
+        "pinned": (0, core.steps + 1),
+        "outdated calm": (-_LARGE, core.steps + 1),
         "fresh": (0, 1000),
         "trips goals lived last_goal trip_steps plan_clock": (0, _LARGE),
         "trip_observation": (0, max(observations, 1)),
-        "learning must_think scouting is_settled": (0, 2),
+        "learning is_blurred must_think scouting is_settled": (0, 2),
         "nodes": (1, memory.NODES + 1 - core.scouting),
         "node route parent": (0, core.nodes),
         "outcome": (BARRED, symbols),
@@ -66,7 +68,7 @@ def check_indices(core: Record, actions: Records, observations: int) -> None:
     _require("parent", core.parent < np.maximum(np.arange(memory.NODES), 1))
     _require("is_known", np.count_nonzero(core.is_known) == core.symbols)
     _require("ending", core.ending[max(core.steps - 1, 0)] < 0 or core.steps == 0)
-    _require("trip_steps", core.steps > 0 or not (core.trip_steps and core.is_recorded))
+    _require("trip_steps", core.steps > 0 or not core.is_recorded)
 
 
 def _require(name: str, holds: Any) -> None:

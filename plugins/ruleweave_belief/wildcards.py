@@ -16,7 +16,7 @@ from ruleweave_belief.memory import ONWARD
 MAX_DEPTH = 12
 MAX_TRIED = 300  # different endings of trips
 MAX_CAUSES = 40
-LEAST_SUPPORT = 4
+LEAST_SUPPORT = 8
 CERTAIN = 0.96
 
 _Steps = tuple[tuple[Readings | None, int], ...]  # (pattern, action)
@@ -64,13 +64,17 @@ class _Judge:
         for at, (pattern, action) in enumerate(steps):
             for reading in pattern or ():
                 fewer = tuple(each for each in steps[at][0] or () if each != reading) or None
-                if self.is_certain(wider := (*steps[:at], (fewer, action), *steps[at + 1 :])):
+                wider = (*steps[:at], (fewer, action), *steps[at + 1 :])
+                # It must have been seen to hold with another value, too.
+                if self._support(wider) >= self._support(steps) + 2 and self.is_certain(wider):
                     steps = wider
         return steps
 
     def is_certain(self, steps: _Steps) -> bool:
         if steps not in self._verdicts:
-            self._verdicts[steps] = self._model_agrees(steps) and self._history_agrees(steps)
+            self._verdicts[steps] = (
+                self._model_agrees(steps) and self._support(steps) >= LEAST_SUPPORT
+            )
         return self._verdicts[steps]
 
     def _model_agrees(self, steps: _Steps) -> bool:
@@ -83,7 +87,8 @@ class _Judge:
             ahead = hidden.ahead(weights, action)
         return hidden.ending(weights, steps[-1][1], self._ending) >= CERTAIN
 
-    def _history_agrees(self, steps: _Steps) -> bool:
+    def _support(self, steps: _Steps) -> int:
+        """How often a cause held in the history, or 0 if it failed too often."""
         at = np.flatnonzero(self._actions == steps[-1][1])
         at = at[(self._endings[at] != CUT) & (at >= len(steps) - 1)]
         for back, (pattern, action) in enumerate(reversed(steps)):
@@ -92,7 +97,7 @@ class _Judge:
             if pattern is not None:
                 at = at[np.isin(self._symbols[at - back], self._known()[self._matches(pattern)])]
         held = np.count_nonzero(self._endings[at] == self._ending)
-        return held >= max(LEAST_SUPPORT, CERTAIN * len(at))
+        return int(held) if held >= CERTAIN * len(at) else 0
 
     def _known(self) -> Weights:
         known: Weights = self._hidden.core.known[: self._hidden.core.symbols]

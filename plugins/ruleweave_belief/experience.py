@@ -1,0 +1,113 @@
+"""Remembering steps, forgetting the oldest, and noticing that the system has changed."""
+
+from ruleweave.agents.observations import CUT, GOAL
+from ruleweave_belief.memory import ONWARD, PAYOFFS, PINNED, UNSEEN, WINDOW, Record, Records
+from ruleweave_belief.rows import SLOTS, best, inner, row
+from ruleweave_belief.sampler import begins_trip, count
+from ruleweave_belief.splits import move
+from ruleweave_belief.thought import MAX_INTERVAL
+
+SHOCK = 0.1  # an outcome that was held less likely than this
+ALARM = 10.0  # the log odds at which a change is believed
+
+
+def set_learning(core: Record, learning: bool) -> None:
+    """The next step begins with a long thought, as the model's hope depends on this."""
+    core.learning, core.is_recorded, core.scripted = learning, False, 0
+    core.must_think, core.fresh = True, min(core.steps, MAX_INTERVAL)
+
+
+@inner
+def payoff_of(core: Record, reward: float) -> int:
+    """The class of a reward: its own while there is room, else the nearest."""
+    nearest = 0
+    for payoff in range(core.payoffs):
+        if abs(core.payoff_reward[payoff] - reward) < abs(core.payoff_reward[nearest] - reward):
+            nearest = payoff
+    is_new = core.payoffs == 0 or core.payoff_reward[nearest] != reward
+    if core.learning and is_new and core.payoffs < PAYOFFS:
+        nearest = core.payoffs
+        core.payoff_reward[nearest] = reward
+        core.payoffs += 1
+    return nearest
+
+
+@inner
+def _close_step(core: Record, ending: int, reward: float) -> None:
+    """Write down the outcome of the present step."""
+    step, reward = core.steps - 1, min(max(reward, -1e30), 1e30)
+    core.action[step], core.ending[step] = core.last_action, ending
+    core.reward[step], core.payoff[step] = reward, payoff_of(core, reward)
+    core.least_reward = min(core.least_reward, reward)
+    core.most_reward = max(core.most_reward, reward)
+
+
+@inner
+def _forget(core: Record, actions: Records, steps: int) -> None:
+    """Drop the oldest steps. What is left of a trip then counts as a whole one."""
+    first = 0
+    for end in range(1, steps + 1):
+        if end == steps or core.ending[end - 1] != ONWARD:
+            count(core, actions, first, end, -1.0)
+            first = end
+    core.starts[core.slot[steps]] += not begins_trip(core, steps)
+    core.steps -= steps
+    core.cursor = core.pinned = core.calm = 0
+    core.outdated -= steps
+    for step in range(core.steps):
+        old = step + steps
+        core.symbol[step], core.slot[step] = core.symbol[old], core.slot[old]
+        core.action[step], core.ending[step] = core.action[old], core.ending[old]
+        core.payoff[step], core.reward[step] = core.payoff[old], core.reward[old]
+
+
+@inner
+def watch(core: Record, chance: float) -> None:
+    """Page's cumulative sum test for a rise in shocks, which means that the system has changed."""
+    is_shock, usual = chance < SHOCK, core.shock_rate + 0.005
+    core.alarm = max(core.alarm + is_shock * 0.9 - 1.5 * usual, 0.0)
+    core.shock_rate += (is_shock - core.shock_rate) / min(core.lived + 1, 1000)
+    if core.alarm > ALARM:
+        core.outdated, core.alarm = core.calm, 0.0
+    if core.alarm == 0:
+        core.calm = core.steps
+
+
+@inner
+def _pin(core: Record, actions: Records) -> None:
+    """Hold the steps before the first goal in slots of their own.
+
+    Slots swap meanings from sample to sample, so a mean of samples would lose so rare an event.
+    """
+    core.pinned = core.steps
+    for back in range(min(PINNED, core.steps)):
+        move(core, actions, core.steps - 1 - back, back)
+
+
+@inner
+def remember(core: Record, actions: Records, symbol: int, reward: float) -> None:
+    """Add a step, in the likeliest slot until the next thought."""
+    if symbol != UNSEEN and not core.is_known[symbol]:
+        core.is_known[symbol], core.known[core.symbols] = True, symbol
+        core.symbols += 1
+        core.must_think |= core.symbols < SLOTS
+    if core.steps == WINDOW:
+        _forget(core, actions, WINDOW // 8)
+    if core.is_recorded:
+        _close_step(core, ONWARD, reward)
+    step = core.steps
+    core.symbol[step], core.slot[step] = symbol, best(row(core.belief))
+    core.ending[step], core.reward[step] = CUT, 0.0
+    core.steps += 1
+    core.fresh += 1
+    core.is_recorded = True
+    count(core, actions, step, step + 1, 1.0)
+
+
+@inner
+def remember_ending(core: Record, actions: Records, ending: int, reward: float) -> None:
+    count(core, actions, core.steps - 1, core.steps, -1.0)
+    _close_step(core, ending, reward)
+    count(core, actions, core.steps - 1, core.steps, 1.0)
+    if ending == GOAL and core.goals == 0:
+        _pin(core, actions)
