@@ -1,17 +1,20 @@
 import csv
 import random
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from limits import refusal
 from ruleweave import InputError, load_config
-from ruleweave.agents.solve import solve
+from ruleweave.agents.contracts import System
+from ruleweave.agents.solve import open_environments, solve
+from ruleweave.experiments.grid import distinct, open_setting
 from ruleweave.experiments.journal import Journal
 from ruleweave.experiments.statistics import estimate
 from ruleweave.experiments.task import ExperimentTask, experiment
-from ruleweave.options import fill
+from ruleweave.options import choose, fill
 
 ROOT = Path(__file__).parents[2]
 SMALL = {"environments": "random:10x2:count=3", "agents": "random", "goals": 20, "floor": False}
@@ -26,6 +29,11 @@ T: move uniform
 O: * uniform
 R: * : 1 : * : * 1
 """
+
+
+class Door(System):
+    name, actions, has_goal = "door", ("push",), False
+    start = step = None
 
 
 def table(path):
@@ -126,11 +134,30 @@ def test_runs_that_use_up_their_steps_are_marked(tmp_path):
 def test_rewards_and_odd_names_reach_the_tables_as_text(tmp_path):
     (machines := tmp_path / "$\\bad{$.jsonl").write_text(CORRIDOR)
     (paying := tmp_path / "paying.pomdp").write_text(PAYING)
-    experiment(tmp_path, **{**SMALL, "environments": [machines, paying], "max_steps": 1000})
+    keys = {"environments": [machines, paying], "max_steps": 1000, "seed": 12345678901}
+    experiment(tmp_path, **{**SMALL, **keys})
     corridor, by_reward = table(tmp_path / "runs.csv")
-    assert corridor["machine"] == "'=corridor"
+    assert (corridor["machine"], corridor["seed"]) == ("'=corridor", "12345678901")
     assert float(by_reward["return"]) == pytest.approx(500, abs=150)
     assert table(tmp_path / "curves.csv")[-1]["step"] == "1000"
+
+
+def test_labels_are_printable_and_distinct():
+    labels = [label for label, _ in distinct([("é\udce9\n", 0), ("a", 1), ("a", 2)])]
+    assert labels == ["é\\udce9\\n", "a", "a (2)"]
+
+
+def test_an_agent_that_ignores_rewards_is_marked_where_there_is_no_goal(tmp_path):
+    (paying := tmp_path / "paying.pomdp").write_text(PAYING)
+    results, _ = played(tmp_path, environments=paying, agents=["random", "aro"], max_steps=9)
+    assert ["ignores rewards" in line for line in str(results).splitlines()[1:3]] == [False, True]
+
+
+def test_steps_and_rewards_are_never_averaged_together():
+    opened = [open_environments(choose("environment", "random:5x2"), 0)[0], Door()]
+    plugin = SimpleNamespace(open=lambda rng: opened)
+    with pytest.raises(InputError, match="has a goal, so they have no mean"):
+        open_setting("mixed", SimpleNamespace(plugin=plugin), 0)
 
 
 def test_a_live_system_is_opened_for_each_run_and_gets_no_floor():

@@ -92,6 +92,35 @@ def test_crashing_plugins_cost_only_their_own_runs(start, tmp_path):
     assert [run["goals"] for run in runs] == [""] * 4 + ["20"] * 4
 
 
+def test_a_crashing_sensor_costs_only_its_own_runs(start, tmp_path):
+    process = start(agents=["random"], sensors=["faulty:raise", "faulty:die", "odd"])
+    assert "Traceback" not in process.communicate()[1]
+    runs = list(csv.DictReader(lines(tmp_path / "runs.csv")))
+    assert [run["goals"] for run in runs] == [""] * 8 + ["20"] * 4
+
+
+def test_a_crash_while_rules_are_checked_costs_only_its_own_runs(start, tmp_path):
+    (tmp_path / "a.rules").write_text("0a -> G @ weight 1")
+    keys = {"environments": "random:10x2", "sensors": ["odd"], "rules": ["a.rules"]}
+    start(agents=["trial:die", "aro"], **keys).communicate()
+    assert [run["goals"] for run in csv.DictReader(lines(tmp_path / "runs.csv"))] == ["", "20"]
+
+
+def test_a_plugin_edited_between_two_experiments_runs_as_edited(tmp_path):
+    shutil.copy(Path(__file__).with_name("trial_agents.py"), tmp_path)
+    script = f"""if True:
+        from pathlib import Path
+        from ruleweave import experiment
+        from ruleweave.registry import installed
+        installed().add_file(file := Path("trial_agents.py"))
+        keys = {GRID | {"agents": "trial"}}
+        assert not experiment(**keys).failures()
+        file.write_text(file.read_text().replace('fault == "raise"', "log is not None"))
+        assert experiment(**keys).failures()[0].startswith("4 runs")
+    """
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
 def test_after_a_kill_and_ctrl_c_no_finished_run_is_lost_or_repeated(start, tmp_path):
     log, journal = tmp_path / "log", tmp_path / "journal.jsonl"
     keys = {"agents": [f"trial:pause=0.1:log={log}"], "environments": "random:10x2:count=24"}

@@ -13,6 +13,19 @@ def ruleweave_agents():
     return [Offer("trial", "Walks at random", f"{__name__}:Trial")]
 
 
+@hookimpl
+def ruleweave_observations():
+    return [Offer("faulty", "Never gives a reading", f"{__name__}:Faulty")]
+
+
+@attrs.frozen
+class Faulty:
+    fault: str = "raise"
+
+    def attach(self, *arguments):
+        Trial(self.fault).build(None, None)
+
+
 @attrs.frozen
 class Trial:
     fault: str = ""

@@ -10,6 +10,7 @@ from attrs.validators import deep_iterable, ge, gt, le, min_len, optional
 
 from ruleweave.agents.machine import Machine
 from ruleweave.agents.solve import close_environments, open_environments
+from ruleweave.errors import InputError
 from ruleweave.experiments.job import Job, Live
 from ruleweave.experiments.knowledge import Draw
 from ruleweave.options import Choice, default_of, options_of, plain
@@ -101,8 +102,12 @@ def open_setting(label: str, environment: Choice, seed: int) -> Setting:
         each if isinstance(each, Machine) else Live(environment, seed, index)
         for index, each in enumerate(opened)
     ]
-    names, has_goal = [each.name for each in opened], all(each.has_goal for each in opened)
-    return Setting(label, names, places, has_goal, tuple(opened[0].observe) if opened else ())
+    first = opened[0]
+    for other in (each for each in opened if each.has_goal != first.has_goal):
+        cause = f"only one of {first.name!r} and {other.name!r} has a goal, so they have no mean"
+        raise InputError(cause, label)
+    names = [each.name for each in opened]
+    return Setting(label, names, places, first.has_goal, tuple(first.observe))
 
 
 def read_advice(files: Sequence[str | Path], drawn: Sequence[DrawnRules]) -> Iterator[Advice]:
@@ -134,8 +139,9 @@ def label_of(choice: Choice) -> str:
 
 
 def distinct(labelled: Iterable[tuple[str, T]]) -> Iterator[tuple[str, T]]:
-    """The same, with a number after any label that is taken."""
+    """The same, with each label printable, and with a number after any that is taken."""
     taken = Counter[str]()
-    for label, item in labelled:
+    for text, item in labelled:
+        label = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
         taken[label] += 1
         yield (label if taken[label] == 1 else f"{label} ({taken[label]})"), item

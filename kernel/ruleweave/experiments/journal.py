@@ -66,13 +66,18 @@ class Keys:
     def _source(self, package: str) -> bytes:
         """A plugin's code. Code with no file, as in a notebook, never counts as unchanged."""
         if package not in self._sources:
-            module = sys.modules.get(package)
-            files = [p for at in getattr(module, "__path__", ()) for p in Path(at).rglob("*.py")]
-            files = sorted(files) or [Path(getattr(module, "__file__", None) or "")]
-            has_code = files[0].is_file()
-            code = b"".join(map(_contents, files)) if has_code else secrets.token_bytes()
+            files = source_files(package)
+            code = b"".join(map(_contents, files)) or secrets.token_bytes()
             self._sources[package] = code
         return self._sources[package]
+
+
+def source_files(package: str) -> list[Path]:
+    """The Python files of a package, or of a lone module, that has been imported."""
+    module = sys.modules.get(package)
+    files = [p for at in getattr(module, "__path__", ()) for p in Path(at).rglob("*.py")]
+    files = sorted(files) or [Path(getattr(module, "__file__", None) or "")]
+    return [file for file in files if file.is_file()]
 
 
 def _contents(path: Path) -> bytes:

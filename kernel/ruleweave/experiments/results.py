@@ -178,16 +178,19 @@ def _summary_line(sample: Sample) -> list[str]:
     if wanted := getattr(sample.condition.advice.rules, "count", 0):
         fewer = sum(record.rules < wanted for record in sample.finished)
         notes += [f"{fewer} had fewer rules"] * bool(fewer)
-    labels = (
-        ascii(each)[1:-1] if not each.isprintable() else each
-        for each in sample.condition.labels.values()
-    )
+    if not sample.has_goal and getattr(sample.condition.jobs[0].agent.plugin, "needs_goal", False):
+        notes += ["it ignores rewards, and there is no goal"]
+    labels = sample.condition.labels.values()
     return [*labels, f"{len(sample.finished):,}", *figures, "; ".join(notes)]
 
 
 def _aligned(rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
 def _write_csv(path: Path, rows: Iterable[Row]) -> None:
@@ -198,12 +201,5 @@ def _write_csv(path: Path, rows: Iterable[Row]) -> None:
         for index, row in enumerate(rows):
             if index == 0:
                 file.write(",".join(row).encode() + b"\n")
-            cells = (
-                as_text(value)
-                if isinstance(value, str)
-                else ""
-                if value is None
-                else f"{value:.10g}"
-                for value in row.values()
-            )
+            cells = (as_text(v) if isinstance(v, str) else _number(v) for v in row.values())
             file.write(",".join(cells).encode(errors="backslashreplace") + b"\n")

@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -84,7 +85,7 @@ class ExperimentTask:
         jobs, groups = dict[str, Job](), dict[str, object]()
         for condition, its_keys in zip(conditions, keys, strict=True):
             jobs |= dict(zip(its_keys, condition.jobs, strict=True))
-            groups |= dict.fromkeys(its_keys, (condition.setting.label, condition.agent))
+            groups |= dict.fromkeys(its_keys, condition)
         with closing(Journal(out / JOURNAL)) as journal:
             records = journal.read(jobs)
             if records:
@@ -106,8 +107,6 @@ class ExperimentTask:
             if runs > MAX_RUNS or runs * self.goals > MAX_TOTAL_GOALS:
                 limits = f"{MAX_RUNS:,} runs and {MAX_TOTAL_GOALS:,} goals in all"
                 raise InputError(f"the experiment is past the limit of {limits}")
-            if not setting.places:
-                raise InputError("it has no machine or system", label)
             conditions += self._conditions_in(setting, advice)
         return conditions
 
@@ -119,7 +118,7 @@ class ExperimentTask:
         _check_models(setting, self.agents, advice)
         for sensors, observe in self._sensors(setting):
             trial = Job(setting.places[0], observe, choose("agent", PLAINEST_AGENT), None, 1, 1, 0)
-            trial.begin().close()
+            workers.try_out(partial(_start, trial))
             cells = [
                 (name, agent, each)
                 for name, agent in agents
@@ -148,25 +147,28 @@ def _check_models(setting: Setting, agents: Sequence[Choice], advice: Sequence[A
         raise InputError(f"{needs[0]} needs a model, and this system is live", setting.label)
 
 
+def _start(trial: Job) -> None:
+    trial.begin().close()
+
+
 def _taken(trial: Job, advice: Sequence[Advice]) -> Sequence[Advice]:
     """An agent that cannot use rules runs only with "none"; without that it is refused."""
     plain = [each for each in advice if each.rules is None]
     if len(plain) == len(advice):
         return advice
-    try:
-        run = trial.begin()
-    except InputError:
-        raise
-    except Exception:  # a faulty plugin fails in its own runs, and must not stop the others
-        return advice
-    with closing(run):
-        if plain and not isinstance(run.driver.agent, Advisable):
-            return plain
+    # A faulty plugin gives no answer. It fails in its own runs, and must not stop the others.
+    return plain if workers.try_out(partial(_goes_without, trial, advice)) else advice
+
+
+def _goes_without(trial: Job, advice: Sequence[Advice]) -> bool:
+    with closing(trial.begin()) as run:
+        if not isinstance(run.driver.agent, Advisable) and any(a.rules is None for a in advice):
+            return True
         run.driver.able(Advisable)
         for each in advice:
             if each.rules is not None and not isinstance(each.rules, Draw):
                 run.driver.advise(each.rules)
-    return advice
+    return False
 
 
 def _collect(

@@ -13,23 +13,25 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import cloudpickle
 import joblib
 
 from ruleweave.errors import InputError
 from ruleweave.experiments.job import Job, Record
+from ruleweave.experiments.journal import source_files
 from ruleweave.registry import installed
 
-MAX_DEATHS = 3  # in a row, after which an agent's other runs in that environment are given up
+T = TypeVar("T")
+MAX_DEATHS = 3  # in a row, after which a condition's other runs are given up
 QUEUED = 3  # jobs for each worker, so that none waits for the next
 CONNECT_SECONDS = 10
 
 Parcel = tuple[str, list[Path], bytes]
-"""A job's key, the plugin files that must be loaded first, and the pickled job."""
-Pool = Callable[[Iterator[Parcel]], Generator[tuple[str, Record], None, None]]
-"""Gives records as they finish. Raises BrokenExecutor if a worker dies."""
+"""A job's key, the plugin files that must be loaded first, and the pickled call that does it."""
+Pool = Callable[[Iterator[Parcel]], Generator[tuple[str, Any], None, None]]
+"""Gives results as they finish. Raises BrokenExecutor if a worker dies."""
 
 
 def play_all(
@@ -42,9 +44,9 @@ def play_all(
     def parcels(keys: deque[str]) -> Iterator[Parcel]:
         while keys:
             sent[key := keys.popleft()] = None
-            yield key, installed().files, cloudpickle.dumps(jobs[key])
+            yield _parcel(key, jobs[key].perform)
 
-    with _pool(workers, cluster) as pool:
+    with _pool(min(workers or joblib.cpu_count(), len(jobs)), cluster) as pool:
         while waiting:
             try:
                 with closing(pool(parcels(waiting))) as records:
@@ -67,19 +69,40 @@ def play_all(
                 yield from ((key, Record(error=cause)) for key in doomed)
 
 
-def _alone(pool: Pool, parcel: Iterator[Parcel]) -> Record | None:
+def try_out(call: Callable[[], T]) -> T | None:
+    """Make a call in a worker, and raise its InputError here. Any other fault gives None."""
+    answer = _alone(partial(_on_cores, 1), iter([_parcel("", partial(_or_refusal, call))]))
+    if isinstance(answer, InputError):
+        raise answer
+    return None if isinstance(answer, Record) else answer
+
+
+def _or_refusal(call: Callable[[], T]) -> T | InputError:
     try:
-        return [record for _, record in pool(parcel)][0]  # noqa: RUF015
+        return call()
+    except InputError as error:
+        return error
+
+
+def _parcel(key: str, call: Callable[[], object]) -> Parcel:
+    return key, installed().files, cloudpickle.dumps(call)
+
+
+def _alone(pool: Pool, parcel: Iterator[Parcel]) -> Any:
+    """Its result, or None if it killed its worker."""
+    try:
+        [(_, result)] = pool(parcel)
     except BrokenExecutor:
         return None
+    return result
 
 
-def _perform(parcel: Parcel) -> tuple[str, Record]:
+def _perform(parcel: Parcel) -> tuple[str, Any]:
     key, files, pickled = parcel
     try:
         for file in files:
             installed().add_file(file)
-        return key, pickle.loads(pickled).perform()
+        return key, pickle.loads(pickled)()
     except InputError as error:
         return key, Record(error=str(error))
     except (Exception, SystemExit) as error:
@@ -87,9 +110,9 @@ def _perform(parcel: Parcel) -> tuple[str, Record]:
 
 
 @contextmanager
-def _pool(workers: int | None, cluster: str | None) -> Iterator[Pool]:
+def _pool(workers: int, cluster: str | None) -> Iterator[Pool]:
     if cluster is None:
-        yield partial(_on_cores, workers or joblib.cpu_count())
+        yield partial(_on_cores, workers)
         return
     with _client(workers, cluster) as client:
         yield partial(_on_cluster, client)
@@ -99,17 +122,25 @@ def _on_cores(workers: int, parcels: Iterator[Parcel]) -> Generator[tuple[str, R
     # Asked for one worker, joblib would use this process, which a crash would then end.
     parallel = joblib.Parallel(
         n_jobs=max(workers, 2),
-        backend="loky",
+        backend=joblib.parallel.LokyBackend(inner_max_num_threads=1),
         pre_dispatch=QUEUED * workers if workers > 1 else 1,
         batch_size=1,
         return_as="generator_unordered",
         initializer=_serve,
-        initargs=(os.getpid(),),
+        initargs=(os.getpid(), _surroundings()),
     )
     yield from parallel(map(joblib.delayed(_perform), parcels))
 
 
-def _serve(parent: int) -> None:
+def _surroundings() -> tuple[Path, int]:
+    """joblib keeps workers while this is the same. Older ones would run a plugin's old code."""
+    modules = (entry.offer.target.partition(":")[0] for entry in installed().entries)
+    packages = {module.partition(".")[0] for module in modules}
+    files = (file for package in packages for file in source_files(package))
+    return Path.cwd(), sum(file.stat().st_mtime_ns for file in files)
+
+
+def _serve(parent: int, surroundings: object) -> None:
     """Make a worker leave Ctrl-C to its parent, and end if that is killed."""
 
     def watch() -> None:
@@ -123,7 +154,7 @@ def _serve(parent: int) -> None:
 
 
 @contextmanager
-def _client(workers: int | None, cluster: str) -> Iterator[Any]:
+def _client(workers: int, cluster: str) -> Iterator[Any]:
     distributed = dask()
     with ExitStack() as stack:
         if cluster == "local":
@@ -132,7 +163,7 @@ def _client(workers: int | None, cluster: str) -> Iterator[Any]:
                 host="127.0.0.1",
                 processes=True,
                 dashboard_address=None,
-                n_workers=workers or joblib.cpu_count(),
+                n_workers=workers,
                 threads_per_worker=1,
                 silence_logs=logging.CRITICAL,
             )
