@@ -52,8 +52,9 @@ class Terms:
 class Conjunctions:
     """Bins of each column, and conjunctions that shorten the description of the classes.
 
-    `rules` is the most rules that join columns: in all with two classes, and otherwise for each
-    class. With 0, every column acts alone. `conditions` is the most that one rule may have.
+    `rules` is the most rules that join columns: in all with two classes, and otherwise that many
+    times the number of classes. With 0, every column acts alone. `conditions` is the most that one
+    rule may have.
     """
 
     rules: int = attrs.field(default=40, validator=[ge(0), le(1000)])

@@ -7,6 +7,7 @@ import numpy as np
 
 from ruleweave.compiled import Floats
 from ruleweave_conjunctions.columns import Coded
+from ruleweave_conjunctions.pairs import Pairs
 from ruleweave_conjunctions.rules import Language, Rule, covers
 from ruleweave_conjunctions.search import Search
 from ruleweave_conjunctions.shapes import Base
@@ -16,6 +17,9 @@ from ruleweave_toolkit.regression import Regression
 from ruleweave_toolkit.stepwise import Candidates, drop_cost, drop_feature
 
 ROUNDS = 10
+# The search also starts from this many pairs, which are scored on so many rows times features.
+PAIR_ROOTS = 2
+PAIR_CELLS = 3_000_000
 # A round lets in at most BATCH rules for a logit, none with under SHARE of the best one's merit.
 BATCH = 12
 SHARE = 0.15
@@ -129,8 +133,10 @@ class Growth:
     def _propose(self, index: int, search: Search) -> tuple[list[Rule], Floats]:
         """Rules that a logit has not had, and what each must gain to enter."""
         rules, language = self.rules[index], self.language
+        if index not in self._roots:
+            self._roots[index] = self._marginal_roots(index) + self._pair_roots(search)
         kin = {each: rule for rule in rules for each in (*language.looser(rule), rule)}
-        parents = search.candidates([*self._marginal_roots(index), *kin])
+        parents = search.candidates([*self._roots[index], *kin])
         parents.update({each: each for each in kin})
         found = [r for r in parents if (index, r) not in self._tried and r not in rules]
 
@@ -145,12 +151,24 @@ class Growth:
 
     def _marginal_roots(self, index: int) -> list[Rule]:
         """Conditions that matter alone. They leave no residual, yet often matter in pairs too."""
-        if index not in self._roots:
-            sample, targets = self.model.logits[index].sample, self.model.targets[index]
-            share = (targets[sample.rows] @ sample.weights + 0.5) / (sample.weights.sum() + 1)
-            curvature = sample.weights * share * (1 - share)
-            self._roots[index] = self._search(index, targets - share, curvature, 1.0).roots()
-        return self._roots[index]
+        sample, targets = self.model.logits[index].sample, self.model.targets[index]
+        share = (targets[sample.rows] @ sample.weights + 0.5) / (sample.weights.sum() + 1)
+        curvature = sample.weights * share * (1 - share)
+        return self._search(index, targets - share, curvature, 1.0).roots()
+
+    def _pair_roots(self, search: Search) -> list[Rule]:
+        """Conditions that matter in a pair. Alone they may say nothing, as in an exclusive or."""
+        if len(self.rules) > 1:  # more classes get shared pairs instead
+            return []
+        pairs = Pairs(self.data, [shape.column for shape in self.base.shapes])
+        rows = slice(PAIR_CELLS // self.base.width)
+        pairs.score(search.codes[rows], *search.moments[rows].T)
+        return [
+            ((column, side),)
+            for (column, chosen), _ in pairs.best(PAIR_ROOTS)
+            for side in (chosen, chosen ^ self.language.filled[column])
+            if side
+        ]
 
     def _search(self, index: int, residuals: Floats, curvature: Floats, precision: float) -> Search:
         sample = self.model.logits[index].sample

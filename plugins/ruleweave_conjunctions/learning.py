@@ -9,6 +9,7 @@ from ruleweave_conjunctions.covering import cover_class
 from ruleweave_conjunctions.growth import Growth
 from ruleweave_conjunctions.rules import Language, Rule, covers
 from ruleweave_conjunctions.shapes import Base, base_of
+from ruleweave_conjunctions.sharing import share_pairs
 from ruleweave_toolkit.confidence import embolden
 from ruleweave_toolkit.design import KEPT_CELLS
 from ruleweave_toolkit.priors import Family
@@ -18,10 +19,12 @@ from ruleweave_toolkit.regression import Logit, Regression
 # hard. Rules that cover a class are few and nearly exact.
 MENDING = Family(variance=0.2, ties=4, doubt=8)
 COVERING = Family(variance=4.0, ties=4)
-# Rules go first only if the loss is under this share of the classes' entropy, are pursued only if
-# their description is under NEAR times the other's, and must win by MARGIN nats.
+# Rules go first only if the loss is under this share of the classes' entropy. They predict worse
+# than their description suggests, so it must be under SHORTER times the other's, and by MARGIN
+# nats. They are pursued only if they start within NEAR times that goal.
 CLEAN = 0.3
-NEAR = 1.25
+SHORTER = 0.8
+NEAR = 1.4
 MARGIN = 8.0
 # The share of the rules' cost by which picking them flatters the fit.
 OPTIMISM = 0.3
@@ -46,6 +49,7 @@ def learn(data: Coded, most: int, longest: int) -> Learned:
     room = min(SEARCHED_ROWS, SEARCHED_CELLS // classes, KEPT_CELLS // base.width)
     searched, fitted = _thinned(data, room), _thinned(data, FITTED_CELLS // classes)
     found = _search(searched, base, Language(data.scales, longest), most)
+    found = share_pairs(found)
     found.settle()
     model = found.model if fitted is searched else _refit(found, fitted)
     model.descend(0.002)
@@ -68,7 +72,8 @@ def _search(data: Coded, base: Base, language: Language, most: int) -> Growth:
         return best
     # Where columns nearly separate the classes, no one rule can pay for itself beside them, even
     # if a few rules together are the whole truth.
-    rival, shortest = best, min(plain, best.length()) - MARGIN
+    rival, length = best, min(plain, best.length())
+    shortest = min(SHORTER * length, length - MARGIN)
     for label in (0, 1):
         for each in _rules_first(rival, label, NEAR * shortest):
             if (length := each.length()) < shortest:

@@ -55,7 +55,7 @@ class Language:
         found = self.looser(rule)
         for column, chosen in rule:
             if not self.scales[column].ordered:
-                levels = (1 << code for code in range(chosen.bit_length()) if chosen >> code & 1)
+                levels = (1 << code for code in members(chosen))
                 found += filter(None, (narrowed(rule, column, level) for level in levels))
         return sorted(found, key=self.cost)
 
@@ -77,6 +77,11 @@ class Language:
             choices = math.inf
         self._tests[test] = count, count * math.log(len(self.scales) * choices)
         return self._tests[test]
+
+
+def members(chosen: int) -> list[int]:
+    """The bins in a set."""
+    return [code for code in range(chosen.bit_length()) if chosen >> code & 1]
 
 
 def narrowed(rule: Rule, column: int, chosen: int) -> Rule | None:

@@ -8,20 +8,22 @@ from numpy.typing import NDArray
 
 from ruleweave.compiled import Float32Matrix, FloatMatrix, Floats, jit
 from ruleweave_conjunctions.columns import CODES, Coded, Codes, Scale
+from ruleweave_conjunctions.rules import Test, covers, members
 from ruleweave_toolkit.bins import quantile_gaps
 from ruleweave_toolkit.design import Design, Rows, widest
 from ruleweave_toolkit.priors import Family, Prior
 
-LEVELS, SLOPE, CURVE = range(3)
+LEVELS, SLOPE, CURVE, PRODUCT = range(4)
 FAMILIES = [
     Family(variance=0.2, ties=6),
     Family(variance=0.015, ties=10),
     Family(variance=0.15, ties=10),
+    Family(variance=0.4, ties=10),
 ]
 # A column of numbers has at most STEPS values, on a line plus WAVES waves. Rules add sharp steps.
 STEPS = 16
 WAVES = 4
-FALSE_DISCOVERIES = 0.3
+FALSE_DISCOVERIES = 0.1
 
 
 @attrs.frozen(eq=False)
@@ -33,13 +35,30 @@ class Shape:
     kinds: tuple[int, ...]
 
 
-class Base:
-    """The shapes of the columns, side by side after a constant feature."""
+@attrs.frozen
+class Product:
+    """A feature that multiplies two tests, each less the share of the rows that pass it."""
 
-    def __init__(self, shapes: Sequence[Shape]) -> None:
-        self.shapes = shapes
+    tests: tuple[Test, Test]
+    shares: tuple[float, float]
+
+
+def product_of(tests: tuple[Test, Test], scales: Sequence[Scale]) -> Product:
+    """The product of two tests on these columns."""
+    first, second = (
+        float(scales[column].totals[members(chosen)].sum() / scales[column].totals.sum())
+        for column, chosen in tests
+    )
+    return Product(tests, (first, second))
+
+
+class Base:
+    """What all logits share: a constant feature, the shapes of the columns, and any products."""
+
+    def __init__(self, shapes: Sequence[Shape], products: Sequence[Product] = ()) -> None:
+        self.shapes, self.products = shapes, products
         self.starts = np.cumsum([1, *(len(shape.kinds) for shape in shapes)])
-        self.width = int(self.starts[-1])
+        self.width = int(self.starts[-1]) + len(products)
 
     def design(self, codes: Codes) -> Design:
         """The features of these rows."""
@@ -52,13 +71,22 @@ class Base:
             chosen = codes[rows]
             features = np.empty((len(chosen), self.width), np.float32)
             _look_up(chosen, columns, self.starts, lookup, features)
+            if self.products:
+                features[:, self.starts[-1] :] = (
+                    self._factor(0, chosen) * self._factor(1, chosen)
+                ).T
             return features
 
         return Design(len(codes), self.width, build)
 
+    def _factor(self, side: int, codes: Codes) -> Float32Matrix:
+        shares = np.array([[each.shares[side]] for each in self.products], np.float32)
+        return covers([(each.tests[side],) for each in self.products], codes) - shares
+
     def prior(self, rules: Family) -> Prior:
-        """A prior with one group for each family of each column, and for each rule."""
+        """A prior with a group for each family of each column, each rule, and all the products."""
         keys = [len(FAMILIES) * s.column + kind for s in self.shapes for kind in s.kinds]
+        keys += [PRODUCT] * len(self.products)
         found, groups = np.unique(np.array(keys, np.intp), return_inverse=True)
         return Prior([*FAMILIES, rules], groups, found % len(FAMILIES))
 
@@ -109,7 +137,7 @@ def _screen(shapes: list[Shape], data: Coded, room: int) -> list[Shape]:
     chances = np.array([_chance(shape, data) for shape in shapes])
     order = np.argsort(chances, kind="stable")
     limits = FALSE_DISCOVERIES * np.arange(1, len(shapes) + 1) / len(shapes)
-    passed = order[: np.flatnonzero(chances[order] <= limits).max(initial=0) + 1]
+    passed = order[: np.flatnonzero(chances[order] <= limits).max(initial=-1) + 1]
     widths = np.cumsum([len(shapes[place].kinds) for place in passed])
     return [shapes[place] for place in np.sort(passed[widths <= room])]
 

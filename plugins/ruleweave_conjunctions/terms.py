@@ -8,10 +8,12 @@ from ruleweave.compiled import FloatMatrix, Floats
 from ruleweave.tables.conditions import Cause
 from ruleweave_conjunctions.columns import Coded, Scale
 from ruleweave_conjunctions.learning import Learned
-from ruleweave_conjunctions.rules import Rule
+from ruleweave_conjunctions.rules import Rule, members
 
 # In log-odds: bins whose effects are closer than this read as one.
 GRAIN = 0.1
+# Up to this many levels are a small table already, and keep a line each.
+FEW_LEVELS = 8
 # The faintest columns are left out while their effects' variances add up to less than this.
 FAINT = 0.005
 
@@ -25,14 +27,20 @@ def terms(data: Coded, learned: Learned) -> tuple[Floats, dict[Cause, Floats]]:
     for shape, start in zip(learned.base.shapes, learned.base.starts, strict=False):
         tables[shape.column] += shape.features @ weights[start : start + len(shape.kinds)]
     joint: dict[Rule, Floats] = {}
+    for product, weight in zip(
+        learned.base.products, weights[learned.base.starts[-1] :], strict=True
+    ):
+        joint[product.tests] = weight.copy()  # (a - p)(b - q) = ab - qa - pb + pq
+        intercepts += weight * product.shares[0] * product.shares[1]
+        for (column, chosen), share in zip(product.tests, product.shares[::-1], strict=True):
+            tables[column][members(chosen)] -= share * weight
     for index, (own, rules) in enumerate(zip(learned.weights, learned.rules, strict=True)):
         for rule, weight in zip(rules, own[width:], strict=True):
             if len(rule) > 1:
-                joint.setdefault(rule, np.zeros(count))[index] = weight
+                joint.setdefault(rule, np.zeros(count))[index] += weight
             else:
                 ((column, chosen),) = rule
-                codes = [code for code in range(len(tables[column])) if chosen >> code & 1]
-                tables[column][codes, index] += weight
+                tables[column][members(chosen), index] += weight
     effects: dict[Cause, Floats] = {}
     for scale, table in zip(data.scales, tables, strict=True):
         mean = scale.totals @ table / scale.totals.sum()
@@ -55,14 +63,18 @@ def _audible(data: Coded, tables: list[FloatMatrix]) -> list[int]:
 
 
 def _lines(scale: Scale, table: FloatMatrix) -> Iterator[tuple[Cause, Floats]]:
-    """A column's bins and their effects, with neighbours merged where they hardly differ."""
-    present = scale.bins.present
-    starts = _run_starts(table[:present]) if scale.ordered else list(range(present))
+    """A column's bins and their effects, merged where they hardly differ."""
+    present, order = scale.bins.present, np.arange(len(table))
+    merged = scale.ordered or present > FEW_LEVELS
+    if merged and not scale.ordered:
+        order[:present] = np.argsort(table[:present, 0], kind="stable")
+    table, totals, codes = table[order], scale.totals[order], order.tolist()
+    starts = _run_starts(table[:present]) if merged else list(range(present))
     starts += [present] * scale.bins.blanks
-    sums = np.add.reduceat(table * scale.totals[:, None], starts)
-    means = sums / np.add.reduceat(scale.totals, starts)[:, None]
+    sums = np.add.reduceat(table * totals[:, None], starts)
+    means = sums / np.add.reduceat(totals, starts)[:, None]
     for start, end, mean in zip(starts, [*starts[1:], len(table)], means, strict=True):
-        yield scale.cause((1 << end) - (1 << start)), mean
+        yield scale.cause(sum(1 << code for code in codes[start:end])), mean
 
 
 def _run_starts(table: FloatMatrix) -> list[int]:

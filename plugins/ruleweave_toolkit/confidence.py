@@ -1,7 +1,8 @@
 """Making a regression as sure as it should be, by leaving each row out in turn without a refit.
 
 Where the classes are nearly separable, the posterior's mode is too timid, and Laplace's evidence
-picks too narrow a prior. The estimate is that of Rad and Maleki (2020), one logit at a time.
+picks too narrow a prior. Where a few rows hold mostly noise, it is too bold. The estimate is that
+of Rad and Maleki (2020), one logit at a time.
 """
 
 import attrs
@@ -14,24 +15,23 @@ from ruleweave_toolkit.regression import Logit, Regression
 JUDGED_ROWS = 2000
 # With more nats of loss than this for each weight that the data settles, the mode is good as it is.
 NOISY = 10.0
-FACTORS = np.geomspace(1, 2, 15)
+FACTORS = 2 ** (np.arange(-28, 15) / 14)
 FACTOR_COSTS = 5 * np.log(FACTORS) ** 2
 WIDENINGS = (3.0, 3.0)
 
 
 def embolden(model: Regression, optimism: float = 0.0) -> list[Floats]:
-    """Each logit's final weights: fitted under a wider prior, and scaled up, while that helps.
+    """Each logit's final weights: fitted under a wider prior, and scaled, while that helps.
 
     `optimism` is the nats by which choosing the logits' own features has flattered the fit, which
     leaving a row out cannot see. The model is left under the last prior that was tried.
     """
     if model.loss > NOISY * sum(logit.settled().sum() for logit in model.logits):
         return [logit.weights for logit in model.logits]
-    misses = np.abs(model.targets - model.chances).max(axis=0) * model.labels.weights
-    rows, weights = model.draw(misses, misses.sum() / JUDGED_ROWS)
+    rows, weights = _judged_rows(model)
     best = _judge(model, rows, weights, optimism)
     for widening in WIDENINGS:
-        if best.factor == 1:
+        if best.factor <= 1:
             break
         for logit in model.logits:
             logit.precision[1 : logit.shared] /= widening
@@ -41,6 +41,17 @@ def embolden(model: Regression, optimism: float = 0.0) -> list[Floats]:
             break
         best = wider
     return [best.factor * each for each in best.weights]
+
+
+def left_out_loss(model: Regression, judged: NDArray[np.bool_]) -> float:
+    """The nats that the `judged` rows would lose if each were left out of a measured model."""
+    rows, weights = _judged_rows(model)
+    return _judge(model, rows[judged[rows]], weights[judged[rows]], optimism=0.0).loss
+
+
+def _judged_rows(model: Regression) -> tuple[NDArray[np.intp], Floats]:
+    misses = np.abs(model.targets - model.chances).max(axis=0) * model.labels.weights
+    return model.draw(misses, misses.sum() / JUDGED_ROWS)
 
 
 @attrs.frozen(eq=False)

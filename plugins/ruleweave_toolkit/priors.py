@@ -38,9 +38,13 @@ class Prior:
     def __init__(
         self, families: Sequence[Family], groups: NDArray[np.intp], kinds: NDArray[np.intp]
     ) -> None:
-        self._groups, self._kinds = groups, kinds
+        self.families, self._groups, self._kinds = families, groups, kinds
         self._guesses, self._ties, self._doubts = np.array([attrs.astuple(f) for f in families]).T
         self._variances: Floats = self._guesses
+
+    def resume(self, other: "Prior") -> None:
+        """Start from the variances that another prior has learned for the same families."""
+        self._variances = other._variances
 
     def precision(self) -> Floats:
         """The shared features' precisions, if each group had its family's variance."""

@@ -3,6 +3,7 @@ import itertools
 import attrs
 import numpy as np
 import pytest
+from sklearn.datasets import load_digits
 
 from ruleweave.errors import InputError
 from ruleweave.grids.bits import MISSING
@@ -15,7 +16,9 @@ from ruleweave.tables.learner import Learner
 from ruleweave.tables.reading.frames import as_table
 from ruleweave.tables.table import Categories, Numbers, Table
 from ruleweave_conjunctions import learning
+from ruleweave_conjunctions.columns import code_table
 from ruleweave_conjunctions.encoder import Conjunctions
+from ruleweave_conjunctions.rules import covers
 from ruleweave_toolkit import design
 
 LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
@@ -86,6 +89,71 @@ def test_columns_that_say_nothing_alone_are_joined():
     x = np.random.default_rng(0).integers(2, size=(6, 600))
     examples = examples_of({f"x{i}": each for i, each in enumerate(x)}, x[1] ^ x[4])
     assert cross_validate(Learner(), examples).error == 0
+
+
+def test_an_exclusive_or_is_found_among_many_idle_columns():
+    x = np.random.default_rng(0).normal(size=(60, 1000))
+    examples = examples_of({f"x{i}": each for i, each in enumerate(x)}, x[7] * x[41] > 0)
+    assert cross_validate(Learner(), examples).error < 0.05
+
+
+def digits(rows):
+    x, codes = load_digits(return_X_y=True)
+    return examples_of({f"x{i}": each for i, each in enumerate(x[rows].T)}, codes[rows])
+
+
+def test_many_weak_pairs_are_shared_by_the_classes(monkeypatch):
+    examples, fresh = digits(np.arange(1797) % 4 > 0), digits(np.arange(1797) % 4 == 0)
+    shared = Learner().fit(examples)
+    assert 100 < len(shared.model.rules) <= 40 * 10
+    assert len(rules_of(fit(examples, rules=10))) <= 10 * 10
+    monkeypatch.setattr(learning, "share_pairs", lambda found: found)
+    assert assess(shared, fresh).log_loss < 0.9 * assess(Learner().fit(examples), fresh).log_loss
+
+
+def test_shared_pairs_fold_into_rules_and_tables_with_the_same_scores(monkeypatch):
+    monkeypatch.setattr("ruleweave_conjunctions.terms.GRAIN", 0.0)
+    monkeypatch.setattr("ruleweave_conjunctions.terms.FAINT", 0.0)
+    examples = digits(slice(None))
+    table, coded = examples.table, code_table(examples.table, examples.labels)
+    learned = learning.learn(coded, 40, 4)
+    assert learned.base.products
+    codes = np.column_stack([s.bins.codes(table[s.bins.column]) for s in coded.scales])
+    codes = np.ascontiguousarray(codes, np.uint8)
+    shared = learned.base.design(codes).take(np.arange(table.rows))
+    pairs = zip(learned.rules, learned.weights, strict=True)
+    fitted = [np.hstack([shared, covers(own, codes).T]) @ weights for own, weights in pairs]
+    assert np.allclose(scores_of(fit(examples), table).T, fitted, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("rows", "width", "classes"), [(300, 30, 10), (300, 100, 3), (100, 900, 2)]
+)
+def test_wide_noise_gets_no_shared_pairs_and_little_confidence(rows, width, classes):
+    random = np.random.default_rng(0)
+    columns = {f"x{i}": random.normal(size=rows + 2000) for i in range(width)}
+    examples = examples_of(columns, random.integers(classes, size=rows + 2000))
+    classifier = Learner().fit(examples.take(np.arange(rows)))
+    assert len(classifier.model.rules) <= 2
+    fresh = examples.take(np.arange(rows, rows + 2000))
+    assert assess(classifier, fresh).log_loss < np.log(classes) + 0.03
+
+
+def test_many_levels_that_act_alike_share_a_line():
+    random = np.random.default_rng(0)
+    levels = random.integers(40, size=20_000)
+    codes = random.logistic(size=20_000) < 2 * (levels % 2)
+    terms = fit(examples_of({"place": np.array([f"p{each}" for each in levels])}, codes))
+    assert 2 <= len(terms.causes) <= 10
+    assert sum(len(cause[0].values) for cause in terms.causes) == 40
+
+
+def test_rules_go_first_only_if_they_are_much_shorter(monkeypatch):
+    x = np.random.default_rng(0).normal(size=(10, 3000))
+    examples = examples_of({f"x{i}": each for i, each in enumerate(x)}, (x**2).sum(axis=0) > 9.3)
+    chosen = fit(examples)
+    monkeypatch.setattr(learning, "CLEAN", 0.0)
+    assert chosen.causes == fit(examples).causes
 
 
 def test_noise_gets_no_rules_and_no_confidence():
