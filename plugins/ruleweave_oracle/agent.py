@@ -32,8 +32,9 @@ def act(tracker: Tracker, observation: int, reward: float) -> int:
     if not tracker.in_trip:
         begin(model)
         tracker.in_trip = True
-    sight(model, model.clue[observation], belief)
-    action = best_action(plans, belief)
+    # Carried over to another system, it may see what its own machine cannot show.
+    fits = observation < len(model.clue) and sight(model, model.clue[observation], belief) > 0
+    action = best_action(plans, belief) if fits else WALK
     if action == WALK:
         action = int(tracker.rng.random() * model.row.shape[1])
     depart(model, belief, action)

@@ -16,7 +16,6 @@ class Learner:
     recent: Int64s  # the observation, then the action and observation before it, and so on
     paths: IntMap  # a tree over `recent`, whose nodes number the windows
     q: FloatMatrix
-    moves: int
     discount: float
     learning_rate: float
     epsilon: float
@@ -24,6 +23,7 @@ class Learner:
     known: int = 0  # how much of `recent` belongs to this trip
     window: int = ABSENT  # where the action that awaits its update was taken
     action: int = 0
+    reward: float = 0.0  # of a trip that was cut short after that action
 
 
 @jit(allocates=False)
@@ -57,6 +57,7 @@ def _update(learner: Learner, target: float) -> None:
 
 @jit
 def act(learner: Learner, observation: int, reward: float) -> int:
+    reward, learner.reward = reward + learner.reward, 0.0
     _remember(learner, observation)
     window, discount = _present_window(learner), learner.discount
     values = learner.q[window]
@@ -70,9 +71,10 @@ def act(learner: Learner, observation: int, reward: float) -> int:
 @jit(allocates=False)
 def end(learner: Learner, ending: int, reward: float) -> None:
     learner.known = 0
-    if ending != CUT:
+    if ending == CUT:  # a reset or time-out leads to the next trip's start, so its update waits
+        learner.reward = reward
+    else:
         _update(learner, payoff(ending, reward, learner.discount))
-    if learner.action < learner.moves:  # a reset is worth the next trip's start, so it waits
         learner.window = ABSENT
 
 
@@ -104,7 +106,6 @@ class QLearning:
             np.zeros(2 * self.window + 1, np.int64),
             new_map(),
             np.zeros((64, len(interface.actions))),
-            len(interface.moves),
             float(discount_for(interface, self.discount)),
             float(self.learning_rate),
             float(self.epsilon),

@@ -38,10 +38,10 @@ LOOP_EPSILON = 0.5
 class Learner:
     tree: Tree
     work: Review
-    moves: int
     epsilon: float
     rng: np.random.Generator
     leaf: int = NONE  # where the action that awaits its result was taken
+    reward: float = 0.0  # of a trip that was cut short after that action
     age: int = 0
     next_review: int = LEAST_GAP
     payments: int = 0  # goals, and steps with a reward
@@ -75,6 +75,7 @@ def _epsilon(learner: Learner) -> float:
 @jit(allocates=False)
 def act(learner: Learner, observation: int, reward: float) -> int:
     tree, step = learner.tree, learner.tree.steps
+    reward, learner.reward = reward + learner.reward, 0.0
     instance = tree.instances[step % CAPACITY]
     instance["observation"], instance["age"], instance["then"] = observation, learner.age, UNKNOWN
     leaf = leaf_of(tree, step)
@@ -92,11 +93,11 @@ def act(learner: Learner, observation: int, reward: float) -> int:
 
 @jit(allocates=False)
 def end(learner: Learner, ending: int, reward: float) -> None:
-    tree, learner.age = learner.tree, 0
-    if ending != CUT:
+    learner.age = 0
+    if ending == CUT:  # a reset or time-out leads to the next trip's start, so its result waits
+        learner.reward = reward
+    else:
         _complete(learner, ending, reward, 0.0)
-    elif tree.instances[(tree.steps - 1) % CAPACITY]["action"] < learner.moves:
-        learner.leaf = NONE  # a time-out tells nothing, but a reset is worth the next trip's start
 
 
 def misreadings(observations: Observations, error_rate: float) -> Misreadings:
@@ -162,7 +163,6 @@ class USM:
         learner = Learner(
             tree,
             new_review(discount, self.fringe, float(self.significance)),
-            len(interface.moves),
             float(self.epsilon),
             rng,
         )

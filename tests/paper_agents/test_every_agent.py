@@ -51,6 +51,20 @@ def test_it_learns_from_rewards_alone_while_observations_keep_arriving(name):
     assert np.mean(rewards[1500:]) > 0.65
 
 
+@pytest.mark.parametrize("name", ["nsm", "usm", "q-learning"])
+def test_a_reward_that_comes_with_a_time_out_counts(name):
+    agent, rewards = make_agent(name, actions="abc"), []
+    for _ in range(600):
+        rewards.append(float(agent.act("start") == "b"))
+        agent.restart(rewards[-1], failed=False)
+    assert np.mean(rewards[300:]) > 0.8
+
+
+def test_the_oracle_walks_at_random_on_sights_that_its_machine_lacks():
+    agent = solve("random:10x3", "oracle", goals=1)[0].agent
+    assert {agent.act(f"new {index}") for index in range(200)} == set("abc")
+
+
 @pytest.mark.parametrize("name", ["marz", *LEARNERS])
 def test_no_observation_need_ever_repeat(name):
     agent = make_agent(name, actions="abc", reset="c")
