@@ -68,6 +68,7 @@ class Advice:
         automaton, first = self.automaton, max(core.trip_steps - TRIP, 0)
         before, state = ANYWHERE if first else TRIP_START, 0
         for step in range(first, core.trip_steps):
-            state = automaton.see[before, automaton.kind[core.trip_observation[step % TRIP]]]
+            seen = core.trip_observation[step % TRIP]
+            state = automaton.see[before, automaton.kind[seen] if seen < len(automaton.kind) else 0]
             before = automaton.do[state, core.trip_action[step % TRIP]]
         return int(state)

@@ -5,7 +5,7 @@ import math
 from ruleweave.agents.observations import CUT, FAILURE
 from ruleweave.compiled import jit
 from ruleweave_belief import scout
-from ruleweave_belief.lookahead import Advised, model_chance, search
+from ruleweave_belief.lookahead import Advised, kind_of, model_chance, search
 from ruleweave_belief.memory import ADVISED, PLANNED
 from ruleweave_belief.rows import blend, inner, larger, put, row
 from ruleweave_belief.steps import choose, finish, perceive, take
@@ -77,7 +77,7 @@ def act(advised: Advised, observation: int, reward: float) -> int:
     if core.trip_steps:
         _judge(advised, observation)
         before = expert.do[advised.state, core.last_action]
-    advised.state = expert.see[before, expert.kind[observation]]
+    advised.state = expert.see[before, kind_of(expert, observation)]
     perceive(mind, observation, reward)
     planned = _revalue(advised)
     if core.scouting and planned < core.moves:

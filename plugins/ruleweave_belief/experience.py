@@ -2,6 +2,7 @@
 
 from ruleweave.agents.observations import CUT, GOAL
 from ruleweave_belief.memory import ONWARD, PAYOFFS, PINNED, UNSEEN, WINDOW, Record, Records
+from ruleweave_belief.model import room
 from ruleweave_belief.rows import SLOTS, best, inner, row
 from ruleweave_belief.sampler import begins_trip, count
 from ruleweave_belief.splits import move
@@ -68,7 +69,9 @@ def watch(core: Record, chance: float) -> None:
     core.alarm = max(core.alarm + is_shock * 0.9 - 1.5 * usual, 0.0)
     core.shock_rate += (is_shock - core.shock_rate) / min(core.lived + 1, 1000)
     if core.alarm > ALARM:
-        core.outdated, core.alarm = core.calm, 0.0
+        # A crowded model is shocked whenever the agent leaves its usual ways.
+        core.outdated = core.calm if room(core) > 0.3 else core.outdated
+        core.alarm = 0.0
     if core.alarm == 0:
         core.calm = core.steps
 

@@ -56,6 +56,12 @@ class Advised:
 
 
 @inner
+def kind_of(expert: Expert, observation: int) -> int:
+    """Rules that name no observation leave new ones unclassified, as all are of one kind."""
+    return int(expert.kind[observation]) if observation < len(expert.kind) else 0
+
+
+@inner
 def model_chance(mind: Mind, action: int, belief: Row, ahead: Row, effect: int) -> float:
     """How likely the model holds an observation or ending."""
     if effect < 0:
@@ -108,7 +114,7 @@ def _stated(advised: Advised, index: int, belief: Row, ahead: Row) -> float:
             branch.value += chance * core.discount * core.restart_value
             branch.value -= claimed * 0.1  # or a model that knows nothing would not mind
         else:
-            after = expert.see[expert.do[state, action], expert.kind[effect]]
+            after = expert.see[expert.do[state, action], kind_of(expert, effect)]
             weights = ahead * (row(core.emission, mind.symbol_of[effect]) + 1e-9) + 1e-20
             _arrive(advised, index, after, weights, chance)
     return float(factor)
@@ -131,7 +137,7 @@ def _expand(advised: Advised, index: int) -> None:
     branch.value += factor * total(belief * step_gain(core, action))
     for sign in range(core.signs):
         weights = ahead * row(core.shows, sign) + 1e-20
-        kind = expert.kind[core.observation[core.sign_symbol[sign]]]
+        kind = kind_of(expert, core.observation[core.sign_symbol[sign]])
         if factor * total(weights) > 1e-4:
             _arrive(advised, index, expert.see[after, kind], weights, factor * total(weights))
 
@@ -170,7 +176,7 @@ def search(advised: Advised) -> None:
     for kind in range(len(advised.unmet)):
         advised.unmet[kind] = 1.0
     for sign in range(core.signs):
-        advised.unmet[expert.kind[core.observation[core.sign_symbol[sign]]]] = 0.0
+        advised.unmet[kind_of(expert, core.observation[core.sign_symbol[sign]])] = 0.0
     put(row(core.belief), root.belief)
     root.planned = total(row(core.belief) * row(core.plan, best_plan(core, row(core.belief))))
     root.state, root.reach, advised.place_count = advised.state, 1.0, 1

@@ -5,7 +5,7 @@ from ruleweave_belief.memory import ONWARD, USELESS, Record, Records
 from ruleweave_belief.rows import SLOTS, Row, blend, filled, inner, put, row, smaller, total
 from ruleweave_belief.sampler import PAYOFF_PRIOR, PRIOR, base, slots_in_use
 
-CAUTION = 0.45  # the trials' worth of prior on where an action leads
+CAUTION = 0.22  # the trials' worth of prior on where an action leads
 GOAL_DISCOUNT = 0.98
 OUTDATED = 0.15  # what a step from before a change counts for
 
@@ -42,12 +42,22 @@ def gather(core: Record, actions: Records, share: float) -> None:
 
 
 @inner
+def room(core: Record) -> float:
+    """1 while half the slots are free, falling to 0: then the system is too large to learn whole."""
+    return min(2 - 2 * slots_in_use(core) / SLOTS, 1.0)
+
+
+@inner
 def _hope(core: Record, doubt: Row) -> Row:
     """The chance that the model gives a little-tried action of the best outcome there is."""
     # The better slots can be seen, the less it costs to try everything once.
     visible = min(max(core.signs - 2, 0) / max(slots_in_use(core), 1.0), 1.0)
-    optimism = 0.03 + 0.1 * core.goals / (core.goals + 100) + 0.5 * visible**2
-    return doubt * (doubt * optimism + 0.01) * (1.0 if core.learning and not core.scouting else 0.0)
+    # Trying things pays only once the model is good enough to place what they show.
+    ripe = room(core) ** 2 * core.goals / (core.goals + total(row(core.entries)) + 1)
+    least = 0.03 / max(core.moves, 3)
+    optimism = 3 * least + 0.27 * ripe + 0.5 * visible**2
+    hope = doubt * (doubt * optimism + least + 0.04 * ripe)
+    return hope if core.learning and not core.scouting else filled(0.0)
 
 
 @inner
@@ -57,7 +67,8 @@ def _normalise_move(core: Record, action: Record) -> None:
         tries = tries + row(action.backward, slot)
     put(1 / (1 + tries + row(action.told)), action.doubt)
     put(row(action.told) * 0.9, action.told)
-    hope, share = _hope(core, row(action.doubt)), 1 / (tries + CAUTION)
+    caution = CAUTION * (2.3 - 1.3 * room(core) * (core.signs > 1))  # more if crowded or blind
+    hope, share = _hope(core, row(action.doubt)), 1 / (tries + caution)
     put(row(action.ending, ~GOAL) * share, action.ending, ~GOAL)
     put(row(action.ending, ~FAILURE) * share, action.ending, ~FAILURE)
     put(row(action.reward) / (tries + 1e-3), action.reward)
@@ -68,11 +79,11 @@ def _normalise_move(core: Record, action: Record) -> None:
     else:  # only penalties count, or it would pay to put the goal off
         gain = smaller(gain, 0.0) + row(action.ending, ~GOAL)
     put(gain * (1 - hope) + hope * jackpot, action.gain)
-    share, prior = share * (1 - hope), row(core.pull) * CAUTION
+    share, prior = share * (1 - hope), row(core.pull) * caution
     put(share, core.spare)
     for slot in range(SLOTS):
         put((row(action.forward, slot) + prior) * core.spare[slot], action.forward, slot)
-        put((row(action.backward, slot) + core.pull[slot] * CAUTION) * share, action.backward, slot)
+        put((row(action.backward, slot) + core.pull[slot] * caution) * share, action.backward, slot)
 
 
 @inner

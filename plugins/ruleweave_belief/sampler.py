@@ -25,7 +25,7 @@ from ruleweave_belief.rows import (
 PRIOR = 0.6  # on where an action leads
 ENDING_PRIOR = 0.012
 PAYOFF_PRIOR = 0.05
-EMPTY_PULL = 0.05  # of an empty slot, where a slot in use has 1
+EMPTY_PULL = 0.035  # of an empty slot, where a slot in use has 1
 LIGHT = 0.004  # the share of the belief under which a slot may be skipped
 
 
@@ -72,7 +72,7 @@ def slots_in_use(core: Record) -> float:
 def base(core: Record) -> Row:
     """Where a transition that was never seen is expected to lead."""
     # Noise in a sensor of many values would fill every slot, if an empty one were as easy to enter.
-    pull = smaller(row(core.entries), 1.0) + EMPTY_PULL * (0.1 if core.is_blurred else 1.0)
+    pull = smaller(row(core.entries), 1.0) + EMPTY_PULL * (0.15 if core.is_blurred else 1.0)
     return pull * (1 / total(pull))
 
 

@@ -79,6 +79,8 @@ def finish(mind: Mind, ending: int, reward: float) -> None:
     is_move = core.trip_steps > 0 and core.last_action < core.moves
     if core.is_recorded and is_move and ending != CUT:
         remember_ending(core, actions, ending, reward)
+    elif core.is_recorded and is_move:  # a time-out: the action went on, to somewhere unseen
+        remember(core, actions, UNSEEN, reward)
     if core.scouting and is_move:
         scout.note(core, actions, core.last_action, ending)
         core.scripted = 0

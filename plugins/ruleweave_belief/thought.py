@@ -13,7 +13,7 @@ from ruleweave_belief.splits import try_split
 MAX_INTERVAL = 256  # steps between thoughts
 EFFORT, MAX_EFFORT = 3500.0, 600.0  # steps resampled for each new one; see `_effort`
 MAX_SWEEPS = 100
-SPLITS = 3
+SPLITS = 6
 LOOK_BACK = 64  # the steps of the present trip from which the belief is found
 
 
@@ -38,7 +38,7 @@ def _sample(core: Record, actions: Records, rng: Generator) -> None:
     effort = _effort(core)
     sweeps = int(min(effort / max(core.steps, 1), MAX_SWEEPS)) + 1
     # At first one sample is mostly invention; later the differences between samples explore.
-    samples = min(sweeps, max(3, 24 - core.steps // 50))
+    samples = min(sweeps, max(2, 24 - core.steps // 50))
     clear(actions)
     step = max(core.steps - core.fresh - 1, 0)
     for sweep in range(sweeps, -1, -1):
@@ -72,5 +72,5 @@ def think(core: Record, actions: Records, rng: Generator) -> None:
         action = core.action[step - 1] if step > first else -1
         observe(core, actions, action, core.payoff[step - 1], core.symbol[step])
     cap_plans(core, actions)
-    rehearse(core, actions, 30 + 4 * core.fresh, rng)
+    rehearse(core, actions, 30 + 3 * core.fresh, rng)
     core.fresh = core.must_think = 0

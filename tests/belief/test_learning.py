@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+
+from ruleweave import InputError, make_agent, solve
+from ruleweave.agents.machine import Edge, Machine
+from ruleweave.agents.observations import GOAL
+from ruleweave_belief.memory import WINDOW
+
+
+def late_steps(results):
+    return np.mean([result.steps[-200:] for result in results])
+
+
+@pytest.mark.parametrize("observe", ["odd", "blind", "odd,noise:2", "odd,flip:0.05"])
+def test_it_ends_near_an_agent_that_knows_the_machine(observe):
+    ours, floor = (
+        late_steps(solve("random:12x2:count=2", agent, observe=observe, goals=500))
+        for agent in ("belief", "oracle")
+    )
+    assert ours < (1.35 if observe == "blind" else 1.2) * floor
+
+
+def test_it_recovers_when_the_table_changes():
+    spec = "random:15x3:count=2:change_after=300:change_share=0.3"
+    ours, floor = (late_steps(solve(spec, agent, goals=800)) for agent in ("belief", "oracle"))
+    assert ours < 1.25 * floor
+
+
+def lock(code, inputs="abcd"):
+    """A wrong input jams it until a reset, and no output says so."""
+    jam = len(code)
+    edges = {
+        (state, action): [Edge(jam, (("value", "ok"),))]
+        for state in range(jam + 1)
+        for action in range(len(inputs))
+    }
+    for state, key in enumerate(code):
+        target = state + 1 if state + 1 < jam else GOAL
+        edges[state, inputs.index(key)] = [Edge(target, (("value", f"click{state % 2}"),))]
+    states = list(map(str, range(jam + 1)))
+    return Machine.from_edges("lock", states, inputs, [Edge(0)], edges, reset="reset")
+
+
+def test_it_opens_a_lock_and_keeps_to_the_shortest_way():
+    (result,) = solve(lock("cadbdc"), goals=30)
+    assert result.steps[0] < 1000  # a random walk needs about 20,000
+    assert result.steps[-5:] == [6] * 5
+
+
+def test_the_scout_retires_from_a_system_that_does_not_repeat_itself():
+    agent, rng, seen = make_agent(actions="ab", reset="reset"), np.random.default_rng(0), 0
+    for _ in range(600):
+        action, wanted = agent.act(seen), "ab"[seen]
+        if action == wanted:
+            agent.goal()
+        seen = int(rng.integers(2))
+    assert not agent.agent.core.scouting
+    for seen in (0, 1):
+        agent.restart(failed=False)
+        agent.agent.learning = False
+        assert agent.act(seen) == "ab"[seen]
+
+
+def shuttle(agent, steps):
+    """A corridor that looks the same throughout, and pays for each crossing."""
+    place, heading, reward, crossings = 0, 3, 0.0, 0
+    for _ in range(steps):
+        action = agent.act({0: "west", 3: "east"}.get(place, "corridor"), reward)
+        place = min(max(place + action, 0), 3)
+        reward = float(place == heading)
+        if reward:
+            heading, crossings = 3 - heading, crossings + 1
+    return crossings
+
+
+def test_it_plays_for_rewards_and_learning_can_be_turned_off():
+    agent = make_agent(actions=[-1, 1])
+    shuttle(agent, 6000)
+    agent.restart(failed=False)
+    agent.agent.learning = False
+    remembered = agent.agent.core.steps
+    assert shuttle(agent, 300) >= 95
+    assert agent.agent.core.steps == remembered
+
+
+def test_raw_floats_and_late_sensors_leave_the_useful_one_usable():
+    agent, rng, hits = make_agent(actions="ab"), np.random.default_rng(0), []
+    for step in range(1500):
+        side = int(rng.integers(2))
+        seen = {"side": side, "jitter": rng.random()} | ({"late": 1} if step > 700 else {})
+        hits.append(agent.act(seen) == "ab"[side])
+        agent.goal() if hits[-1] else agent.restart()
+    assert np.mean(hits[-300:]) > 0.9
+
+
+def test_counts_match_the_history_after_old_steps_are_forgotten():
+    (result,) = solve("random:6x2", goals=20_000)
+    agent = result.agent.agent
+    core = agent.core
+    assert core.steps <= WINDOW < len(result.history)
+    tries = np.zeros((2, 128))
+    np.add.at(tries, (core.action[: core.steps], core.slot[: core.steps]), 1)
+    assert np.array_equal(agent.actions["tries"], tries)
+    assert core.starts.sum() == np.count_nonzero(core.ending[: core.steps])
+
+
+def test_too_many_actions_are_refused():
+    with pytest.raises(InputError, match="at most 256 actions"):
+        make_agent(actions=range(257))

@@ -1,0 +1,117 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ruleweave import make_agent, parse_rules, solve
+from ruleweave.agents.run import Run
+from ruleweave.experiments.knowledge import draw_rules
+from ruleweave.options import choose
+from ruleweave.rules.truth import untrue_rules
+
+UPLOAD = {"name": "dot", "path": "knowledge:upload.dot", "goal_output": ["stored"]}
+
+
+def test_a_chain_of_facts_gives_the_first_goal_by_the_shortest_way():
+    (result,) = solve(UPLOAD, rules=Path("knowledge:upload.rules"), goals=1)
+    assert result.steps == [8]
+
+
+@pytest.mark.parametrize("cause", ["^ x, z, y", "^ x/1, z/2, y", "x, z, y"])
+@pytest.mark.parametrize("reset", [None, "reset"])
+def test_one_rule_is_followed_through_observations_never_seen(cause, reset):
+    agent = make_agent(actions="xyz", reset=reset, rules=f"{cause} -> G @ weight 8")
+    assert [agent.act(seen) for seen in range(3)] == ["x", "z", "y"]
+    assert "-> G" in agent.explain()
+
+
+@pytest.mark.parametrize("reset", [None, "reset"])
+def test_a_forbidden_action_is_dropped_mid_run_and_returns_with_the_rule_gone(reset):
+    def play(trips):
+        taken = []
+        for _ in range(trips):
+            taken.append(agent.act("door"))
+            agent.goal() if taken[-1] == "kick" else agent.restart(failed=False)
+        return taken
+
+    agent = make_agent(actions=["knock", "kick", "wait"], reset=reset)
+    assert play(60)[-5:] == ["kick"] * 5
+    agent.tell("kick -> FAIL")
+    assert "kick" not in play(100)
+    agent.advise(None)
+    assert play(60).count("kick") > 30
+
+
+def test_a_stated_reward_steers_the_first_move():
+    rules = "a -> 0 @ reward 1; b -> 0 @ reward 5; c -> 0 @ reward -2"
+    assert make_agent(actions="abc", rules=rules).act(0) == "b"
+
+
+def test_false_weighted_rules_are_given_up():
+    (plain,) = solve("random:20x3", goals=300)
+    run = Run(plain.environment, choose("agent", "belief"), [], goals=300)
+    false = draw_rules(run.environment, 5, np.random.default_rng(0), true=False, weight=8.0)
+    run.driver.advise(false)
+    misled = run.finish()
+    assert sum(misled.steps) < 1.25 * sum(plain.steps)
+    failed = {tally.rule for tally in misled.tallies if tally.matched > 2}
+    assert failed and not failed & set(misled.agent.rules())
+
+
+@pytest.fixture(scope="module")
+def noisy():
+    return solve("random:15x3", observe="odd,noise:2", goals=800)[0]
+
+
+def test_exported_rules_are_short_true_and_leave_out_the_noise(noisy):
+    rules = noisy.agent.rules()
+    assert parse_rules(str(rules)) == rules
+    assert 5 <= len(rules) <= 80
+    assert "odd=" in str(rules) and "noise" not in str(rules)
+    doubts = [f for f in untrue_rules(rules, noisy.environment, set()) if "false" in str(f)]
+    assert len(doubts) <= len(rules) / 10
+
+
+def test_exported_rules_teach_a_fresh_agent(noisy):
+    told, untold = (
+        sum(solve(noisy.environment, observe=[], rules=rules, goals=20, seed=1)[0].steps)
+        for rules in (str(noisy.agent.rules()), None)
+    )
+    assert told < 0.8 * untold
+
+
+def test_an_observation_that_does_not_matter_becomes_a_wildcard():
+    agent, rng, last = make_agent(actions="ab"), np.random.default_rng(0), None
+    for _ in range(2000):
+        door = int(rng.integers(2))
+        action = agent.act({"door": door, "weather": int(rng.integers(3))})
+        if (last, action) == ("a", "b"):
+            agent.goal()
+            action = None
+        last = action
+    assert "\na, b -> G : 100%" in "\n" + str(agent.rules())
+
+
+def test_reading_the_agent_out_does_not_change_its_moves():
+    def history(curious):
+        run = Run(
+            solve("random:10x2", goals=1)[0].environment, choose("agent", "belief"), [], goals=5
+        )
+        driver = run.driver
+        run.trace = lambda *_: curious and (driver.rules(), driver.drawing(), driver.explain())
+        return run.finish().history
+
+    assert np.array_equal(history(True), history(False))
+
+
+def test_the_drawing_is_dot_whatever_the_names():
+    from ruleweave_dot.graph import parse_graph
+
+    agent = make_agent(actions=['say "hi"', "back\\", "<b>&amp;"])
+    assert agent.drawing().startswith("digraph") and not len(agent.rules())
+    for step in range(200):
+        if agent.act(['"];x', "new\nline"][step % 2]) == "back\\" and step % 2:
+            agent.goal()
+    graph = parse_graph(agent.drawing())
+    assert "G" in graph.nodes and len(graph.arrows) >= 3
+    assert parse_rules(str(agent.rules())) == agent.rules()
