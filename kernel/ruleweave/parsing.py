@@ -66,7 +66,10 @@ def syntax_error(cause: str, token: lark.Token) -> InputError:
 
 def quote(name: str) -> str:
     """Any text as the STRING terminal of common.lark. What would not show is escaped."""
-    return json.dumps(name, ensure_ascii=not name.isprintable())
+    text = json.dumps(name, ensure_ascii=False)
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in text)
 
 
 def unquote(token: lark.Token) -> str:

@@ -132,3 +132,8 @@ def test_limits(tmp_path, text, message):
     assert message in refusal(
         "solve", "random:10x2", "--agent", "aro", "--rules", tmp_path / "x.rules"
     )
+
+
+def test_only_what_would_not_show_is_escaped():
+    line = 'a -> "да\\n\\u200b" : 100%\n'
+    assert str(parse_rules(line)) == line
