@@ -43,7 +43,7 @@ def gather(core: Record, actions: Records, share: float) -> None:
 
 @inner
 def room(core: Record) -> float:
-    """1 while half the slots are free, falling to 0: then the system is too large to learn whole."""
+    """1 while half the slots are free, falling to 0: the system is then too large to learn."""
     return min(2 - 2 * slots_in_use(core) / SLOTS, 1.0)
 
 
@@ -53,7 +53,10 @@ def _hope(core: Record, doubt: Row) -> Row:
     # The better slots can be seen, the less it costs to try everything once.
     visible = min(max(core.signs - 2, 0) / max(slots_in_use(core), 1.0), 1.0)
     # Trying things pays only once the model is good enough to place what they show.
-    ripe = room(core) ** 2 * core.goals / (core.goals + total(row(core.entries)) + 1)
+    # It stops paying when little is left, and a blurred sensor makes the agent stray enough.
+    age = core.goals / (total(row(core.entries)) + 1)
+    ripe = room(core) ** 2 * age / (1 + age) / (1 + (age / 5) ** 2) * (1 - core.is_blurred)
+    visible *= 1 - core.is_blurred
     least = 0.03 / max(core.moves, 3)
     optimism = 3 * least + 0.27 * ripe + 0.5 * visible**2
     hope = doubt * (doubt * optimism + least + 0.04 * ripe)
@@ -90,7 +93,11 @@ def _normalise_move(core: Record, action: Record) -> None:
 def normalise(core: Record, actions: Records) -> None:
     """Turn the gathered counts into chances and gains."""
     put(base(core), core.pull)
-    start = row(core.starts) + row(core.pull) * core.start_spread
+    anywhere = row(core.pull)
+    if plays_for_rewards(core):  # trips are few, so a start is taken to be like any other step
+        for index in range(core.moves):
+            anywhere = anywhere + row(actions[index].tries)
+    start = row(core.starts) + anywhere * (core.start_spread / total(anywhere))
     put(start * (1 / total(start)), core.start)
     core.discount = core.user_discount if plays_for_rewards(core) else GOAL_DISCOUNT
     core.reward_scale = (1 - core.discount) / max(core.most_reward, -core.least_reward, 1e-30)
