@@ -166,3 +166,10 @@ def test_it_needs_no_more_steps_than_the_authors(data, observe, authors):
     suite = {"name": "machines", "path": data / "machines/suite.jsonl", "only": "50x3"}
     runs = [run for seed in range(3) for run in solve(suite, "aro", observe=observe, seed=seed)]
     assert np.mean([sum(run.steps) for run in runs]) < 1.05 * authors
+
+
+def test_a_fact_does_not_chain_past_its_exception():
+    agent = make_agent("aro", actions="ab", rules="*b -> G; 0b -> 1 @ weight 5")
+    for _ in range(12):
+        agent.act(0)
+        assert "-> G" not in agent.explain()

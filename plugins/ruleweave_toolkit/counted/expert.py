@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from ruleweave.agents.contracts import Interface
-from ruleweave.agents.observations import Observations, Readings
+from ruleweave.agents.observations import Observations, Readings, matches
 from ruleweave.compiled import Flags, Floats, Int32Matrix, Int32s, struct
 from ruleweave.errors import InputError
 from ruleweave.rules.conflicts import precedence
@@ -45,6 +45,7 @@ class _Node:
     floating: bool  # in the tree of facts, which may begin anywhere in a context
     branches: dict[Hashable, "_Node"] = attrs.Factory(dict)
     rule_set: int = NONE
+    speaks: bool = True  # else it only keeps a weaker fact, whose exception it is, from speaking
 
 
 _Nodes = frozenset[_Node]
@@ -94,7 +95,10 @@ class Automaton:
     def admit(self) -> bool:
         """Classify new observations. False if one is of a new kind, which needs a new automaton."""
         if self._patterns:
-            self.tables.kind = self.kind = self._classify()
+            new = (self._observations[n] for n in range(len(self.kind), len(self._observations)))
+            found = (frozenset(p or () for p in self._patterns if matches(p, each)) for each in new)
+            kinds = [self._kinds.setdefault(each, len(self._kinds)) for each in found]
+            self.tables.kind = self.kind = np.append(self.kind, np.array(kinds, np.int32))
         return len(self._kinds) == len(self.see[0])
 
     def _classify(self) -> Int32s:
@@ -110,16 +114,20 @@ class Automaton:
 
     def _trees(self) -> tuple[_Node, _Node, _Node]:
         anywhere, anchored, facts = _Node(False), _Node(False), _Node(True)
+        last_actions: set[str | None] = set()  # of the facts so far, which are the weaker ones
         for index, cause in enumerate(self.causes):
             is_fact = any(rule.is_fact for rule in self.rules.sets[cause])
-            unanchored = [facts] if self._floating else [anywhere, *[facts] * is_fact]
+            last = cause.episodes[-1].action
+            last_actions |= {last} if is_fact else set()
+            floats = bool(last_actions if last is None else last_actions & {last, None})
+            unanchored = [facts] if self._floating else [anywhere, *[facts] * floats]
             for node in [anchored] if cause.anchored else unanchored:
                 for episode in cause.episodes:
                     for label in (episode.observation, episode.action):
                         if label not in node.branches:
                             node.branches[label] = _Node(node.floating)
                         node = node.branches[label]
-                node.rule_set = index
+                node.rule_set, node.speaks = index, self._floating or is_fact or not node.floating
         return anywhere, anchored, facts
 
     def _tabulate(
@@ -144,7 +152,9 @@ class Automaton:
                 raise self._too_large()
         self.idle = rows.get(frozenset(), NONE)
         # Causes are in order of precedence, so the last that matches speaks.
-        speakers = [max((node.rule_set for node in row), default=NONE) for row in rows.order]
+        ranks = ([(node.rule_set, node.speaks) for node in row] for row in rows.order)
+        strongest = (max(each, default=(NONE, False)) for each in ranks)
+        speakers = [rule_set if speaks else NONE for rule_set, speaks in strongest]
         speaker = np.array(speakers, np.int32)[np.array(do)]
         speaker[:, len(interface.moves) :] = NONE
         inside = [not all(node.floating for node in state) for state in states.order]
