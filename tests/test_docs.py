@@ -17,7 +17,7 @@ def runs_something(page):
     return any(kind in ("sh", "python") for kind, _, _ in BLOCK.findall(page.read_text("utf-8")))
 
 
-@pytest.mark.parametrize("page", filter(runs_something, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(runs_something, PAGES)], ids=lambda page: page.name)
 def test_a_page_runs(cli, own_registry, page):
     shutil.copytree(ROOT / "examples", "examples")
     scope = {"__name__": "__main__"}
