@@ -121,6 +121,18 @@ def test_a_plugin_edited_between_two_experiments_runs_as_edited(tmp_path):
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 
+@pytest.mark.parametrize(("kill", "how"), [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGINT)])
+def test_workers_that_are_still_starting_end_quietly(start, kill, how):
+    psutil, process = pytest.importorskip("psutil"), start()
+    while len(psutil.Process(process.pid).children()) < 4:  # two trackers and two workers
+        assert process.poll() is None
+        time.sleep(0.01)
+    time.sleep(0.1)
+    kill(process.pid, how)
+    errors = process.communicate(timeout=30)[1]  # which waits for the workers too
+    assert how == signal.SIGKILL or errors == "Interrupted.\n"
+
+
 def test_after_a_kill_and_ctrl_c_no_finished_run_is_lost_or_repeated(start, tmp_path):
     log, journal = tmp_path / "log", tmp_path / "journal.jsonl"
     keys = {"agents": [f"trial:pause=0.1:log={log}"], "environments": "random:10x2:count=24"}

@@ -80,7 +80,7 @@ def _curve(axes: Axes, sample: Sample, styles: "_Styles") -> None:
     points = int(np.clip(2 * math.sqrt(len(curves)), *POINTS))
     edges = {0, *np.rint(spacing(1, len(along), points)).astype(int).tolist(), *_stages(sample)}
     spans = list(itertools.pairwise(sorted(edge for edge in edges if edge <= len(along))))
-    curve = sample.estimate(np.stack([mean_of(curves[:, a:b], 1) for a, b in spans], axis=1))
+    curve = sample.estimate(_over(spans, curves))
     x, style = [along[a:b].mean() for a, b in spans], styles(sample)
     axes.plot(x, curve.mean, **{**style, "marker": style["marker"] if len(x) == 1 else ""})
     low = curve.mean - curve.margin
@@ -92,9 +92,13 @@ def _floor(axes: Axes, sample: Sample, styles: "_Styles") -> None:
     along, curves = sample.curves()
     edges = [0, *(edge for edge in _stages(sample) if edge < len(along)), len(along)]
     spans = list(itertools.pairwise(edges))
-    levels = sample.estimate(np.stack([mean_of(curves[:, a:b], 1) for a, b in spans], axis=1))
+    levels = sample.estimate(_over(spans, curves))
     x = [along[index] for a, b in spans for index in (a, b - 1)]
     axes.plot(x, np.repeat(levels.mean, 2), **{**styles(sample), "marker": ""})
+
+
+def _over(spans: Sequence[tuple[int, int]], curves: Values) -> Values:
+    return np.stack([mean_of(curves[:, a:b], 1) for a, b in spans], axis=1)
 
 
 def _stages(sample: Sample) -> list[int]:

@@ -4,19 +4,22 @@ import logging
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from itertools import islice
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any, TypeVar
 
 import cloudpickle
 import joblib
+from joblib.externals.loky.backend import resource_tracker as loky_tracker
 
 from ruleweave.errors import InputError
 from ruleweave.experiments.job import Job, Record
@@ -27,6 +30,7 @@ T = TypeVar("T")
 MAX_DEATHS = 3  # in a row, after which a condition's other runs are given up
 QUEUED = 3  # jobs for each worker, so that none waits for the next
 CONNECT_SECONDS = 10
+CLOSE_SECONDS = 0.25
 
 Parcel = tuple[str, list[Path], bytes]
 """A job's key, the plugin files that must be loaded first, and the pickled call that does it."""
@@ -129,7 +133,24 @@ def _on_cores(workers: int, parcels: Iterator[Parcel]) -> Generator[tuple[str, R
         initializer=_serve,
         initargs=(os.getpid(), _surroundings()),
     )
-    yield from parallel(map(joblib.delayed(_perform), parcels))
+    with _ctrl_c_held():
+        results = parallel(map(joblib.delayed(_perform), parcels))
+    yield from results
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """Workers inherit the hold. Without it, each would print a traceback if still starting."""
+    if sys.platform == "win32":
+        yield
+        return
+    for tracker in (resource_tracker, loky_tracker):  # starting these would lift the hold
+        tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _surroundings() -> tuple[Path, int]:
@@ -149,7 +170,7 @@ def _serve(parent: int, surroundings: object) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.getppid() == parent:  # on Windows, a launcher may stand between them
+    if sys.platform != "win32":  # where a launcher may stand between them
         threading.Thread(target=watch, daemon=True).start()
 
 
@@ -168,12 +189,20 @@ def _client(workers: int, cluster: str) -> Iterator[Any]:
                 silence_logs=logging.CRITICAL,
             )
             cluster = stack.enter_context(local).scheduler_address
+            stack.push(lambda kind, *_: _hurry(local) if kind else None)
         try:
             client = distributed.Client(cluster, timeout=CONNECT_SECONDS, set_as_default=False)
             stack.enter_context(client).wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot use the dask cluster: {error}", "cluster") from None
         yield client
+
+
+def _hurry(local: Any) -> None:
+    """Stop a local cluster's workers, which would otherwise wait seconds for runs under way."""
+    for nanny in local.workers.values():
+        with suppress(TimeoutError):
+            local.sync(nanny.close, timeout=CLOSE_SECONDS)
 
 
 def _on_cluster(
