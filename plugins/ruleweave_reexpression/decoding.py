@@ -13,7 +13,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.grids.bits import Bits, Grid, Rows, Shift
+from ruleweave.grids.bits import Bits, Grid, Rows, Shift, cells_of, set_before
 from ruleweave.grids.relations import MAX_MEMBERS, Expression, Implication, State
 from ruleweave_reexpression.parse import lacked
 from ruleweave_reexpression.placing import LOOP, place
@@ -44,11 +44,7 @@ def decode(language: "Language", grid: Grid, read: Reader, missing: Rows | None)
 
 def ranks_of_ones(bits: Bits, variable: int) -> Integers:
     """Which of a variable's defined states, counted in raster order, are ones."""
-    defined = bits.ones[variable] | bits.zeros[variable]
-    counts = np.bitwise_count(defined).astype(np.int64)
-    words, places = np.divmod(_cells(bits.ones[variable]), 64)
-    earlier = defined[words] & ((np.uint64(1) << places.astype(np.uint64)) - np.uint64(1))
-    return np.asarray((np.cumsum(counts) - counts)[words] + np.bitwise_count(earlier))
+    return set_before(bits.ones[variable] | bits.zeros[variable], cells_of(bits.ones[variable]))
 
 
 @attrs.define
@@ -104,7 +100,8 @@ class _Decoder:
         values, loops = history.implied, np.array(history.loops, LOOP)
         before, targets = (np.array([*rows, born]) for rows in (history.before, history.targets))
         overlaps = _overlaps(leaves, len(born))
-        used = place(values, born, stored, overlaps, ranks, loops, before, targets)
+        words = np.flatnonzero(overlaps).astype(np.uint64)
+        used = place(values, born, stored, overlaps, words, ranks, loops, before, targets)
         if used != len(ranks):
             raise ValueError(f"{self.language.variables[variable].name} has ones out of range")
         self._replay(variable, born, values)
@@ -167,7 +164,7 @@ class _Decoder:
         for index, implication in enumerate(self.implications[variable]):
             own = {state.value for state in implication.given if state.variable == variable}
             self.holds[variable, index] = states[own.pop()] if own else ~self.blank
-        cells = _cells(values)
+        cells = cells_of(values)
         for group, offset in leaves if self.language.excludes and len(cells) else ():
             if group not in self.claims:
                 self.claims[group] = np.zeros(64 * len(self.blank), np.uint16)
@@ -209,12 +206,6 @@ class _Decoder:
 
     def _offset(self, shift: Shift) -> int:
         return sum(map(operator.mul, shift, self.strides))
-
-
-def _cells(row: Row) -> Integers:
-    words = np.flatnonzero(row)
-    found = np.flatnonzero(np.unpackbits(row[words].view(np.uint8), bitorder="little"))
-    return np.asarray(words[found >> 6] * 64 + (found & 63))
 
 
 def _overlaps(leaves: list[tuple[int, int]], length: int) -> Row:

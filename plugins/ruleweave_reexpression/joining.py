@@ -106,7 +106,7 @@ def _match(parse: Parse, variable: int) -> None:
             defined[word] &= ~missing[word]
     pattern = parse.scratch[0, : (new.span >> 6) + 2]
     if mark_overlaps(pattern, parse.leaves[new.leaf_start : new.leaf_stop]):
-        _take_greedily(values, defined, pattern)
+        _take_greedily(values, defined, pattern, parse.scratch[1])
     new.cost = 0.0
 
 
@@ -125,12 +125,16 @@ def _find_missing(parse: Parse, variable: int) -> None:
 
 
 @inner
-def _take_greedily(values: Row, defined: Row, overlaps: Row) -> None:
+def _take_greedily(values: Row, defined: Row, overlaps: Row, spare: Row) -> None:
     """In raster order, let each match eliminate the later cells that would overlap it."""
+    count = 0
+    for word in range(len(overlaps)):
+        spare[count] = word
+        count += overlaps[word] != NONE
     for word in range(len(values)):
         waiting = values[word] & defined[word]
         while waiting:
-            strike(defined, overlaps, 64 * word + lowest_bit(waiting))
+            strike(defined, overlaps, spare[:count], 64 * word + lowest_bit(waiting))
             waiting &= (waiting - ONE) & defined[word]
         values[word] &= defined[word]
 

@@ -40,6 +40,8 @@ _DECAY = 1.5
 """On a grid, the n-th score is seldom less than the first divided by n to this power."""
 _SWEEP = 0.7
 """All relations are counted again when the best score has fallen to this share since the last."""
+_PATIENCE = 5000
+"""Learning stops after so many refusals in a row. Below a few bits, millions of states score."""
 
 
 @attrs.frozen
@@ -99,6 +101,7 @@ class _Learner:
         alphabets = self.parse.variables["alphabet"][: self.inputs]
         self.has_tokens = any(reach(relations, self.axes)) and bool((alphabets >= 0).any())
         self.ledger: Ledger | None = None
+        self.refused = 0
         self.pool = empty_pool(arity, self.inputs, self.inputs + self.most)
         self._count_inputs()
         self.seen = hash_set(sum(relation.combinations for relation in relations))
@@ -117,7 +120,7 @@ class _Learner:
                 start_sweep(self.pool)
                 swept_at = count
                 continue
-            if score <= self.limits.threshold:
+            if score <= self.limits.threshold or self.refused >= _PATIENCE:
                 return is_safe or (self.limits.expressions is None and 4 * count >= self.most)
             if looks_ahead:  # or else more data would keep more relations alive, to no purpose
                 self.prune = max(least, PRUNE_SHARE * score * ((count + 1) / self.most) ** _DECAY)
@@ -161,8 +164,10 @@ class _Learner:
             raise InputError(FALSE_IMPLICATION)
         if saves > self.limits.floor:
             self._keep(Expression(variable, members, context, saves), reduction)
+            self.refused = 0
         else:
             reject_best(self.pool)
+            self.refused += 1
 
     def _proposal(self, variable: int) -> tuple[tuple[State, ...], tuple[State, ...]]:
         """The members and the context that the search wrote out."""

@@ -27,6 +27,7 @@ def place(
     born: Row,
     stored: Row,
     overlaps: Row,
+    overlap_words: Row,
     ranks: Integers,
     loops: Records,
     before: Rows,
@@ -55,7 +56,7 @@ def place(
                 used, passed = used + value, passed + 1
             if value > 0 or (value < 0 and implied & cell):
                 values[word] |= cell
-                strike(born, overlaps, 64 * word + bit)
+                strike(born, overlaps, overlap_words, 64 * word + bit)
     return used
 
 

@@ -122,10 +122,15 @@ def lowest_bit(word: np.uint64) -> int:
 
 
 @inner
-def strike(row: Row, pattern: Row, position: int) -> None:
-    """Clear the bits of `pattern` from `row`, counting them from `position`."""
+def strike(row: Row, pattern: Row, words: Row, position: int) -> None:
+    """Clear the bits of `pattern` from `row`, counting them from `position`.
+
+    `words` lists the pattern's words that have a bit, for a tall shape's pattern is mostly blank.
+    """
     first, bits = position >> 6, np.uint64(position & 63)
-    carry = NONE
-    for word in range(min(len(pattern), len(row) - first)):
-        row[first + word] &= ~((pattern[word] << bits) | carry)
-        carry = (pattern[word] >> ONE) >> (np.uint64(63) - bits)
+    for word in words:
+        at = first + np.int64(word)
+        if at < len(row):
+            row[at] &= ~(pattern[word] << bits)
+        if at + 1 < len(row):
+            row[at + 1] &= ~((pattern[word] >> ONE) >> (np.uint64(63) - bits))

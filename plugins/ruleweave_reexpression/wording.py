@@ -26,7 +26,9 @@ def describe(
     def words(state: State, depth: int) -> str:
         """The state as one term: in brackets, if it is compound and below the top."""
         if state.variable < geometry.inputs or depth > _DEPTH:
-            return "NOT " * (not state.value) + name(state.variable, state.shift)
+            text = name(state.variable, state.shift)
+            is_phrase = " " in variables[state.variable].name
+            return text if state.value else f"NOT ({text})" if is_phrase else f"NOT {text}"
         leaves = [
             leaf._replace(shift=moved(leaf.shift, state.shift))
             for leaf in geometry.leaves(state.variable)

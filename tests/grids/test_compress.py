@@ -20,6 +20,7 @@ from ruleweave.grids.reading.images import LOSSLESS
 
 pytest.importorskip("constriction")
 
+from ruleweave_reexpression.coding import codec
 from ruleweave_reexpression.coding.channel import Channel
 from ruleweave_reexpression.coding.codec import write_states
 from ruleweave_reexpression.coding.states import StateCoder
@@ -182,3 +183,23 @@ def test_the_stored_files_open():
     assert decompress((stored / "text-1.rwz").read_bytes()) == TALES
     restored = decompress((stored / "image-1.rwz").read_bytes())
     assert np.array_equal(pixels_of(restored), pixels_of(FRAME.read_bytes()))
+
+
+@pytest.mark.parametrize("compression", ["raw", "group4"])
+def test_a_tiff_is_read_quietly_and_what_follows_it_is_kept(capfd, compression):
+    data = saved(Image.open(FRAME), "TIFF", compression=compression)
+    assert len(compress(data)) < 400
+    assert decompress(compress(data + TALES[:20])) == data + TALES[:20]
+    assert capfd.readouterr().err.count("TIFFRead") == 0
+
+
+@pytest.mark.parametrize("array", [np.zeros((40, 40), np.uint8), np.arange(99), np.eye(9)[::2]])
+def test_any_buffer_comes_back_as_its_bytes(array):
+    assert decompress(memoryview(compress(array))) == array.tobytes()
+
+
+def test_the_work_on_an_image_is_bounded(monkeypatch):
+    thorough = compress(FRAME.read_bytes())
+    monkeypatch.setattr(codec, "_PIXEL_WORK", 200_000)
+    assert len(hasty := compress(FRAME.read_bytes())) > len(thorough)
+    assert decompress(hasty) == decompress(thorough)

@@ -137,3 +137,45 @@ def test_input_past_the_limits_is_refused(tmp_path):
     assert "limit of 64,000,000 pixels" in refusal("patterns", tmp_path / "a.pbm")
     (tmp_path / "a.txt").write_text("".join(map(chr, range(200, 1200))) * 2100, "utf-8")
     assert "exceed the limit" in refusal("patterns", tmp_path / "a.txt")
+
+
+SPARSE = np.random.default_rng(0).random((6, 8)) < 0.3
+
+
+@pytest.mark.parametrize(
+    ("name", "dark", "light", "kind"),
+    [
+        ("blue.png", (0, 0, 0), (0, 0, 255), np.uint8),
+        ("pale.png", (255, 255, 0), (255, 255, 255), np.uint8),
+        ("clear.png", (0, 0, 0, 0), (255, 255, 255, 255), np.uint8),
+        ("mask.png", 0, 1, np.uint8),
+        ("deep.png", 0, 255, np.uint16),
+        ("float.tif", 0, 1, np.float32),
+    ],
+)
+@pytest.mark.parametrize("pixels", [SPARSE, ~SPARSE])
+def test_a_drawing_shows_in_any_colours(tmp_path, name, dark, light, kind, pixels):
+    Image.fromarray(np.array([dark, light], kind)[pixels.astype(int)]).save(tmp_path / name)
+    assert np.array_equal(states(as_grids(tmp_path / name)), [[pixels]])
+
+
+def test_dark_sprites_show_beside_light_ones(tmp_path):
+    colours = np.where(np.arange(8)[:, None] < 4, (0, 0, 200), (255, 255, 255))
+    Image.fromarray((SPARSE[..., None] * colours).astype(np.uint8)).save(tmp_path / "a.png")
+    assert np.array_equal(states(as_grids(tmp_path / "a.png")), [[SPARSE]])
+
+
+def test_signs_are_a_bit():
+    assert np.array_equal(states(as_cells(np.where(PIXELS, 1, -1))), [[PIXELS]])
+
+
+def test_small_arrays_that_span_a_huge_grid_are_refused(tmp_path):
+    np.savez(tmp_path / "a.npz", a=np.zeros((40_000, 1), bool), b=np.ones((1, 20_000), bool))
+    assert "limit of 250,000,000" in refusal("patterns", tmp_path / "a.npz")
+
+
+def test_a_colour_image_is_not_taken_for_a_stack():
+    image = Image.fromarray((SPARSE[..., None] * (0, 0, 255)).astype(np.uint8))
+    assert np.array_equal(states(as_grids(image)), [[SPARSE]])
+    with pytest.raises(InputError, match="one colour image"):
+        as_grids(np.asarray(image))

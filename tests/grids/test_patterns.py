@@ -12,8 +12,10 @@ from damage import damaged_archives
 from ruleweave import InputError, load_config
 from ruleweave.grids.output.report import as_json
 from ruleweave.grids.patterns import find_patterns, load_patterns
+from ruleweave_reexpression import learning
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+FRAME = EXAMPLES / "shapes/frame.png"
 STORED = Path(__file__).parents[1] / "stored/patterns-1.patterns"
 SPRITE = np.array([[0, 1, 1, 1, 0], [1, 1, 0, 1, 1], [1, 1, 1, 1, 1], [1, 0, 0, 0, 1]], bool)
 CORNERS = [(y, x) for y in range(1, 50, 9) for x in range(y % 4, 60, 11)]
@@ -173,3 +175,44 @@ def test_a_damaged_model_is_refused_or_works(sprites, tokens, tmp_path):
             except InputError:
                 refused += 1
     assert refused > 100
+
+
+def test_the_picture_replaces_only_an_earlier_picture(cli):
+    Path("frame-patterns.png").write_text("mine")
+    for _ in range(2):
+        assert "drawn in frame-patterns-2.png" in cli("patterns", FRAME).output
+    assert Path("frame-patterns.png").read_text() == "mine"
+
+
+def test_outputs_spare_a_folders_files_and_each_other(cli):
+    Path("a.png").write_bytes(FRAME.read_bytes())
+    assert cli("patterns", ".").output == cli("patterns", ".").output  # its picture is not read
+    assert "an input of the run" in cli("patterns", ".", "--picture", "a.png").output
+    assert "different files" in cli("patterns", "a.png", "-o", "b", "--picture", "./b").output
+    assert "PNG file" in cli("patterns", "a.png", "--picture", "b.svg").output
+    assert Path("a.png").read_bytes() == FRAME.read_bytes()
+
+
+def test_tokens_in_other_scripts_are_legible_and_the_sample_is_short(cli):
+    Path("a.txt").write_text("привет, мир\n" * 900, "utf-8")
+    shown = cli("patterns", "a.txt").output
+    assert "привет" in shown and "\\u" not in shown and len(shown.splitlines()[-1]) < 400
+
+
+def test_a_negated_condition_is_bracketed(cli):
+    Path("a.csv").write_text("size,sold\n" + "big,0\nsmall,1\nbig,0\nsmall,1\nbig,1\n" * 99)
+    shown = cli("patterns", "a.csv").output
+    assert "size = " in shown and "NOT size = " not in shown
+
+
+def test_a_threshold_of_zero_gives_up_on_states_that_save_nothing(monkeypatch):
+    refused, reject = [], learning.reject_best
+    monkeypatch.setattr(learning, "reject_best", lambda pool: refused.append(reject(pool)))
+    found = find_patterns(FRAME, threshold=0).language.expressions
+    assert len(found) >= len(find_patterns(FRAME).language.expressions)
+    assert len(refused) < 20_000
+
+
+def test_text_cannot_be_shifted_to_another_document():
+    with pytest.raises(InputError, match="along doc"):
+        find_patterns([WORDS, WORDS], "r(t) = (char(t), char(t + doc))")

@@ -41,10 +41,15 @@ def patterns(
     search = {key: value for key, value in search.items() if value is not None}
     if model and (search or out):
         raise InputError("--model learns nothing, so it takes no option for learning or saving")
-    for path in filter(None, (out, picture)):
-        check_writable(path, file, model, search.get("relations"))
+    if picture and picture.suffix.lower() not in ("", ".png"):
+        raise InputError("the picture is a PNG file; end its name in .png", picture)
+    if picture and out and picture.resolve() == out.resolve():
+        raise InputError("the model and the picture need different files", out)
     wanted = finder(**search)
-    grids, _ = wanted.source(Source(format=form)).read(file)
+    source = wanted.source(Source(format=form))
+    for path in filter(None, (out, picture)):
+        check_writable(path, *source.files(file), model, *wanted.spec_files)
+    grids, _ = source.read(file)
     if picture and getattr(grids, "kind", "") != "image":
         raise InputError("only images have a picture", file)
     if model:
@@ -56,9 +61,9 @@ def patterns(
             found.model.save(out)
     click.echo(json.dumps(report.as_json(parse)) if to_json else report.summary(parse, top))
     if parse.kind == "image" and (picture or not to_json):
-        from ruleweave.grids.output.picture import draw_patterns
+        from ruleweave.grids.output.picture import draw_patterns, picture_path
 
-        picture = picture or Path(f"{file.resolve().stem}-patterns.png")
+        picture = picture or picture_path(file)
         draw_patterns(parse, picture, top)
         click.echo(f"The shapes are drawn in {picture}", err=True)
 

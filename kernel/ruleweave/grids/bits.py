@@ -169,14 +169,9 @@ class Bits:
 
     def positions(self, variable: int) -> NDArray[np.intp]:
         """The cells where a variable is 1, in raster order: shape (count, axes)."""
-        words = np.flatnonzero(self.ones[variable])
-        octets = self.ones[variable, words].view(np.uint8)
-        found = np.flatnonzero(np.unpackbits(octets, bitorder="little"))
-        if not len(found):
+        if not len(cells := cells_of(self.ones[variable])):
             return np.zeros((0, len(self.grid.axes)), np.intp)
-        return np.transpose(
-            np.unravel_index(words[found // 64] * 64 + found % 64, self.grid.padded)
-        )
+        return np.transpose(np.unravel_index(cells, self.grid.padded))
 
     def totals(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """How many ones and zeros each variable has, counting a repeated value once."""
@@ -233,6 +228,20 @@ class Bits:
                 if (rows := source[start : start + batch]).any():
                     target[start : start + batch] = grid.pack(self.grid.unpack(rows)[:, samples])
         return Bits(self.variables, grid, *planes)
+
+
+def cells_of(row: Rows) -> NDArray[np.int64]:
+    """The cells that are set in a packed row."""
+    words = np.flatnonzero(row)
+    found = np.flatnonzero(np.unpackbits(row[words].view(np.uint8), bitorder="little"))
+    return np.asarray(words[found >> 6] * 64 + (found & 63))
+
+
+def set_before(row: Rows, cells: NDArray[np.int64]) -> NDArray[np.int64]:
+    """How many cells of a packed row are set before each of these."""
+    counts = np.bitwise_count(row).astype(np.int64)
+    earlier = row[cells >> 6] & ((np.uint64(1) << (cells & 63).astype(np.uint64)) - np.uint64(1))
+    return np.asarray((np.cumsum(counts) - counts)[cells >> 6] + np.bitwise_count(earlier))
 
 
 def _spread(variable: Variable, array: ArrayLike, axes: Sequence[str]) -> NDArray[Any]:

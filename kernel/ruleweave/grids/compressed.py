@@ -50,6 +50,7 @@ class Packer(Protocol):
 
 def compress(data: bytes, exact_bytes: bool = False) -> bytes:
     """Compress anything. Of a one-bit image only the pixels are kept, unless `exact_bytes`."""
+    data = bytes(memoryview(data))  # the length of another buffer need not count its bytes
     if len(data) > MAX_CONTENT_BYTES:
         raise InputError(f"the data is larger than the limit of {MAX_CONTENT_BYTES / 1e6:g} MB")
     image = None if exact_bytes else images.one_bit_image(data)
@@ -69,6 +70,7 @@ def compress(data: bytes, exact_bytes: bool = False) -> bytes:
 
 def decompress(data: bytes, suffix: str = "") -> bytes:
     """What was compressed. An image comes in its own format, or in the one `suffix` names."""
+    data = bytes(memoryview(data))
     if len(data) < _FRAME or not data.startswith(MAGIC):
         raise InputError("this is not a file that ruleweave compressed, or it is cut short")
     version, kind = divmod(data[len(MAGIC)], 16)

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.grids.bits import Bits, Grid, Rows
+from ruleweave.grids.bits import Bits, Grid, Rows, set_before
 from ruleweave.grids.contracts import Language
 from ruleweave.grids.parse import token_of
 from ruleweave.grids.reading.cells import check_size
@@ -70,12 +70,8 @@ def _shifted(row: Rows, offset: int) -> Rows:
 
 def _between(row: Rows, starts: NDArray[np.int64]) -> NDArray[np.int64]:
     """The ones from each start to the next, or to the end."""
-    before = np.concatenate([[0], np.cumsum(np.bitwise_count(row), dtype=np.int64)])
-    lower = (np.uint64(1) << (starts & 63).astype(np.uint64)) - np.uint64(1)
-    ranks = before[starts >> 6] + np.bitwise_count(
-        np.append(row, np.uint64(0))[starts >> 6] & lower
-    )
-    return np.asarray(np.diff(ranks, append=before[-1]))
+    ranks = set_before(np.append(row, np.uint64(0)), np.append(starts, 64 * len(row)))
+    return np.diff(ranks)
 
 
 def _zones(grid: Grid, zones: int) -> Iterator[tuple[str, Rows]]:

@@ -16,7 +16,7 @@ from ruleweave.grids.parse import Parse, kind_of, worth_of
 from ruleweave.grids.reading.cells import Cells
 from ruleweave.grids.reading.documents import Documents
 from ruleweave.grids.reading.inputs import Source, as_grids
-from ruleweave.grids.relations import MAX_SHIFT
+from ruleweave.grids.relations import MAX_SHIFT, reach
 from ruleweave.options import STORED, Choice, choose
 from ruleweave.tables.saving.state import flatten, unflatten
 from ruleweave.tables.table import Kind
@@ -111,7 +111,7 @@ class Finder:
         plugin, kind = self._plugin(grids), kind_of(grids)
         gap, columns = 0, {}
         if isinstance(grids, Documents):
-            gap = _reach(plugin.relations, grids.variables, grids.axes)
+            gap = _gap(plugin.relations, grids.variables, grids.axes)
             grids = attrs.evolve(grids, gap=gap)
         if isinstance(grids, Cells | Documents):
             inputs: Any = grids.bits(grids.variables)
@@ -129,6 +129,11 @@ class Finder:
         specs = (getattr(each.plugin, "spec", None) for each in self.relations)
         named = next((str(spec.target) for spec in specs if spec and spec.target), None)
         return attrs.evolve(read, target=read.target or named)
+
+    @property
+    def spec_files(self) -> list[Path | None]:
+        """The files that the relations are read from."""
+        return [getattr(each.plugin, "file", None) for each in self.relations]
 
     def check_relations(self, grids: Any) -> None:
         """Raise what `find` would raise about the relations, without learning."""
@@ -177,8 +182,10 @@ def _sheet(table: Any) -> Any:
     return as_sheet(table)
 
 
-def _reach(generators: Sequence[Choice], variables: Sequence[Variable], axes: Sequence[str]) -> int:
-    """How far apart the members of a relation lie along the last axis, at most."""
+def _gap(generators: Sequence[Choice], variables: Sequence[Variable], axes: Sequence[str]) -> int:
+    """How far apart the members of a relation lie in a document, at most."""
     relations = (each for choice in generators for each in choice.plugin.relations(variables, axes))
-    steps = ([member.shift[-1] for member in relation.members] for relation in relations)
-    return max((max(each) - min(each) for each in steps), default=0)
+    across, along = reach(list(relations), len(axes))
+    if across:
+        raise InputError(f"no token spans two documents, so text cannot be shifted along {axes[0]}")
+    return along

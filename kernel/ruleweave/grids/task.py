@@ -49,5 +49,5 @@ class PatternsTask(Finder):
         return summary(parse, self.top)
 
     def _output(self, path: Path) -> Path:
-        check_writable(path, self.data)
+        check_writable(path, *self.read.files(self.data), self.model)
         return path

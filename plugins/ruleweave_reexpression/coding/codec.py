@@ -16,8 +16,8 @@ from ruleweave_reexpression.coding.states import StateCoder
 from ruleweave_reexpression.decoding import ranks_of_ones
 
 LEARNED_EXPRESSIONS = 2500
-"""The most that are learned for a block. Time grows with the square of this."""
-MAX_EXPRESSIONS = 4095
+_PIXEL_WORK = 2_000_000_000  # words times expressions squared; about five seconds
+_MAX_EXPRESSIONS = 4095
 _MAX_STATES = 2**31  # cells times expressions, which bounds the memory of a block
 
 
@@ -27,10 +27,9 @@ def pack(encoder: Any, bits: Bits) -> bytes:
     used = _code_inputs(channel, bits.variables, bits.totals()[0] > 0)
     inputs = tuple(bits.variables[index] for index in used)
     bits = Bits(inputs, bits.grid, bits.ones[used], bits.zeros[used], bits.missing[used])
-    language = attrs.evolve(
-        encoder, max_expressions=min(LEARNED_EXPRESSIONS, _most(bits.grid))
-    ).fit(bits)
-    _code_expressions(channel, len(inputs), bits.grid, language.expressions)
+    language = attrs.evolve(encoder, max_expressions=_affordable(bits)).fit(bits)
+    coded = _code_expressions(channel, len(inputs), bits.grid, language.expressions)
+    language = encoder.build(inputs, bits.grid.axes, coded)  # as `unpack` will, with its checks
     restored = write_states(language, language.transform(bits), channel, channel)
     if not np.array_equal(restored.with_margins(bits.grid.margins).ones, bits.ones):
         raise RuntimeError("the parse does not decode to its input; nothing was written")
@@ -60,8 +59,14 @@ def write_states(language: Language, parse: Bits, counts: Channel, states: Chann
     )
 
 
+def _affordable(bits: Bits) -> int:
+    """How many expressions to learn at most. For pixels, time grows with the square of this."""
+    most = min(LEARNED_EXPRESSIONS, _most(bits.grid))
+    return most if bits.siblings() else min(most, math.isqrt(_PIXEL_WORK // bits.grid.words))
+
+
 def _most(grid: Grid) -> int:
-    return min(MAX_EXPRESSIONS, _MAX_STATES // math.prod(grid.shape))
+    return min(_MAX_EXPRESSIONS, _MAX_STATES // math.prod(grid.shape))
 
 
 def _code_inputs(channel: Channel, variables: Sequence[Variable], occurs: Any) -> list[int]:

@@ -1,15 +1,18 @@
 """A picture of a parse: the image, with each top shape coloured where it occurs, and a key."""
 
 import colorsys
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
+from PIL.PngImagePlugin import PngInfo
 
 from ruleweave.files import replacing
 from ruleweave.grids.parse import Parse
+from ruleweave.grids.reading.inputs import DRAWING_MARK, is_drawing
 
 _PAPER, _TEXT = (48, 48, 54), (235, 235, 235)
 # The colours of pixels that are 0, 1 and missing, and are in none of the top shapes.
@@ -43,8 +46,16 @@ def draw_patterns(parse: Parse, path: Path, top: int = 15) -> None:
         shape = Image.fromarray(palettes[rank][parse.shape(pattern.variable)])
         room = (_TILE_WIDTH - _MARGIN, _TILE_HEIGHT - _CAPTION - _MARGIN)
         page.paste(_fitted(shape, room, most=8), (x, y + _CAPTION))
+    (notes := PngInfo()).add_text("Software", DRAWING_MARK)
     with replacing(path) as file:
-        page.save(file, "PNG", compress_level=3)
+        page.save(file, "PNG", compress_level=3, pnginfo=notes)
+
+
+def picture_path(data: Path) -> Path:
+    """NAME-patterns.png, with a number if that would replace anything but an earlier picture."""
+    stem = f"{data.resolve().stem}-patterns"
+    paths = (Path(f"{stem}-{n}.png" if n > 1 else f"{stem}.png") for n in itertools.count(1))
+    return next(p for p in paths if not p.exists() or is_drawing(p))
 
 
 def _palette(rank: int, on_white: bool) -> Colours:

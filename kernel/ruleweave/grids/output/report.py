@@ -7,7 +7,7 @@ import numpy as np
 from ruleweave.grids.parse import Parse
 from ruleweave.parsing import quote
 
-_SAMPLE_TOKENS = 60
+_SAMPLE_TOKENS, _SAMPLE_CHARACTERS = 60, 300
 
 
 def summary(parse: Parse, top: int) -> str:
@@ -24,14 +24,15 @@ def summary(parse: Parse, top: int) -> str:
         lines.append(f"{rank:>4} {pattern.saves:>11,.0f} {pattern.uses:>9,}  {name}")
     if parse.kind == "text" and len(parse.data):
         tokens = parse.tokens()[0][:_SAMPLE_TOKENS]
-        lines += ["", "The first tokens: " + "|".join(quote(token)[1:-1] for token in tokens)]
+        sample = "|".join(tokens)[:_SAMPLE_CHARACTERS]
+        lines += ["", f"The first tokens: {quote(sample)[1:-1]}"]
     return "\n".join(lines)
 
 
-def as_json(parse: Parse, top: int | None = None) -> dict[str, Any]:
+def as_json(parse: Parse) -> dict[str, Any]:
     """The patterns with each one's positions along the `axes`, and for text all the tokens."""
     patterns = []
-    for pattern in parse.ranked[:top]:
+    for pattern in parse.ranked:
         variable = pattern.variable
         entry: dict[str, Any] = {"name": _name(parse, variable), "saves": round(pattern.saves, 2)}
         if parse.kind == "image":

@@ -13,6 +13,7 @@ from ruleweave.errors import InputError, unknown
 from ruleweave.grids.bits import MISSING, Bits, Variable
 from ruleweave.grids.relations import MAX_AXES
 
+MAX_CELLS = 250_000_000
 MAX_STATES = 2_000_000_000
 """The most cells times input variables."""
 MAX_LEVELS = 64
@@ -106,7 +107,7 @@ def as_cells(data: ArrayLike | Mapping[str, ArrayLike], axes: Sequence[str] | No
     """Cells from one array (called `pixel`) or from named ones, whose dimensions are `axes`.
 
     An array with fewer dimensions spans the first axes. By default one dimension is a sequence,
-    two are an image and three are a stack of images.
+    two are an image and three are a stack of images. An array of only -1 and 1 is a bit.
     """
     named = data if isinstance(data, Mapping) else {"pixel": data}
     arrays = {str(name): _array(name, each) for name, each in named.items()}
@@ -115,6 +116,11 @@ def as_cells(data: ArrayLike | Mapping[str, ArrayLike], axes: Sequence[str] | No
         raise InputError("expected arrays with cells in them")
     if axes is None and depth not in _DEFAULT_AXES:
         raise InputError(f"name the `axes` of an array of {depth} dimensions")
+    if axes is None and any(map(_is_colour_image, arrays.values())):
+        raise InputError(
+            "this looks like one colour image, not a stack of narrow ones; "
+            "pass PIL.Image.fromarray(array), or name its `axes`"
+        )
     axes = tuple(_DEFAULT_AXES[depth] if axes is None else axes)
     if not 0 < len(set(axes)) == len(axes) <= MAX_AXES:
         raise InputError(f"there must be from 1 to {MAX_AXES} axes, with distinct names")
@@ -133,7 +139,7 @@ def as_cells(data: ArrayLike | Mapping[str, ArrayLike], axes: Sequence[str] | No
 def stacked(arrays: Sequence[NDArray[Any]]) -> NDArray[np.int8]:
     """Arrays of bits along a new first axis, each padded to the largest with missing cells."""
     shape = (len(arrays), *map(int, np.max([array.shape for array in arrays], axis=0)))
-    check_size(8, shape)  # a byte a cell
+    check_size(1, shape)
     stack = np.full(shape, MISSING, np.int8)
     for layer, array in zip(stack, arrays, strict=True):
         layer[tuple(map(slice, array.shape))] = array
@@ -142,8 +148,10 @@ def stacked(arrays: Sequence[NDArray[Any]]) -> NDArray[np.int8]:
 
 def check_size(variables: int, shape: Sequence[int]) -> None:
     """Refuse a grid that would not fit in memory."""
-    if max(variables, 1) * math.prod(shape) > MAX_STATES:
-        sizes = " x ".join(f"{size:,}" for size in shape)
+    cells, sizes = math.prod(shape), " x ".join(f"{size:,}" for size in shape)
+    if cells > MAX_CELLS:
+        raise InputError(f"{sizes} cells exceed the limit of {MAX_CELLS:,}")
+    if variables * cells > MAX_STATES:
         raise InputError(f"{variables} bits on {sizes} cells exceed the limit of {MAX_STATES:,}")
 
 
@@ -154,7 +162,12 @@ def _array(name: str, data: Any) -> NDArray[Any]:
         raise InputError(f"the parts of {name!r} differ in shape") from None
     if array.dtype.kind not in "biufU":
         raise InputError(f"{name!r} should hold numbers or text, not {array.dtype}")
-    return array
+    is_signs = array.dtype.kind in "if" and (np.abs(array) == 1).all()
+    return array > 0 if is_signs else array
+
+
+def _is_colour_image(array: NDArray[Any]) -> bool:
+    return array.shape[2:] in ((3,), (4,)) and array.dtype == np.uint8 and bool(array.max() > 127)
 
 
 def _missing(array: NDArray[Any]) -> NDArray[np.bool_]:

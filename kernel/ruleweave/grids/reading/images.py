@@ -1,12 +1,13 @@
 """Image files as arrays of one bit a pixel, in which 1 is white."""
 
+import functools
 import io
 import warnings
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageChops, ImageOps, ImageStat
 
 from ruleweave.errors import InputError
 from ruleweave.files import read_bytes
@@ -16,21 +17,53 @@ LOSSLESS = ("PNG", "PPM", "BMP", "GIF", "TIFF")  # a compressed file stores the 
 _READABLE = (*LOSSLESS, "JPEG", "WEBP")
 _MAX_IMAGE_BYTES = 256_000_000
 _TRAILER_BYTES = 8
+_HALF_BRIGHT, _PAPERS = 128, ("white", "black")
 Pixels = NDArray[np.bool_]
 
 
 def read_image(path: Path) -> Pixels:
-    """An image of shape (y, x). Greys and colours count as white if they are over half bright."""
+    """The `pixels_of` an image file."""
     try:
-        image = _decode(read_bytes(path, _MAX_IMAGE_BYTES), _READABLE)
+        return pixels_of(_decode(read_bytes(path, _MAX_IMAGE_BYTES), _READABLE))
     except InputError as error:
         raise InputError(error.cause, path) from None
-    if image.mode.startswith("I"):
-        return np.asarray(image) >= 2**15
-    if image.has_transparency_data:
-        white = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(white, image.convert("RGBA"))
-    return np.asarray(image.convert("L")) >= 128
+
+
+def pixels_of(image: Image.Image) -> Pixels:
+    """An image as an array over (y, x), cut into light and dark by its own contrast."""
+    if image.mode == "1" and not image.has_transparency_data:
+        return np.asarray(image)
+    image = _opaque(image)
+    grey = np.asarray(image.convert("F" if image.mode.startswith(("I", "F")) else "L"))
+    darkest, lightest = float(grey.min()), float(grey.max())
+    if darkest == lightest:
+        return np.full(grey.shape, lightest >= _HALF_BRIGHT)
+    if image.mode == "RGB" and (figure := _off_the_background(image)) is not None:
+        return figure if grey.mean(where=figure) > grey.mean(where=~figure) else ~figure
+    return np.asarray(grey > (darkest + lightest) / 2)
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    """As grey or RGB. What is transparent becomes white, or black behind a light drawing."""
+    if image.has_transparency_data and not image.mode.startswith("I"):
+        image = image.convert("RGBA")
+        ink = ImageStat.Stat(image.convert("L"), image.getchannel("A"))
+        is_light = ink.count[0] and ink.mean[0] >= _HALF_BRIGHT
+        image = Image.alpha_composite(Image.new("RGBA", image.size, _PAPERS[bool(is_light)]), image)
+    return image if image.mode.startswith(("1", "L", "I", "F")) else image.convert("RGB")
+
+
+def _off_the_background(image: Image.Image) -> Pixels | None:
+    """Where the colour is far from one that fills over half of the image, if one does.
+
+    By brightness alone, blue sprites would vanish from a black screen that also has white ones.
+    """
+    background = Image.new("RGB", image.size, tuple(ImageStat.Stat(image).median))
+    channels = ImageChops.difference(image, background).split()
+    distance = np.asarray(functools.reduce(ImageChops.lighter, channels))
+    if 2 * np.count_nonzero(distance) >= distance.size:
+        return None
+    return np.asarray(distance > distance.max() // 2)
 
 
 def one_bit_image(data: bytes) -> tuple[Pixels, str] | None:
@@ -54,11 +87,24 @@ def _ends_with_image(data: bytes, form: str) -> bool:
     """Whatever follows the image, such as another one, would be lost with its metadata."""
     if form == "PNG":
         return data.find(b"IEND") == len(data) - _TRAILER_BYTES
+    cut = data[:-_TRAILER_BYTES]
     try:
-        _decode(data[:-_TRAILER_BYTES], (form,))
-    except InputError:
+        if form == "TIFF":
+            return _end_of_strips(cut) > len(cut)
+        _decode(cut, (form,))
+    except (InputError, OSError, UserWarning):
         return True
     return False
+
+
+def _end_of_strips(tiff: bytes) -> int:
+    """By the tags alone, because libtiff prints to the terminal when it meets a cut file."""
+    with warnings.catch_warnings(action="ignore"):
+        warnings.simplefilter("error", UserWarning)  # as Pillow reports a cut tag
+        tags = Image.open(io.BytesIO(tiff), formats=["TIFF"]).getexif()
+        starts = np.ravel(tags.get(ExifTags.Base.StripOffsets, 0))
+        lengths = np.ravel(tags.get(ExifTags.Base.StripByteCounts, 0))
+    return int(starts[-1]) + int(lengths[-1])
 
 
 def format_for(suffix: str) -> str | None:

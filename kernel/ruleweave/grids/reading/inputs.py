@@ -11,13 +11,15 @@ import numpy as np
 from ruleweave.archive import read_arrays
 from ruleweave.errors import InputError, unknown
 from ruleweave.files import read_text
-from ruleweave.grids.reading.cells import Cells, as_cells, stacked
+from ruleweave.grids.reading.cells import IMAGE_AXES, Cells, as_cells, stacked
 from ruleweave.grids.reading.documents import Documents
 from ruleweave.grids.reading.rooms import is_rooms_log, parse_rooms
 from ruleweave.tables.table import Categories, Numbers, Table
 
 Grids = Cells | Documents
 Format = Literal["image", "text", "table", "rooms", "arrays"]
+DRAWING_MARK = "ruleweave patterns"
+_PNG_HEAD_BYTES = 80
 _IMAGES = ".png .gif .bmp .pbm .pgm .ppm .pnm .tif .tiff .jpg .jpeg .webp"
 _FORMATS: dict[str, Format] = {
     **dict.fromkeys(_IMAGES.split(), "image"),
@@ -49,6 +51,19 @@ class Source:
         except InputError as error:
             raise error if error.source else InputError(error.cause, path) from None
 
+    def files(self, path: Path) -> list[Path]:
+        """What `read` opens: a file, or a folder's images, or else its texts."""
+        if not path.is_dir():
+            return [path]
+        files = [
+            each
+            for each in sorted(path.rglob("*"))
+            if not any(part.startswith(".") for part in each.relative_to(path).parts)
+            if each.is_file() and not is_drawing(each)
+        ]
+        pictures = [each for each in files if self._format(each) == "image"]
+        return pictures if 2 * len(pictures) > len(files) else files
+
     def _format(self, path: Path) -> Format | None:
         is_csv = self.shape or self.text
         return self.format or ("table" if is_csv else _FORMATS.get(path.suffix.lower()))
@@ -67,16 +82,11 @@ class Source:
         return Documents((text,)), None
 
     def _folder(self, folder: Path) -> tuple[Grids, list[str]]:
-        found = {path: path.relative_to(folder).parts for path in sorted(folder.rglob("*"))}
-        shown = (path for path, parts in found.items() if not any(p[0] == "." for p in parts))
-        files = [path for path in shown if path.is_file()]
-        pictures = [path for path in files if self._format(path) == "image"]
-        if 2 * len(pictures) > len(files):
-            files = pictures
-        if not files:
+        if not (files := self.files(folder)):
             raise InputError("the folder holds no images or texts")
-        classes = [found[path][0] if len(found[path]) > 1 else "" for path in files]
-        if files is pictures:
+        places = (path.relative_to(folder).parts for path in files)
+        classes = [parts[0] if len(parts) > 1 else "" for parts in places]
+        if all(self._format(path) == "image" for path in files):
             return _images(files), classes
         return Documents(tuple(map(read_text, files))), classes
 
@@ -114,11 +124,15 @@ class Source:
 
 
 def as_grids(data: Any, axes: Sequence[str] | None = None) -> Any:
-    """Grids from a Path, a text, texts, an array or named arrays. A DataFrame stays a table."""
+    """Grids from a Path, an image, texts, an array or named arrays. A DataFrame stays a table."""
     if isinstance(data, os.PathLike):
         return Source(axes=tuple(axes or ())).read(Path(data))[0]
     if isinstance(data, Grids | Table) or hasattr(data, "columns") or hasattr(data, "cells"):
         return data
+    if hasattr(data, "getbands"):  # a Pillow image
+        from ruleweave.grids.reading.images import pixels_of
+
+        data = pixels_of(data)
     if isinstance(data, str):
         if names_a_file(data) and Path(data).suffix:
             raise InputError(f"a string is taken as text; to read the file, pass Path({data!r})")
@@ -129,6 +143,17 @@ def as_grids(data: Any, axes: Sequence[str] | None = None) -> Any:
     return as_cells(data, axes)
 
 
+def is_drawing(path: Path) -> bool:
+    """Whether a file is a picture of patterns that we drew, and so neither input nor the user's."""
+    if path.suffix != ".png" or not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            return DRAWING_MARK.encode() in file.read(_PNG_HEAD_BYTES)
+    except OSError:
+        return False
+
+
 def names_a_file(text: str) -> bool:
     """Whether a string, of any length and content, is the path of a file."""
     return os.path.isfile(text)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
@@ -137,7 +162,7 @@ def names_a_file(text: str) -> bool:
 def _images(paths: Sequence[Path]) -> Cells:
     from ruleweave.grids.reading.images import read_image
 
-    return as_cells(stacked([read_image(path) for path in paths]))
+    return Cells({"pixel": stacked([read_image(path) for path in paths])}, IMAGE_AXES)
 
 
 def _texts(column: Numbers | Categories) -> list[str]:
