@@ -149,11 +149,15 @@ def test_many_levels_that_act_alike_share_a_line():
 
 
 def test_rules_go_first_only_if_they_are_much_shorter(monkeypatch):
-    x = np.random.default_rng(0).normal(size=(10, 3000))
-    examples = examples_of({f"x{i}": each for i, each in enumerate(x)}, (x**2).sum(axis=0) > 9.3)
-    chosen = fit(examples)
+    random = np.random.default_rng(0)
+    x = random.choice(["a", "b", "c"], (6, 800))
+    codes = ((x[0] == x[1]) | (x[4] == "a")) ^ (random.random(800) < 0.04)
+    examples = examples_of({f"x{i}": each for i, each in enumerate(x)}, codes)
+    chosen = fit(examples).causes
+    monkeypatch.setattr(learning, "SHORTER", 1.0)
+    assert chosen != fit(examples).causes
     monkeypatch.setattr(learning, "CLEAN", 0.0)
-    assert chosen.causes == fit(examples).causes
+    assert chosen == fit(examples).causes
 
 
 def test_noise_gets_no_rules_and_no_confidence():
