@@ -147,7 +147,9 @@ def pomdps(seeds: int) -> Iterator[Row]:
             learner = Run(machine, BELIEF, max_steps=50_000, seed=seed).finish().agent
             learner.agent.learning = False
             for trial in range(1000):
-                history = Run(machine, learner, max_steps=150, seed=trial).finish().history
+                history = (
+                    Run(machine, learner, max_steps=150, seed=1000 * seed + trial).finish().history
+                )
                 returns.append(history["reward"] @ machine.discount ** np.arange(150))
         error = np.std(returns) / np.sqrt(len(returns)) / optimal
         yield [f"{name}, of the optimal", "90%", f"{np.mean(returns) / optimal:.0%} ± {error:.0%}"]

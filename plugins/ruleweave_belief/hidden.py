@@ -68,8 +68,10 @@ class Hidden:
     def chances(self, weights: Weights, action: int) -> dict[Effect, float]:
         """What the model expects of an action."""
         ahead, mass = self.ahead(weights, action), max(float(weights.sum()), 1e-30)
-        shown = {each: float(self.shows[s] @ ahead) / mass for s, each in self.effects().items()}
-        return {**shown, **{end: self.ending(weights, action, end) for end in (GOAL, FAILURE)}}
+        chances: dict[Effect, float] = {e: self.ending(weights, action, e) for e in (GOAL, FAILURE)}
+        for sign, readings in self.effects().items():
+            chances[readings] = float(self.shows[sign] @ ahead) / mass
+        return chances
 
     def stated_reward(self, reward: float) -> float | None:
         """A reward as a rule states it: not at all, if there never were any."""

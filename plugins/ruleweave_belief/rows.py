@@ -173,7 +173,7 @@ def smaller(first: Row, second: Row) -> Row:
 
 @_lowered(_ROW, lambda b, x, y, yes, no: b.select(b.fcmp_ordered(">", x, y), yes, no))
 def where_above(first: Row, second: Row, yes: Row, no: Row) -> Row:
-    return np.where(first > second, yes, no).astype(np.float32)
+    return np.asarray(np.where(first > second, yes, no), np.float32)
 
 
 @_lowered(types.float32, lambda builder, values: _fold(builder, values, _add))

@@ -58,6 +58,8 @@ def try_split(core: Record, actions: Records, rng: Generator) -> None:
         return
     # A reward may hang on what happened several steps before, which no one split can show.
     is_free = plays_for_rewards(core) and slots_in_use(core) < FREE_SLOTS
+    for sensor in range(core.sensors):  # with noise, slots split for no reason would fit the noise
+        is_free &= core.error[sensor] < 0.05
     evidence = 1e9 if is_free and source != target else 0.0
     for step in range(core.steps - 2, -1, -1):
         is_alike = core.slot[step] == source and core.action[step] == action
