@@ -16,8 +16,8 @@ from ruleweave.tables.table import Table
 from ruleweave_conjunctions.columns import code_table
 from ruleweave_conjunctions.learning import learn
 from ruleweave_conjunctions.terms import terms
-from ruleweave_toolkit.classes import class_effects, seen_classes
-from ruleweave_toolkit.regression import one_thread
+from ruleweave_toolkit.logistic.classes import class_effects, seen_classes
+from ruleweave_toolkit.logistic.regression import one_thread
 
 
 @attrs.frozen(eq=False)

@@ -12,9 +12,9 @@ from ruleweave_conjunctions.rules import Language, Rule, covers
 from ruleweave_conjunctions.search import Search
 from ruleweave_conjunctions.shapes import Base
 from ruleweave_conjunctions.splits import Splitter
-from ruleweave_toolkit.priors import Prior
-from ruleweave_toolkit.regression import Regression
-from ruleweave_toolkit.stepwise import Candidates, drop_cost, drop_feature
+from ruleweave_toolkit.logistic.priors import Prior
+from ruleweave_toolkit.logistic.regression import Regression
+from ruleweave_toolkit.logistic.stepwise import Candidates, drop_cost, drop_feature
 
 ROUNDS = 10
 # The search also starts from this many pairs, which are scored on so many rows times features.

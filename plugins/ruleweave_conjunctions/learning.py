@@ -10,10 +10,10 @@ from ruleweave_conjunctions.growth import Growth
 from ruleweave_conjunctions.rules import Language, Rule, covers
 from ruleweave_conjunctions.shapes import Base, base_of
 from ruleweave_conjunctions.sharing import share_pairs
-from ruleweave_toolkit.confidence import embolden
-from ruleweave_toolkit.design import KEPT_CELLS
-from ruleweave_toolkit.priors import Family
-from ruleweave_toolkit.regression import Logit, Regression
+from ruleweave_toolkit.logistic.confidence import embolden
+from ruleweave_toolkit.logistic.design import KEPT_CELLS
+from ruleweave_toolkit.logistic.priors import Family
+from ruleweave_toolkit.logistic.regression import Logit, Regression
 
 # Rules that mend a fit are many and weak, and were picked for looking strong, so they are shrunk
 # hard. Rules that cover a class are few and nearly exact.

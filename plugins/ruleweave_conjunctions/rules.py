@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ruleweave.compiled import jit
 from ruleweave_conjunctions.columns import CODES, Codes, Scale
-from ruleweave_toolkit.design import Covers
+from ruleweave_toolkit.logistic.design import Covers
 
 Test = tuple[int, int]
 """A column and a set of its bins."""

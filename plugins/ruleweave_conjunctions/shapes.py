@@ -10,8 +10,8 @@ from ruleweave.compiled import Float32Matrix, FloatMatrix, Floats, jit
 from ruleweave_conjunctions.columns import CODES, Coded, Codes, Scale
 from ruleweave_conjunctions.rules import Test, covers, members
 from ruleweave_toolkit.bins import quantile_gaps
-from ruleweave_toolkit.design import Design, Rows, widest
-from ruleweave_toolkit.priors import Family, Prior
+from ruleweave_toolkit.logistic.design import Design, Rows, widest
+from ruleweave_toolkit.logistic.priors import Family, Prior
 
 LEVELS, SLOPE, CURVE, PRODUCT = range(4)
 FAMILIES = [

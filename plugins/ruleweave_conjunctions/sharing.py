@@ -12,8 +12,8 @@ from ruleweave_conjunctions.growth import Growth
 from ruleweave_conjunctions.pairs import Pairs
 from ruleweave_conjunctions.rules import Test
 from ruleweave_conjunctions.shapes import Base, product_of
-from ruleweave_toolkit.confidence import left_out_loss
-from ruleweave_toolkit.regression import Logit, Regression
+from ruleweave_toolkit.logistic.confidence import left_out_loss
+from ruleweave_toolkit.logistic.regression import Logit, Regression
 
 MOST_PAIRS = 400
 MOST_WEIGHTS = 6000

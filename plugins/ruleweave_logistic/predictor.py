@@ -9,11 +9,11 @@ from ruleweave.errors import InputError
 from ruleweave.grids.bits import Bits
 from ruleweave.tables.contracts import Effects, State
 from ruleweave.tables.labels import Labels
-from ruleweave_toolkit.classes import class_effects, seen_classes
-from ruleweave_toolkit.confidence import embolden
-from ruleweave_toolkit.design import BLOCK_CELLS, Design, Rows, widest
-from ruleweave_toolkit.priors import Family, Prior
-from ruleweave_toolkit.regression import Regression, one_thread
+from ruleweave_toolkit.logistic.classes import class_effects, seen_classes
+from ruleweave_toolkit.logistic.confidence import embolden
+from ruleweave_toolkit.logistic.design import BLOCK_CELLS, Design, Rows, widest
+from ruleweave_toolkit.logistic.priors import Family, Prior
+from ruleweave_toolkit.logistic.regression import Regression, one_thread
 
 FAMILY = Family(variance=0.3, ties=4)
 PRIOR_UPDATES = 4

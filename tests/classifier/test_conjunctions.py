@@ -19,7 +19,7 @@ from ruleweave_conjunctions import learning
 from ruleweave_conjunctions.columns import code_table
 from ruleweave_conjunctions.encoder import Conjunctions
 from ruleweave_conjunctions.rules import covers
-from ruleweave_toolkit import design
+from ruleweave_toolkit.logistic import design
 
 LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.compiled import Floats
-from ruleweave_toolkit.regression import INTERCEPT_PRECISION, Logit
+from ruleweave_toolkit.logistic.regression import INTERCEPT_PRECISION, Logit
 
 
 @attrs.frozen

@@ -17,7 +17,14 @@ from threadpoolctl import ThreadpoolController
 
 from ruleweave.compiled import Float32Matrix, FloatMatrix, Floats
 from ruleweave.tables.labels import Labels
-from ruleweave_toolkit.design import BLOCK_ROWS, Covers, Design, add_scores, add_totals, gram
+from ruleweave_toolkit.logistic.design import (
+    BLOCK_ROWS,
+    Covers,
+    Design,
+    add_scores,
+    add_totals,
+    gram,
+)
 
 INTERCEPT_PRECISION = 0.01
 # Rows with a residual under SMALL_RESIDUAL are sampled, in proportion to it, and weighted up.

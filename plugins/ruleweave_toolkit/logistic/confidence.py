@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.compiled import FloatMatrix, Floats
-from ruleweave_toolkit.regression import Logit, Regression
+from ruleweave_toolkit.logistic.regression import Logit, Regression
 
 JUDGED_ROWS = 2000
 # With more nats of loss than this for each weight that the data settles, the mode is good as it is.

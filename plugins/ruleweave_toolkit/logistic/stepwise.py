@@ -4,8 +4,8 @@ import attrs
 import numpy as np
 
 from ruleweave.compiled import Floats
-from ruleweave_toolkit.design import Covers
-from ruleweave_toolkit.regression import Regression
+from ruleweave_toolkit.logistic.design import Covers
+from ruleweave_toolkit.logistic.regression import Regression
 
 
 class Candidates:

@@ -1,0 +1,1 @@
+"""The logistic solver, which the default encoder and predictor share."""
