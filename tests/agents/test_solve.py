@@ -137,6 +137,17 @@ def test_a_run_that_never_reaches_its_goal_fails(cli):
     assert "stuck since step 0" in result.stderr and "held 0 of 99 times" in result.stderr
 
 
+def test_by_default_a_run_gives_up_long_after_its_last_goal():
+    [result] = solve(
+        "knowledge:upload.dot:goal_output=ready:reset=false", "aro", goals=10**6, rules="QUIT -> G"
+    )
+    assert len(result.history) == sum(result.steps) + 100_000
+
+
+def test_no_reset_is_accepted_where_there_is_none(cli):
+    assert cli("solve", "random:10x2", *ARO, "--no-reset").exit_code == 0
+
+
 def test_saving_and_resuming(cli):
     words = ("solve", "random:30x3", "--goals", 200, "--json")
     first = cli(*words, *ARO, "--save-agent", "a", "--save-rules", "r")

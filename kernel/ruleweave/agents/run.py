@@ -26,11 +26,9 @@ from ruleweave.rules.tally import Tally, tally
 SLICE_SECONDS = 0.05  # how long the loop runs between looks at signals, progress and files
 MAX_SLICE = 8192  # steps; short enough that a sudden change of pace still lets Ctrl-C in
 MAX_STEPS = 100_000_000
-
-
-def default_budget(goals: int) -> int:
-    """The steps that a run may take if the user does not say."""
-    return min(max(100_000, 1000 * goals), MAX_STEPS)
+# If the user gives no budget, a run ends at whichever of these comes first.
+PATIENCE = 100_000  # steps in a row without a goal
+STEPS_A_GOAL = 1000  # times the goals asked for, if that is more than PATIENCE
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -111,7 +109,8 @@ class Run:
         if rules is not None:
             agent.advise(rules)
         self.environment, self.driver, self.goals = environment, agent, goals
-        self.budget = max_steps or default_budget(goals if environment.has_goal else 0)
+        self._allowance = max_steps or min(max(PATIENCE, STEPS_A_GOAL * goals), MAX_STEPS)
+        self._patience, self._last_goal = max_steps or PATIENCE, 0
         self.steps_taken = self.goals_reached = 0
         self.trace: Callable[[int, int], None] | None = None
         """If set, it is called with each observation and action, before the action is taken."""
@@ -123,6 +122,11 @@ class Run:
         self._last: Any = (0, 0, CUT, 0.0)
         self._size = 256 if self._compiles else 1
         self._seconds = cpu_seconds() - started
+
+    @property
+    def budget(self) -> int:
+        """The step at which the run ends, unless a goal extends it."""
+        return min(self._allowance, self._last_goal + self._patience)
 
     @property
     def is_over(self) -> bool:
@@ -173,8 +177,10 @@ class Run:
         if len(taken):
             self._slices.append(taken)
             self._last = taken[-1]
+            if len(goals := np.flatnonzero(taken["outcome"] == GOAL)):
+                self._last_goal = self.steps_taken + int(goals[-1]) + 1
             self.steps_taken += len(taken)
-            self.goals_reached += int(np.count_nonzero(taken["outcome"] == GOAL))
+            self.goals_reached += len(goals)
             if self._compiles:
                 self.driver.in_trip = bool(self._last["outcome"] >= 0)
 

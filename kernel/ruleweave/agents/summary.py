@@ -73,7 +73,7 @@ def _chart(means: dict[str, float | None]) -> list[str]:
     known = {name: mean for name, mean in means.items() if mean is not None}
     longest = max((mean for mean in known.values() if math.isfinite(mean)), default=1.0)
     return [
-        f"  {name:<16}{mean:>9,.1f} steps  {'#' * math.ceil(BAR_WIDTH * mean / longest)}"
+        f"  {name:<16}{mean:>9,.1f} steps  {'#' * math.ceil(mean / longest * BAR_WIDTH)}"
         if math.isfinite(mean)
         else f"  {name:<16}may never arrive"
         for name, mean in known.items()

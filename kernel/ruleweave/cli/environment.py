@@ -44,12 +44,15 @@ def environment_values(
 ) -> dict[str, Any]:
     """A config's values, with the flags put into "environment" and "observe"."""
     from ruleweave.config import override
-    from ruleweave.options import as_table
+    from ruleweave.options import as_table, options_of
+    from ruleweave.registry import installed
 
     environment = as_table("environment", values["environment"])
     flags = {"goal_output": goal_output, "goal_state": goal_state}
     environment |= {key: given for key, given in flags.items() if given}
-    environment |= {"reset": False} if no_reset else {}
+    if no_reset:  # an environment without this option has no reset anyway
+        options = options_of(installed().find("environment", environment["name"]).load())
+        environment |= {"reset": False} if "reset" in options else {}
     values = {**values, "environment": environment}
     if observe is not None:
         values["observe"] = observe

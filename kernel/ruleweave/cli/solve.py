@@ -17,7 +17,12 @@ from ruleweave.cli.environment import environment_flags, environment_values
 @click.option("--rules", metavar="FILE", help="An expert's rules.")
 @click.option("--watch", is_flag=True, help="Reload the rule file whenever it is saved.")
 @click.option("--goals", type=int, metavar="N", help="How many goals to reach [default: 1000].")
-@click.option("--max-steps", type=int, metavar="N", help="The budget [default: 1000 a goal].")
+@click.option(
+    "--max-steps",
+    type=int,
+    metavar="N",
+    help="The budget [default: 1000 a goal, or 100,000 with none].",
+)
 @click.option("--seed", type=int, metavar="S", help="[default: 0]")
 @click.option("--resume", type=Path, metavar="FILE", help="Go on with a saved agent.")
 @click.option("--save-rules", type=Path, metavar="FILE", help="Write what the agent knows.")
