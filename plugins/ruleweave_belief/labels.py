@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from ruleweave_belief.memory import NOISE, UNSEEN, Record
 from ruleweave_belief.rows import SLOTS, filled, inner, larger, put, row, total, where_above
-from ruleweave_belief.sampler import base
+from ruleweave_belief.sampler import base, slots_in_use
 
 ERROR, ERROR_TRIALS = 0.1, 5.0  # the prior on a sensor's error rate, and its weight
 START_SPREAD, SPREAD_TRIALS = 150.0, 50.0
@@ -77,12 +77,17 @@ def relabel(core: Record, rng: Generator) -> None:
     surest = 0
     for sensor in range(core.sensors):
         surest = sensor if core.error[sensor] < core.error[surest] else surest
+    core.was_crowded |= slots_in_use(core) > 0.6 * SLOTS
     core.is_blurred, offset = False, int(rng.random() * core.symbols)
     for sensor in range(core.sensors):
         seen = _tally(core, sensor)
         errors = seen - _draw_labels(core, sensor, seen, offset, rng)
         error = (errors + ERROR * ERROR_TRIALS) / (seen + ERROR_TRIALS)
-        core.error[sensor] = min(max(error, 1e-5), 0.5 if sensor == surest else 0.95)
+        most = 0.5 if sensor == surest else 0.95
+        # Every new value would pass for an error, so many values count as exact while slots last.
+        if core.values[sensor] > MANY_VALUES and not core.was_crowded:
+            most = 0.002
+        core.error[sensor] = min(max(error, 1e-5), most)
         _emit(core, sensor, seen)
 
 

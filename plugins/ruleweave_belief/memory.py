@@ -101,6 +101,7 @@ CORE = record(
     error=("f8", (SENSORS,)),  # the chance that a sensor shows a random value instead
     emission=_rows(SYMBOLS),
     pinned="i8",  # the end of the PINNED steps that keep their slots, or 0
+    was_crowded="i8",  # whether most slots have ever been in use
     is_blurred="i8",  # whether a sensor of many values is noisy
     cursor="i8",  # the next step to resample
     # The rest of the model. A sign is a set of symbols that differ only in useless sensors.

@@ -58,6 +58,7 @@ def _hope(core: Record, doubt: Row) -> Row:
     ripe = room(core) ** 2 * age / (1 + age) / (1 + (age / 5) ** 2) * (1 - core.is_blurred)
     visible *= 1 - core.is_blurred
     least = 0.03 / max(core.moves, 3)
+    ripe *= (3 / max(core.moves, 3)) ** 3  # with many actions, most are not needed
     optimism = 3 * least + 0.27 * ripe + 0.5 * visible**2
     hope = doubt * (doubt * optimism + least + 0.04 * ripe)
     return hope if core.learning and not core.scouting else filled(0.0)

@@ -107,3 +107,15 @@ def test_counts_match_the_history_after_old_steps_are_forgotten():
 def test_too_many_actions_are_refused():
     with pytest.raises(InputError, match="at most 256 actions"):
         make_agent(actions=range(257))
+
+
+def test_many_exact_values_are_not_taken_for_noise():
+    """A corridor of numbered cells, in which every step costs."""
+    agent, cell, trips = make_agent(actions=[-1, 1]), 0, [0]
+    for _ in range(3000):
+        cell = max(cell + agent.act(cell, -1.0), 0)
+        trips[-1] += 1
+        if cell == 30:
+            agent.goal(-1.0)
+            cell, trips = 0, [*trips, 0]
+    assert trips[-6:-1] == [30] * 5

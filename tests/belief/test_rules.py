@@ -54,7 +54,7 @@ def test_false_weighted_rules_are_given_up():
     run.driver.advise(false)
     misled = run.finish()
     assert sum(misled.steps) < 1.25 * sum(plain.steps)
-    failed = {tally.rule for tally in misled.tallies if tally.matched > 2}
+    failed = {tally.rule for tally in misled.tallies if tally.matched >= 2}
     assert failed and not failed & set(misled.agent.rules())
 
 
