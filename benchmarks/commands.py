@@ -174,5 +174,5 @@ if __name__ == "__main__":
             )
     print(SIZES, end="\n\n")
     usual, large = columns
-    rows = [[n, f"{s:.2f}", f"{large[n]:.2f}", f"{large[n] / s:.1f}"] for n, s in usual.items()]
+    rows = [[n, f"{s:.2g}", f"{large[n]:.2g}", f"{large[n] / s:.1f}"] for n, s in usual.items()]
     print_table(["Entry", "Usual, CPU s", "Ten times, CPU s", "Ratio"], rows)
