@@ -6,9 +6,9 @@ from ruleweave.agents.observations import CUT, FAILURE
 from ruleweave.compiled import jit
 from ruleweave_belief import scout
 from ruleweave_belief.lookahead import Advised, kind_of, model_chance, search
-from ruleweave_belief.memory import ADVISED, PLANNED
+from ruleweave_belief.memory import ADVISED, PLANNED, RANDOM
 from ruleweave_belief.rows import blend, inner, larger, put, row
-from ruleweave_belief.steps import choose, finish, perceive, take
+from ruleweave_belief.steps import choose, finish, is_overdue, perceive, take
 from ruleweave_toolkit.counted.expert import NONE, TRIP_START
 
 FIRST_EVIDENCE = 2.0  # log odds for a weighted rule set, before it is tested
@@ -54,6 +54,14 @@ def _is_barred(advised: Advised, action: int) -> bool:
 
 
 @inner
+def _is_test(advised: Advised, action: int) -> bool:
+    """Whether to risk a barred action; else a false weighted rule could hide the goal for good."""
+    expert, core = advised.expert, advised.mind.core[0]
+    is_lost = core.learning and core.reason == RANDOM and is_overdue(core)
+    return bool(is_lost and expert.weight[expert.speaker[advised.state, action]] > 0)
+
+
+@inner
 def _revalue(advised: Advised) -> int:
     """Set each move's worth by the search, and return the best action."""
     core, actions, chosen = advised.mind.core[0], advised.mind.actions, 0
@@ -88,7 +96,7 @@ def act(advised: Advised, observation: int, reward: float) -> int:
             return take(core, planned)
     for _ in range(len(mind.actions)):
         action = choose(core, mind.actions, planned, mind.rng)
-        if not _is_barred(advised, action):
+        if not _is_barred(advised, action) or _is_test(advised, action):
             return take(core, action)
         if core.scouting:
             scout.note(core, mind.actions, action, scout.BARRED)

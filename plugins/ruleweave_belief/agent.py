@@ -127,7 +127,7 @@ def _new_core(interface: Interface) -> Records:
     core.learning = core.must_think = core.nodes = 1
     core.user_discount = min(DISCOUNT if interface.discount is None else interface.discount, 0.99)
     core.start_spread = START_SPREAD
-    core.error[:] = 0.1
+    core.error[:], core.mildest_reward = 0.1, 1e30
     core.emission[UNSEEN] = core.start[:] = 1.0
     quantiles = (np.random.default_rng(0).permutation(NOISE) + 0.5) / NOISE
     core.noise[:] = np.resize(-1 / np.log(quantiles), NOISE + SLOTS)

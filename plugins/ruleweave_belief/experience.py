@@ -10,6 +10,7 @@ from ruleweave_belief.thought import MAX_INTERVAL
 
 SHOCK = 0.1  # an outcome that was held less likely than this
 ALARM = 10.0  # the log odds at which a change is believed
+WELCOMES = 1024  # over the number of actions: the first symbols, which each set off a thought
 
 
 def set_learning(core: Record, learning: bool) -> None:
@@ -39,6 +40,8 @@ def _close_step(core: Record, ending: int, reward: float) -> None:
     step, reward = core.steps - 1, min(max(reward, -1e30), 1e30)
     core.action[step], core.ending[step] = core.last_action, ending
     core.reward[step], core.payoff[step] = reward, payoff_of(core, reward)
+    if abs(reward) < abs(core.mildest_reward):
+        core.mildest_reward = reward
     core.least_reward = min(core.least_reward, reward)
     core.most_reward = max(core.most_reward, reward)
 
@@ -93,7 +96,7 @@ def remember(core: Record, actions: Records, symbol: int, reward: float) -> None
     if symbol != UNSEEN and not core.is_known[symbol]:
         core.is_known[symbol], core.known[core.symbols] = True, symbol
         core.symbols += 1
-        core.must_think |= core.symbols < SLOTS
+        core.must_think |= core.symbols < min(SLOTS, WELCOMES // len(actions))
     if core.steps == WINDOW:
         _forget(core, actions, WINDOW // 8)
     if core.is_recorded:

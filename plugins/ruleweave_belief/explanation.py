@@ -25,7 +25,8 @@ def explanation(hidden: Hidden, advised: list[Rule]) -> str:
         return "tries for a shorter route" if core.route else "heads for an untried move"
     worth = float(hidden.actions["worth"][action])
     if core.goals == 0 and core.least_reward < core.most_reward:
-        expected = f"expects a return of {worth / core.reward_scale:.3g}"
+        steady = core.baseline / (1 - core.discount)
+        expected = f"expects a return of {worth / core.reward_scale + steady:.3g}"
     else:
         steps = 1 + math.log(min(max(worth, 1e-9), 1.0)) / math.log(core.discount)
         expected = f"expects {steps:.1f} steps"

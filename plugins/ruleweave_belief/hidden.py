@@ -43,6 +43,8 @@ class Hidden:
 
     def pattern(self, symbol: int) -> Readings | None:
         """A symbol's readings without the useless sensors; None if that leaves nothing to say."""
+        if self._is_lumped(symbol):
+            return None
         readings = self.symbols.readings(symbol)
         if not readings and symbol != UNSEEN and self.useful:
             return ()
@@ -51,7 +53,8 @@ class Hidden:
     def effects(self) -> dict[int, Readings]:
         """The signs that a rule can have as its effect, which must give every sensor a value."""
         is_whole = self.useful and self.useful == set(self.symbols.sensors)
-        return {sign: each or () for sign, each in enumerate(self.signs)} if is_whole else {}
+        symbols = enumerate(self.core.sign_symbol[: len(self.signs) if is_whole else 0])
+        return {sign: self.signs[sign] or () for sign, each in symbols if not self._is_lumped(each)}
 
     def visits(self) -> Weights:
         """The remembered steps in each slot."""
@@ -91,3 +94,7 @@ class Hidden:
 
     def mean(self, weights: Weights, values: Weights) -> float:
         return float(weights @ values) / max(float(weights.sum()), 1e-30)
+
+    def _is_lumped(self, symbol: int) -> bool:
+        """Whether naming a symbol's first observation would claim what was seen of others."""
+        return not self.useful.isdisjoint(self.symbols.lumped(symbol))

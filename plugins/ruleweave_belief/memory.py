@@ -110,6 +110,7 @@ CORE = record(
     shows=_rows(SLOTS),
     sign_symbol=("i2", (SLOTS,)),
     discount="f8",
+    baseline="f8",  # the reward that counts as 0
     reward_scale="f8",
     # A plan is a first action, and the value in each slot of going on as planned.
     plan=_rows(PAGES * SLOTS),
@@ -145,6 +146,7 @@ CORE = record(
     reason="i8",  # for the last action
     least_reward="f8",
     most_reward="f8",
+    mildest_reward="f8",  # the one nearest to 0 that was received
     shock_rate="f8",  # the usual share of outcomes that the model all but ruled out
     alarm="f8",  # the log odds that they have become more frequent
     calm="i8",  # the last step with no such sign

@@ -16,6 +16,24 @@ def plays_for_rewards(core: Record) -> bool:
 
 
 @inner
+def only_pays_for_steps(core: Record) -> bool:
+    """Whether every step had the same cost, which says no more than that a trip should be short."""
+    return bool(core.mildest_reward == core.least_reward < 0 == core.most_reward)
+
+
+@inner
+def scale_rewards(core: Record) -> None:
+    """Rewards that all lie so far from 0 that they would look alike count from the least."""
+    least, mildest = core.least_reward, abs(core.mildest_reward)
+    span, core.baseline = max(core.most_reward, -least), 0.0
+    has_one_sign = least == 0 or core.most_reward == 0
+    if plays_for_rewards(core) and has_one_sign and mildest < span <= 2 * mildest:
+        span, core.baseline = span - mildest, least if least < 0 else mildest
+    core.discount = core.user_discount if plays_for_rewards(core) else GOAL_DISCOUNT
+    core.reward_scale = (1 - core.discount) / max(span, 1e-30)
+
+
+@inner
 def clear(actions: Records) -> None:
     for index in range(len(actions)):
         action = actions[index]
@@ -38,7 +56,7 @@ def gather(core: Record, actions: Records, share: float) -> None:
             action.backward[core.slot[step + 1], slot] += weight
         elif ending != CUT:
             action.ending[~ending, slot] += weight
-        action.reward[slot] += weight * core.reward[step]
+        action.reward[slot] += weight * (core.reward[step] - core.baseline * (ending != CUT))
 
 
 @inner
@@ -61,7 +79,8 @@ def _hope(core: Record, doubt: Row) -> Row:
     ripe *= (3 / max(core.moves, 3)) ** 3  # with many actions, most are not needed
     optimism = 3 * least + 0.27 * ripe + 0.5 * visible**2
     hope = doubt * (doubt * optimism + least + 0.04 * ripe)
-    return hope if core.learning and not core.scouting else filled(0.0)
+    explores = core.learning and (not core.scouting or plays_for_rewards(core))
+    return hope if explores else filled(0.0)
 
 
 @inner
@@ -78,7 +97,11 @@ def _normalise_move(core: Record, action: Record) -> None:
     put(row(action.reward) / (tries + 1e-3), action.reward)
     # Values are scaled so that a goal, or the greatest reward for ever, is worth 1.
     gain, jackpot = row(action.reward) * core.reward_scale, 1.0
-    if plays_for_rewards(core):
+    if core.baseline:  # a trip that ends loses the baseline of all later steps
+        lost = core.baseline * core.reward_scale * core.discount / (1 - core.discount)
+        gain = gain - row(action.ending, ~FAILURE) * lost
+        put(row(action.reward) + core.baseline, action.reward)
+    elif plays_for_rewards(core):
         jackpot = core.most_reward * core.reward_scale / (1 - core.discount)
     else:  # only penalties count, or it would pay to put the goal off
         gain = smaller(gain, 0.0) + row(action.ending, ~GOAL)
@@ -100,11 +123,11 @@ def normalise(core: Record, actions: Records) -> None:
             anywhere = anywhere + row(actions[index].tries)
     start = row(core.starts) + anywhere * (core.start_spread / total(anywhere))
     put(start * (1 / total(start)), core.start)
-    core.discount = core.user_discount if plays_for_rewards(core) else GOAL_DISCOUNT
-    core.reward_scale = (1 - core.discount) / max(core.most_reward, -core.least_reward, 1e-30)
     for index in range(core.moves):
         _normalise_move(core, actions[index])
     for index in range(core.moves, len(actions)):  # the reset
+        # If it were free where steps cost, the best plan would be to reset for ever.
+        put((core.least_reward - core.baseline) * core.reward_scale, actions[index].gain)
         for slot in range(SLOTS):
             put(row(core.start), actions[index].forward, slot)
             put(core.start[slot], actions[index].backward, slot)

@@ -18,7 +18,7 @@ from ruleweave_belief.memory import (
     Record,
     Records,
 )
-from ruleweave_belief.model import observe, plays_for_rewards
+from ruleweave_belief.model import observe, only_pays_for_steps, plays_for_rewards
 from ruleweave_belief.planner import back_up
 from ruleweave_belief.rows import inner, row
 from ruleweave_belief.thought import is_due, think
@@ -52,10 +52,15 @@ def perceive(mind: Mind, observation: int, reward: float) -> int:
 
 
 @inner
+def is_overdue(core: Record) -> bool:
+    return bool((core.lived - core.last_goal) * (core.goals + 1) > 10 * core.last_goal + 500)
+
+
+@inner
 def choose(core: Record, actions: Records, planned: int, rng: Generator) -> int:
     """The scout's action, or now and then a random one, or else the planned one."""
-    chance = LOST * ((core.lived - core.last_goal) * (core.goals + 1) > 10 * core.last_goal + 500)
-    if plays_for_rewards(core):
+    chance = LOST * is_overdue(core)
+    if plays_for_rewards(core) and not (core.scouting and only_pays_for_steps(core)):
         chance = core.learning * RESTLESS / (core.lived + 2 * RESTLESS)
     elif core.scouting:
         core.reason, proposed = SCOUTED, scout.propose(core, actions, rng)

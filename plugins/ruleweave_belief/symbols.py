@@ -31,6 +31,11 @@ class Symbols:
         """The first observation that had a symbol."""
         return () if symbol <= EMPTY else self._observations[self._core.observation[symbol]]
 
+    def lumped(self, symbol: int) -> set[str]:
+        """The sensors whose reading in a symbol stands for many values."""
+        values = zip(self.sensors, self._core["reading"][symbol].tolist(), strict=False)
+        return {sensor for sensor, value in values if value == _OTHER}
+
     def _number(self, code: int) -> int:
         core, readings = self._core, self._observations[code]
         values = {s: self._value(s, value) for s, value in readings if self._has_room_for(s)}

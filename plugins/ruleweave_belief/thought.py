@@ -4,7 +4,7 @@ from numpy.random import Generator
 
 from ruleweave_belief.labels import refit_start, relabel
 from ruleweave_belief.memory import Record, Records
-from ruleweave_belief.model import clear, gather, group_symbols, normalise, observe
+from ruleweave_belief.model import clear, gather, group_symbols, normalise, observe, scale_rewards
 from ruleweave_belief.planner import cap_plans, rehearse
 from ruleweave_belief.rows import inner, row, total
 from ruleweave_belief.sampler import begins_trip, resample
@@ -13,6 +13,7 @@ from ruleweave_belief.splits import try_split
 MAX_INTERVAL = 256  # steps between thoughts
 EFFORT, MAX_EFFORT = 3500.0, 600.0  # steps resampled for each new one; see `_effort`
 MAX_SWEEPS = 100
+MAX_BRANCHES = 300_000  # actions times signs, over the backups of one thought
 SPLITS = 6
 LOOK_BACK = 64  # the steps of the present trip from which the belief is found
 
@@ -62,6 +63,7 @@ def think(core: Record, actions: Records, rng: Generator) -> None:
     core.pinned *= core.goals < 10
     for _ in range(SPLITS if core.steps > 200 else 0):
         try_split(core, actions, rng)
+    scale_rewards(core)
     _sample(core, actions, rng)
     group_symbols(core)
     normalise(core, actions)
@@ -72,5 +74,6 @@ def think(core: Record, actions: Records, rng: Generator) -> None:
         action = core.action[step - 1] if step > first else -1
         observe(core, actions, action, core.payoff[step - 1], core.symbol[step])
     cap_plans(core, actions)
-    rehearse(core, actions, 30 + 3 * core.fresh, rng)
+    affordable = MAX_BRANCHES // (len(actions) * core.signs)
+    rehearse(core, actions, min(30 + 3 * core.fresh, affordable), rng)
     core.fresh = core.must_think = 0
