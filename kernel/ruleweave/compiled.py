@@ -126,6 +126,8 @@ def struct(cls: type[T]) -> type[T]:
     """
     if DISABLED:
         return attrs.define(cls, eq=False)
+    if cls.__module__ == "__main__":
+        raise TypeError(f"numba must import {cls.__name__} by name; define it in a module")
     hints = get_type_hints(cls, include_extras=True)
     where = {"__module__": cls.__module__, "__doc__": cls.__doc__}
     kind = type(cls.__name__, (StructType,), where)

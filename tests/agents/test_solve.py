@@ -15,6 +15,7 @@ from ruleweave.agents.observations import CUT, GOAL
 from ruleweave.agents.run import Run
 from ruleweave.agents.watch import RuleWatcher
 from ruleweave.options import Choice, choose
+from ruleweave.rules.tally import Tally
 
 ARO = ("--agent", "aro")
 
@@ -287,3 +288,9 @@ def test_a_compiled_agent_whose_functions_are_not_compiled_is_told_so():
 
     with pytest.raises(InputError, match="@jit function"):
         solve("random:5x2", Choice("agent", "forgetful", Given(Forgetful())))
+
+
+@pytest.mark.parametrize(("held", "verdict"), [(131, "contradicted"), (400, "")])
+def test_a_light_rule_may_be_off_but_not_far_off(held, verdict):
+    [rule] = parse_rules("c -> 1 : 90% @ weight 4")
+    assert Tally(rule, 546, held).verdict == verdict

@@ -120,7 +120,7 @@ class Run:
         self._is_closed = False
         self._slices = [np.zeros(0, STEP)]
         self._last: Any = (0, 0, CUT, 0.0)
-        self._size = 256 if self._compiles else 1
+        self._size = 4 if self._compiles else 1
         self._seconds = cpu_seconds() - started
 
     @property

@@ -15,6 +15,7 @@ from ruleweave.rules.conflicts import precedence
 from ruleweave.rules.rule import Cause, Episode, Rule, Rules
 
 SURPRISE = math.log(1000)  # counts less likely than this, by Chernoff's bound, contradict a rule
+FAR = 0.5
 
 
 @attrs.frozen
@@ -29,7 +30,7 @@ class Tally:
     def is_contradicted(self) -> bool:
         """Whether the counts rule out the stated probability.
 
-        A weighted rule is itself only a sample of that size, and so is allowed to be further off.
+        A weighted rule is itself only a sample of that size, and so may be further off, up to FAR.
         """
         stated = float(self.rule.probability)
         surprise = sum(
@@ -37,7 +38,7 @@ class Tally:
             for count, share in ((self.held, stated), (self.matched - self.held, 1 - stated))
             if count
         )
-        if self.rule.weight and self.held:
+        if self.rule.weight and self.held and abs(self.held / self.matched - stated) < FAR:
             surprise *= self.rule.weight / (self.rule.weight + self.matched)
         return surprise > SURPRISE
 
