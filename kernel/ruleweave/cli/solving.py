@@ -1,6 +1,7 @@
 """What `ruleweave solve` does around its runs: progress, trace, watching and saving."""
 
 import copy
+import gc
 import itertools
 import sys
 from collections.abc import Callable, Iterator
@@ -60,6 +61,8 @@ class Session:
                 self._check(paths)
                 for ability in [*outputs, *[Explainable] * self.trace]:
                     run.driver.able(ability)
+                if index == 0:
+                    gc.freeze()  # one collection over numba's objects takes as long as ten runs
                 try:
                     # Each run begins with the rules as first read, and so with a watcher of those.
                     self._play(run, copy.copy(watcher))
