@@ -1,4 +1,4 @@
-"""Gymnasium's environments. They need the extra `ruleweave[gym]`."""
+"""Gymnasium's environments. They need the extra `gym`."""
 
 from ruleweave import Offer, hookimpl
 

@@ -35,7 +35,7 @@ class Gym:
 
     def open(self, rng: Generator) -> list[System]:
         if importlib.util.find_spec("gymnasium") is None:
-            raise InputError("Gymnasium is not installed; install ruleweave[gym]")
+            raise InputError("Gymnasium is not installed; pip install gymnasium")
         from ruleweave_gym.system import GymSystem
 
         goal = frozenset(self.goal_output) or self.goal

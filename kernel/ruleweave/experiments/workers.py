@@ -225,5 +225,5 @@ def dask() -> Any:
     try:
         import distributed
     except ImportError:
-        raise InputError("it needs dask: pip install 'ruleweave[dask]'", "cluster") from None
+        raise InputError("it needs dask: pip install distributed", "cluster") from None
     return distributed
