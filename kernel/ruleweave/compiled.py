@@ -34,7 +34,6 @@ Float32s = Annotated[NDArray[np.float32], types.float32[::1]]
 Flags = Annotated[NDArray[np.bool_], types.boolean[::1]]
 Int32Matrix = Annotated[NDArray[np.int32], types.int32[:, ::1]]
 Int64Matrix = Annotated[NDArray[np.int64], types.int64[:, ::1]]
-WordMatrix = Annotated[NDArray[np.uint64], types.uint64[:, ::1]]
 FloatMatrix = Annotated[NDArray[np.float64], types.float64[:, ::1]]
 Float32Matrix = Annotated[NDArray[np.float32], types.float32[:, ::1]]
 
@@ -64,7 +63,7 @@ def jit(function: Any = None, /, allocates: bool = True, **options: Any) -> Any:
     # The qualified name names the cache file. numba alone misses an edit to a callee's file.
     function.__qualname__ += "_" + _fingerprint(function.__module__)
     options = {"nogil": True, "error_model": "numpy", "_nrt": allocates, **options}
-    options |= {} if options["_nrt"] else {"pipeline_class": Uncounted}
+    options |= {} if allocates else {"pipeline_class": Uncounted}
     try:
         compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no cache folder can be written

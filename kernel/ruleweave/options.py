@@ -55,6 +55,13 @@ class Choice:
     name: str
     plugin: Any
 
+    @property
+    def paths(self) -> list[Path]:
+        """The files that its options name."""
+        return [
+            each for each in attrs.astuple(self.plugin, recurse=False) if isinstance(each, Path)
+        ]
+
     def __str__(self) -> str:
         """The name, with each option that differs from its default."""
         changed = (

@@ -122,6 +122,11 @@ class AgentPlugin(Protocol):
         """A new agent, which draws all its randomness from `rng`."""
 
 
+def sees_machine(plugin: AgentPlugin) -> bool:
+    """Whether it is a reference agent, which is handed the machine."""
+    return bool(getattr(plugin, "sees_machine", False))
+
+
 class CompiledAgent:
     """An agent made of a `@struct` and two `@jit` functions over it; machines run it compiled.
 

@@ -19,6 +19,7 @@ from ruleweave.agents.contracts import (
     Explainable,
     Interface,
     Resumable,
+    sees_machine,
 )
 from ruleweave.agents.loop import agent_pointers
 from ruleweave.agents.observations import CUT, FAILURE, GOAL, PLAIN, Observations
@@ -213,7 +214,7 @@ def make_agent(
     if isinstance(actions, set | frozenset):  # whose order differs from process to process
         actions = sorted(actions, key=str)
     moves = [action for action in actions if reset is None or action != reset]
-    if getattr(choice.plugin, "sees_machine", False):
+    if sees_machine(choice.plugin):
         raise InputError(f"the agent {choice.name!r} needs a model, so only `solve` can run it")
     reset_name = None if reset is None else str(reset)
     interface = Interface(tuple(map(str, moves)), Observations(), reset_name, numbers.discount)

@@ -9,16 +9,16 @@ import attrs
 import numpy as np
 
 from ruleweave.agents import world as machines
-from ruleweave.agents.contracts import CompiledAgent, Environment, Interface, System
+from ruleweave.agents.contracts import CompiledAgent, Environment, Interface, System, sees_machine
 from ruleweave.agents.driver import Driver
 from ruleweave.agents.history import STEP, Steps, steps_per_goal
 from ruleweave.agents.loop import compiled_play, play
 from ruleweave.agents.machine import Machine
 from ruleweave.agents.observations import CUT, GOAL, Observations
-from ruleweave.agents.sensing import SensedSystem, generators, sensed_machine
+from ruleweave.agents.sensing import SensedSystem, generators, sense
 from ruleweave.compiled import DISABLED, cpu_seconds
 from ruleweave.errors import InputError
-from ruleweave.options import Choice, choose
+from ruleweave.options import Choice
 from ruleweave.rules.parser import RuleSource
 from ruleweave.rules.rule import show_effect
 from ruleweave.rules.tally import Tally, tally
@@ -90,18 +90,13 @@ class Run:
         started = cpu_seconds()
         self._rng, sensor_rng, agent_rng = generators(seed, environment.name)
         _check_playable(environment)
-        if observe is None:
-            observe = [choose("observation", each) for each in environment.observe]
-        functions = [each.plugin for each in observe]
         is_new = isinstance(agent, Choice)
         seen = Observations() if isinstance(agent, Choice) else agent.interface.observations
         known = len(seen)
-        self._world: Any
-        if isinstance(environment, Machine):
-            environment = sensed_machine(environment, functions, sensor_rng, seen)
-            self._world = machines.world_of(environment, self._rng)
-        else:
-            self._world = SensedSystem(environment, functions, sensor_rng, seen)
+        sensed = sense(environment, observe, sensor_rng, seen)
+        self._world: Any = sensed
+        if isinstance(sensed, Machine):
+            environment, self._world = sensed, machines.world_of(sensed, self._rng)
         if isinstance(agent, Choice):
             agent = Driver(agent, _interface(environment, seen, agent), agent_rng)
         _check_actions(agent, environment)
@@ -206,7 +201,7 @@ class Run:
 
 def _interface(environment: Environment, observations: Observations, agent: Choice) -> Interface:
     machine = None
-    if getattr(agent.plugin, "sees_machine", False):
+    if sees_machine(agent.plugin):
         if not isinstance(environment, Machine):
             raise InputError(f"the agent {agent.name!r} needs a model, and this system is live")
         machine = environment

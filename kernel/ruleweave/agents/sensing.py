@@ -12,7 +12,14 @@ import attrs
 import numpy as np
 from numpy.random import Generator
 
-from ruleweave.agents.contracts import ObservationPlugin, Observer, Outcome, Sensors, System
+from ruleweave.agents.contracts import (
+    Environment,
+    ObservationPlugin,
+    Observer,
+    Outcome,
+    Sensors,
+    System,
+)
 from ruleweave.agents.machine import EMISSION, Machine, Rows
 from ruleweave.agents.observations import (
     CUT,
@@ -24,6 +31,7 @@ from ruleweave.agents.observations import (
     readings_of,
 )
 from ruleweave.errors import InputError
+from ruleweave.options import Choice, choose
 
 MAX_EMISSIONS = 2_000_000
 
@@ -31,13 +39,29 @@ _Chances = dict[Readings, float]
 _Table = list[tuple[int | None, _Chances]]  # for each signal: its state, and what it may show
 
 
+def seed_sequence(seed: int, name: str) -> np.random.SeedSequence:
+    """The source of a run's randomness, given the environment's name."""
+    return np.random.SeedSequence([seed, zlib.crc32(ascii(name).encode())])
+
+
 def generators(seed: int, name: str) -> list[Generator]:
-    """A run's generators for its world, sensors and agent, given the environment's name."""
-    sequence = np.random.SeedSequence([seed, zlib.crc32(ascii(name).encode())])
-    return [np.random.default_rng(each) for each in sequence.spawn(3)]
+    """A run's generators for its world, sensors and agent."""
+    return [np.random.default_rng(each) for each in seed_sequence(seed, name).spawn(3)]
 
 
-def sensed_machine(
+def sense(
+    environment: Environment, observe: Sequence[Choice] | None, rng: Generator, seen: Observations
+) -> "Machine | SensedSystem":
+    """The environment as an agent sees it. `observe=None` takes its own observation functions."""
+    if observe is None:
+        observe = [choose("observation", each) for each in environment.observe]
+    functions = [each.plugin for each in observe]
+    if isinstance(environment, Machine):
+        return _sensed_machine(environment, functions, rng, seen)
+    return SensedSystem(environment, functions, rng, seen)
+
+
+def _sensed_machine(
     machine: Machine, functions: Sequence[ObservationPlugin], rng: Generator, seen: Observations
 ) -> Machine:
     """The machine as seen through the functions, which are tabulated. `seen` numbers the result."""

@@ -102,8 +102,7 @@ class SolveTask(Settings):
     @property
     def inputs(self) -> list[Path]:
         """The files that a run reads, and so must not write."""
-        options = attrs.astuple(self.environment.plugin, recurse=False)
-        return [each for each in (self.rules, *options) if isinstance(each, Path)]
+        return [*self.environment.paths, *([self.rules] if self.rules else [])]
 
     def open(self) -> Sequence[Environment]:
         return open_environments(self.environment, self.seed)

@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 import attrs
 from attrs.validators import deep_iterable, ge, gt, le, min_len, optional
 
+from ruleweave.agents.contracts import sees_machine
 from ruleweave.agents.machine import Machine
 from ruleweave.agents.solve import close_environments, open_environments
 from ruleweave.errors import InputError
@@ -86,12 +87,7 @@ class Condition:
 
     @property
     def is_floor(self) -> bool:
-        return sees_machine(self.jobs[0].agent)
-
-
-def sees_machine(agent: Choice) -> bool:
-    """Whether it is a reference agent."""
-    return bool(getattr(agent.plugin, "sees_machine", False))
+        return sees_machine(self.jobs[0].agent.plugin)
 
 
 def open_setting(label: str, environment: Choice, seed: int) -> Setting:

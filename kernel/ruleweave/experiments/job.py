@@ -1,7 +1,5 @@
 """One run of an experiment, in a form that can be sent to a worker, and what comes back."""
 
-import zlib
-
 import attrs
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +7,7 @@ from numpy.typing import NDArray
 from ruleweave.agents.contracts import Environment
 from ruleweave.agents.machine import Machine
 from ruleweave.agents.run import Result, Run
+from ruleweave.agents.sensing import seed_sequence
 from ruleweave.agents.solve import close_environments, open_environments
 from ruleweave.experiments.knowledge import Draw
 from ruleweave.options import Choice
@@ -70,7 +69,7 @@ class Job:
             if isinstance(self.rules, Rules):
                 run.driver.advise(self.rules)
             elif self.rules and isinstance(run.environment, Machine):
-                rng = np.random.default_rng([self.seed, zlib.crc32(ascii(place.name).encode())])
+                rng = np.random.default_rng(seed_sequence(self.seed, place.name))
                 run.driver.advise(self.rules.rules(run.environment, rng))
         except BaseException:
             close_environments([place])

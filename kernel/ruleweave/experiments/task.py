@@ -14,7 +14,7 @@ from typing import Annotated, Any, Literal
 import attrs
 from attrs.validators import ge, le, min_len, optional
 
-from ruleweave.agents.contracts import Advisable
+from ruleweave.agents.contracts import Advisable, sees_machine
 from ruleweave.agents.run import MAX_STEPS
 from ruleweave.errors import InputError
 from ruleweave.experiments import grid, workers
@@ -76,8 +76,8 @@ class ExperimentTask:
 
     def results(self, out: Path) -> Results:
         """Play the runs that the journal in `out` lacks."""
-        chosen = (attrs.astuple(each.plugin, recurse=False) for each in self.environments)
-        inputs = [each for each in itertools.chain(self.rules, *chosen) if isinstance(each, Path)]
+        inputs = [each for each in self.rules if isinstance(each, Path)]
+        inputs += [path for each in self.environments for path in each.paths]
         for name in (JOURNAL, *TABLES):
             check_writable(out / name, *inputs)
         conditions, key_of = self._conditions(), Keys()
@@ -112,7 +112,7 @@ class ExperimentTask:
 
     def _conditions_in(self, setting: Setting, advice: Sequence[Advice]) -> Iterator[Condition]:
         floor = []
-        if self.floor and setting.is_known and not any(map(grid.sees_machine, self.agents)):
+        if self.floor and setting.is_known and not any(sees_machine(a.plugin) for a in self.agents):
             floor = [(FLOOR_AGENT, choose("agent", FLOOR_AGENT))]
         agents = list(grid.distinct((str(agent), agent) for agent in self.agents))
         _check_models(setting, self.agents, advice)
@@ -141,7 +141,7 @@ class ExperimentTask:
 
 
 def _check_models(setting: Setting, agents: Sequence[Choice], advice: Sequence[Advice]) -> None:
-    needs = [f"the agent {agent.name!r}" for agent in agents if grid.sees_machine(agent)]
+    needs = [f"the agent {agent.name!r}" for agent in agents if sees_machine(agent.plugin)]
     needs += ["drawing rules" for each in advice if isinstance(each.rules, Draw)]
     if needs and not setting.is_known:
         raise InputError(f"{needs[0]} needs a model, and this system is live", setting.label)

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from ruleweave.agents.contracts import Environment, Interface
 from ruleweave.agents.machine import Machine
 from ruleweave.agents.observations import GOAL, Observations
-from ruleweave.agents.sensing import SensedSystem, generators, sensed_machine
+from ruleweave.agents.sensing import generators, sense
 from ruleweave.errors import InputError
-from ruleweave.options import choose, fill
+from ruleweave.options import Choice, choose, fill
 from ruleweave.rules.chains import contradicted, missing_links
 from ruleweave.rules.conflicts import conflicts, explain_conflict
 from ruleweave.rules.findings import Finding
@@ -84,16 +84,12 @@ def _conflicts(rules: Rules) -> Iterator[Finding]:
 
 
 def _sensed(
-    environment: Environment, observe: Sequence[object] | None, seed: int
+    environment: Environment, observe: Sequence[Choice] | None, seed: int
 ) -> tuple[Environment, Interface]:
     """The environment just as a run with this seed would show it."""
     rng, seen = generators(seed, environment.name)[1], Observations()
-    specs = environment.observe if observe is None else observe
-    functions = [choose("observation", each).plugin for each in specs]
-    if isinstance(environment, Machine):
-        environment = sensed_machine(environment, functions, rng, seen)
-    else:
-        SensedSystem(environment, functions, rng, seen)
+    if isinstance(sensed := sense(environment, observe, rng, seen), Machine):
+        environment = sensed
     return environment, Interface(tuple(map(str, environment.actions)), seen, environment.reset)
 
 

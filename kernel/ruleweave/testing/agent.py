@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ruleweave.agents.contracts import Advisable, AgentPlugin, Explainable, Resumable
+from ruleweave.agents.contracts import Advisable, AgentPlugin, Explainable, Resumable, sees_machine
 from ruleweave.agents.driver import Driver, load_agent
 from ruleweave.agents.run import Result, Run
 from ruleweave.options import Choice
@@ -29,7 +29,7 @@ def check(plugin: AgentPlugin) -> None:
         np.array_equal(first.history, stepped.history),
         "it moves otherwise when called from Python; act and act_function must agree",
     )
-    if not getattr(plugin, "sees_machine", False):
+    if not sees_machine(plugin):
         with trying("playing a live system whose observations keep growing"):
             Run(Counter(), choice, max_steps=STEPS).finish()
     if isinstance(first.agent.agent, Advisable):
