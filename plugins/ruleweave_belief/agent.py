@@ -89,7 +89,7 @@ class BeliefAgent(CompiledAgent):
         # New observations since the last step can give the automaton more states.
         if self._advice and arrays["lift"].shape != self._advice.lift.shape:
             del places["lift"]
-        snapshot.copy_into(places, arrays)
+        snapshot.copy_into(places, snapshot.upgraded(arrays))
         snapshot.check_indices(self.core, self.actions, len(self._interface.observations))
         self._join()
 

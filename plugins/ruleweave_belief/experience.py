@@ -1,11 +1,11 @@
 """Remembering steps, forgetting the oldest, and noticing that the system has changed."""
 
 from ruleweave.agents.observations import CUT, GOAL
-from ruleweave_belief.memory import ONWARD, PAYOFFS, PINNED, UNSEEN, WINDOW, Record, Records
+from ruleweave_belief.counts import begins_trip, count
+from ruleweave_belief.memory import ONWARD, PAYOFFS, UNSEEN, WINDOW, Record, Records
 from ruleweave_belief.model import room
+from ruleweave_belief.pins import pin
 from ruleweave_belief.rows import SLOTS, best, inner, row
-from ruleweave_belief.sampler import begins_trip, count
-from ruleweave_belief.splits import move
 from ruleweave_belief.thought import MAX_INTERVAL
 
 SHOCK = 0.1  # an outcome that was held less likely than this
@@ -56,13 +56,14 @@ def _forget(core: Record, actions: Records, steps: int) -> None:
             first = end
     core.starts[core.slot[steps]] += not begins_trip(core, steps)
     core.steps -= steps
-    core.cursor = core.pinned = core.calm = 0
+    core.cursor = core.calm = 0
     core.outdated -= steps
     for step in range(core.steps):
         old = step + steps
         core.symbol[step], core.slot[step] = core.symbol[old], core.slot[old]
         core.action[step], core.ending[step] = core.action[old], core.ending[old]
         core.payoff[step], core.reward[step] = core.payoff[old], core.reward[old]
+        core.is_pinned[step] = core.is_pinned[old]
 
 
 @inner
@@ -80,17 +81,6 @@ def watch(core: Record, chance: float) -> None:
 
 
 @inner
-def _pin(core: Record, actions: Records) -> None:
-    """Hold the steps before the first goal in slots of their own.
-
-    Slots swap meanings from sample to sample, so a mean of samples would lose so rare an event.
-    """
-    core.pinned = core.steps
-    for back in range(min(PINNED, core.steps)):
-        move(core, actions, core.steps - 1 - back, back)
-
-
-@inner
 def remember(core: Record, actions: Records, symbol: int, reward: float) -> None:
     """Add a step, in the likeliest slot until the next thought."""
     if symbol != UNSEEN and not core.is_known[symbol]:
@@ -103,7 +93,7 @@ def remember(core: Record, actions: Records, symbol: int, reward: float) -> None
         _close_step(core, ONWARD, reward)
     step = core.steps
     core.symbol[step], core.slot[step] = symbol, best(row(core.belief))
-    core.ending[step], core.reward[step] = CUT, 0.0
+    core.ending[step], core.reward[step], core.is_pinned[step] = CUT, 0.0, False
     core.steps += 1
     core.fresh += 1
     core.is_recorded = True
@@ -115,5 +105,5 @@ def remember_ending(core: Record, actions: Records, ending: int, reward: float) 
     count(core, actions, core.steps - 1, core.steps, -1.0)
     _close_step(core, ending, reward)
     count(core, actions, core.steps - 1, core.steps, 1.0)
-    if ending == GOAL and core.goals == 0:
-        _pin(core, actions)
+    if ending == GOAL:
+        pin(core, actions)

@@ -4,9 +4,9 @@ import math
 
 from numpy.random import Generator
 
+from ruleweave_belief.counts import base, slots_in_use
 from ruleweave_belief.memory import NOISE, UNSEEN, Record
 from ruleweave_belief.rows import SLOTS, filled, inner, larger, put, row, total, where_above
-from ruleweave_belief.sampler import base, slots_in_use
 
 ERROR, ERROR_TRIALS = 0.1, 5.0  # the prior on a sensor's error rate, and its weight
 START_SPREAD, SPREAD_TRIALS = 150.0, 50.0
@@ -96,6 +96,6 @@ def refit_start(core: Record) -> None:
     """One step of Minka's leave-one-out iteration for the weight of a Dirichlet prior."""
     starts, prior = row(core.starts), base(core) * core.start_spread
     trips = total(starts)
-    novel = total(starts * prior / (larger(starts - 1, 0.0) + prior))
+    novel = total(starts * prior / (larger(starts - 1, 1e-9) + prior))
     chances = trips / (max(trips - 1, 0.0) + core.start_spread)
     core.start_spread = (novel + SPREAD_TRIALS) / (chances + SPREAD_TRIALS / START_SPREAD)

@@ -19,7 +19,6 @@ SYMBOLS = 4096  # a symbol is an observation, as a value for each sensor
 PAYOFFS = 8  # a payoff is a class of rewards
 PAGES = 2  # of plans, each with SLOTS of them
 BLOCK = 32  # the most steps that are resampled, or rehearsed, together
-PINNED = 6
 NOISE = 4096
 OPENINGS = 16
 TRIP = 128  # the steps of the present trip that rules can look back on
@@ -68,9 +67,15 @@ ACTION = record(
     doubt=_rows(),  # 1 if it was never tried, falling to 0
     told=_rows(),  # the tries that an expert's rules stand in for
     worth="f8",  # its value at the belief last weighed
+    # Scratch space for moving groups.
+    latest=("i4", (SLOTS,)),  # the last step that took it in each slot
+    group_outcomes=("f4", (SLOTS + 2,)),  # by target, and then by ending
+    group_pays=("f4", (PAYOFFS,)),
+    group_tries="f4",
     # The scout's.
     child=("i2", (NODES,)),  # 0 if the action is untried at that node
     uses=("f4", (CONTEXTS, BUCKETS)),
+    stands_in="i8",  # scratch: whether it has given the output in question
 )
 
 CORE = record(
@@ -78,6 +83,7 @@ CORE = record(
     steps="i8",
     symbol=("i2", (WINDOW,)),
     slot=("u1", (WINDOW,)),
+    is_pinned=("u1", (WINDOW,)),  # whether it keeps that slot
     action=("i2", (WINDOW,)),
     ending=("i1", (WINDOW,)),  # CUT also marks the present step, whose outcome is not known
     payoff=("u1", (WINDOW,)),
@@ -100,7 +106,8 @@ CORE = record(
     label=_rows(SENSORS),  # the value that each slot shows
     error=("f8", (SENSORS,)),  # the chance that a sensor shows a random value instead
     emission=_rows(SYMBOLS),
-    pinned="i8",  # the end of the PINNED steps that keep their slots, or 0
+    welcome=_rows(),  # what is added to each slot's pull; 0 if the slot is closed
+    is_narrow="i8",  # whether the upper half of the slots is closed
     was_crowded="i8",  # whether most slots have ever been in use
     is_blurred="i8",  # whether a sensor of many values is noisy
     cursor="i8",  # the next step to resample
@@ -167,6 +174,8 @@ CORE = record(
     trail=_rows(BLOCK),
     tally=_rows(VALUES),
     spare=_rows(),
+    earlier=("i4", (WINDOW,)),  # the step before, among those with the same slot and action
+    group=("i4", (WINDOW,)),
 )
 
 

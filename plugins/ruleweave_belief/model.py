@@ -1,12 +1,23 @@
 """The model that the agent plans in: the mean of the latest samples, made a little hopeful."""
 
 from ruleweave.agents.observations import CUT, FAILURE, GOAL
+from ruleweave_belief.counts import PAYOFF_PRIOR, PRIOR, base, slots_in_use
 from ruleweave_belief.memory import ONWARD, USELESS, Record, Records
 from ruleweave_belief.rows import SLOTS, Row, blend, filled, inner, put, row, smaller, total
-from ruleweave_belief.sampler import PAYOFF_PRIOR, PRIOR, base, slots_in_use
 
-CAUTION = 0.22  # the trials' worth of prior on where an action leads
-GOAL_DISCOUNT = 0.98
+STEP_LOSS = 0.024
+TRIM = 0.2
+PURITY = 0.8
+DOUBT = 0.8
+LEAST_HOPE = 0.03
+NEW_HOPE = 0.4
+OLD_HOPE = 0.06
+RISE = 0.55
+FADE = 2.5
+MANY = 3.0
+ROOMY = 2.0
+BLIND_CAUTION = 2.3
+CAUTION = 0.18  # the trials' worth of prior on where an action leads
 OUTDATED = 0.15  # what a step from before a change counts for
 
 
@@ -29,7 +40,9 @@ def scale_rewards(core: Record) -> None:
     has_one_sign = least == 0 or core.most_reward == 0
     if plays_for_rewards(core) and has_one_sign and mildest < span <= 2 * mildest:
         span, core.baseline = span - mildest, least if least < 0 else mildest
-    core.discount = core.user_discount if plays_for_rewards(core) else GOAL_DISCOUNT
+    elif plays_for_rewards(core) and least == 0 and mildest == span:
+        core.baseline = mildest  # or the one reward so far would pass for the best there is
+    core.discount = core.user_discount if plays_for_rewards(core) else 1 - STEP_LOSS
     core.reward_scale = (1 - core.discount) / max(span, 1e-30)
 
 
@@ -73,12 +86,14 @@ def _hope(core: Record, doubt: Row) -> Row:
     # Trying things pays only once the model is good enough to place what they show.
     # It stops paying when little is left, and a blurred sensor makes the agent stray enough.
     age = core.goals / (total(row(core.entries)) + 1)
-    ripe = room(core) ** 2 * age / (1 + age) / (1 + (age / 5) ** 2) * (1 - core.is_blurred)
+    ripe = (
+        room(core) ** ROOMY * age / (RISE + age) / (1 + (age / FADE) ** 2) * (1 - core.is_blurred)
+    )
     visible *= 1 - core.is_blurred
-    least = 0.03 / max(core.moves, 3)
-    ripe *= (3 / max(core.moves, 3)) ** 3  # with many actions, most are not needed
-    optimism = 3 * least + 0.27 * ripe + 0.5 * visible**2
-    hope = doubt * (doubt * optimism + least + 0.04 * ripe)
+    least = LEAST_HOPE / max(core.moves, 3)
+    ripe *= (3 / max(core.moves, 3)) ** MANY  # with many actions, most are not needed
+    optimism = 3 * least + NEW_HOPE * ripe + 0.5 * visible**2
+    hope = doubt * (doubt * optimism + least + OLD_HOPE * ripe)
     explores = core.learning and (not core.scouting or plays_for_rewards(core))
     return hope if explores else filled(0.0)
 
@@ -86,15 +101,25 @@ def _hope(core: Record, doubt: Row) -> Row:
 @inner
 def _normalise_move(core: Record, action: Record) -> None:
     tries = row(action.ending, ~GOAL) + row(action.ending, ~FAILURE)
+    raw, squares = tries, tries * tries
     for slot in range(SLOTS):
-        tries = tries + row(action.backward, slot)
-    put(1 / (1 + tries + row(action.told)), action.doubt)
+        c = row(action.backward, slot)
+        raw, squares = raw + c, squares + c * c
+        c = c * c / (c + (TRIM + 1e-6))
+        put(c, action.backward, slot)
+        tries = tries + c
+        c = row(action.forward, slot)
+        put(c * c / (c + (TRIM + 1e-6)), action.forward, slot)
+    sure = (raw + squares / (raw + 1e-6) * PURITY) / (1 + PURITY)
+    put(DOUBT / (DOUBT + sure + row(action.told)), action.doubt)
     put(row(action.told) * 0.9, action.told)
-    caution = CAUTION * (2.3 - 1.3 * room(core) * (core.signs > 1))  # more if crowded or blind
+    caution = CAUTION * (
+        BLIND_CAUTION - (BLIND_CAUTION - 1) * room(core) * (core.signs > 1)
+    )  # more if crowded or blind
     hope, share = _hope(core, row(action.doubt)), 1 / (tries + caution)
     put(row(action.ending, ~GOAL) * share, action.ending, ~GOAL)
     put(row(action.ending, ~FAILURE) * share, action.ending, ~FAILURE)
-    put(row(action.reward) / (tries + 1e-3), action.reward)
+    put(row(action.reward) / (raw + 1e-3), action.reward)
     # Values are scaled so that a goal, or the greatest reward for ever, is worth 1.
     gain, jackpot = row(action.reward) * core.reward_scale, 1.0
     if core.baseline:  # a trip that ends loses the baseline of all later steps

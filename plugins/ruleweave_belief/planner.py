@@ -3,6 +3,7 @@
 from numpy.random import Generator
 
 from ruleweave.agents.observations import FAILURE
+from ruleweave_belief.counts import draw
 from ruleweave_belief.memory import BLOCK, OPENINGS, PAGES, Record, Records
 from ruleweave_belief.model import plays_for_rewards
 from ruleweave_belief.rows import (
@@ -18,8 +19,8 @@ from ruleweave_belief.rows import (
     row,
     smaller,
     total,
+    where_above,
 )
-from ruleweave_belief.sampler import draw
 
 EVERY = -1e30  # as the least weight of a blend
 MARGIN = 1e-3  # by which a plan must beat its rival to be kept beside it
@@ -34,6 +35,13 @@ def step_gain(core: Record, action: Record) -> Row:
 
 
 @inner
+def _values(core: Record, action: Record, after: Row) -> Row:
+    """What an action is worth in each slot, given the value of each slot that it may lead to."""
+    after = where_above(row(core.pull), 0.0, after, EVERY)  # closed slots are skipped
+    return step_gain(core, action) + blend(after, EVERY, action.backward) * core.discount
+
+
+@inner
 def cap_plans(core: Record, actions: Records) -> None:
     """Solve the model as if slots could be seen; no plan of an older model may promise more."""
     value, restart = filled(0.0), 0.0 if plays_for_rewards(core) else core.restart_value
@@ -42,9 +50,7 @@ def cap_plans(core: Record, actions: Records) -> None:
         before, value = value, filled(EVERY)
         for index in range(len(actions)):
             action = actions[index]
-            ceiling = (
-                step_gain(core, action) + blend(before, EVERY, action.backward) * core.discount
-            )
+            ceiling = _values(core, action, before)
             put(ceiling, action.ceiling)
             value = larger(value, ceiling)
         if peak(larger(value - before, before - value)) < 1e-3 * peak(larger(value, 0 - value)):
@@ -88,7 +94,7 @@ def back_up(core: Record, actions: Records, belief: Row) -> int:
         if index == 0 or action.worth > actions[chosen].worth:
             chosen, sequel = index, after
     action = actions[chosen]
-    values = step_gain(core, action) + blend(sequel, EVERY, action.backward) * core.discount
+    values = _values(core, action, sequel)
     # A rival that promises as much as the backup is the same plan, or is out of date.
     place = rival
     if total(belief * (values - row(core.plan, rival))) > MARGIN * abs(action.worth):

@@ -2,6 +2,7 @@
 
 The Python bodies say what each function means, and run when the JIT is off. Compiled code gets
 LLVM vector instructions, which run and compile several times faster than loops over arrays.
+There a row may also be `halved`, and whatever is computed from it then costs half as much.
 """
 
 import operator
@@ -24,16 +25,25 @@ Row = Any
 # Nothing here allocates, so there are no references to count; Python calls none of these.
 inner: Callable[[F], F] = jit(allocates=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
-_FLOAT, _INDEX, _MASK = ir.FloatType(), ir.IntType(32), ir.IntType(SLOTS)
-_VECTOR = ir.VectorType(_FLOAT, SLOTS)
+_FLOAT, _INDEX, _WORD = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 
 
 class RowType(types.Type):  # type: ignore[misc]
-    """A row, to numba."""
+    """A row of some width, to numba."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(f"Row{width}")
+        self.width = width
 
 
-_ROW = RowType("Row")
-register_model(RowType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+_NARROWEST = object()  # as a result: a row as wide as the narrowest argument
+register_model(RowType)(
+    lambda manager, kind: models.PrimitiveModel(manager, kind, ir.VectorType(_FLOAT, kind.width))
+)
+
+
+def _width(*kinds: Any) -> int:
+    return min((kind.width for kind in kinds if isinstance(kind, RowType)), default=SLOTS)
 
 
 def _lowered(result: Any, emit: Callable[..., Any], *overloads: Any) -> Callable[[F], F]:
@@ -44,6 +54,7 @@ def _lowered(result: Any, emit: Callable[..., Any], *overloads: Any) -> Callable
 
     def lower(context: Any, builder: Any, call: Any, values: Any) -> Any:
         arguments, pending = [], list(zip(call.args, values, strict=True))
+        width = _width(*call.args, call.return_type)
         while pending:
             kind, value = pending.pop(0)
             if isinstance(kind, types.Array):
@@ -51,9 +62,14 @@ def _lowered(result: Any, emit: Callable[..., Any], *overloads: Any) -> Callable
                 index += [context.get_constant(types.intp, 0)] * (kind.ndim - len(index))
                 array = context.make_array(kind)(context, builder, value)
                 first = cgutils.get_item_pointer(context, builder, kind, array, index)
-                value, pending = builder.bitcast(first, _VECTOR.as_pointer()), []
-            elif kind != _ROW:
-                value = _spread(builder, context.cast(builder, value, kind, types.float32))
+                value, pending = (
+                    builder.bitcast(first, ir.VectorType(_FLOAT, width).as_pointer()),
+                    [],
+                )
+            elif isinstance(kind, RowType):
+                value = _part(builder, value, 0, width)
+            else:
+                value = _spread(builder, context.cast(builder, value, kind, types.float32), width)
             arguments.append(value)
         emitted = emit(builder, *arguments)
         return context.get_dummy_value() if result == types.none else emitted
@@ -63,8 +79,10 @@ def _lowered(result: Any, emit: Callable[..., Any], *overloads: Any) -> Callable
             key = staticmethod(function)
 
             def generic(self, arguments: Any, named: Any) -> Any:
-                applies = not overloads or _ROW in arguments
-                return signature(result, *arguments) if applies else None
+                if overloads and not any(isinstance(each, RowType) for each in arguments):
+                    return None
+                kind = RowType(_width(*arguments)) if result is _NARROWEST else result
+                return signature(kind, *arguments)
 
         infer_global(function, types.Function(Template))
         for kinds in overloads or [(types.VarArg(types.Any),)]:
@@ -74,9 +92,21 @@ def _lowered(result: Any, emit: Callable[..., Any], *overloads: Any) -> Callable
     return register
 
 
-def _spread(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(_VECTOR(ir.Undefined), number, _INDEX(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, SLOTS)(None))
+def _spread(builder: Any, number: Any, width: int) -> Any:
+    first = builder.insert_element(ir.VectorType(_FLOAT, width)(ir.Undefined), number, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, width)(None))
+
+
+def _part(builder: Any, row: Any, first: int, width: int) -> Any:
+    if width == row.type.count:
+        return row
+    lanes = ir.VectorType(_INDEX, width)([*range(first, first + width)])
+    return builder.shuffle_vector(row, row, lanes)
+
+
+def _above(builder: Any, row: Any, bar: Any, comparison: str = ">") -> Any:
+    """A bit for each slot."""
+    return builder.bitcast(builder.fcmp_ordered(comparison, row, bar), ir.IntType(row.type.count))
 
 
 def _larger(builder: Any, first: Any, second: Any) -> Any:
@@ -97,34 +127,33 @@ def _multiply(builder: Any, first: Any, second: Any) -> Any:
 
 def _fold(builder: Any, row: Any, join: Callable[..., Any]) -> Any:
     while (half := row.type.count // 2) > 0:
-        halves = (ir.VectorType(_INDEX, half)([*range(at, at + half)]) for at in (0, half))
-        row = join(builder, *(builder.shuffle_vector(row, row, each) for each in halves))
+        row = join(builder, _part(builder, row, 0, half), _part(builder, row, half, half))
     return builder.extract_element(row, _INDEX(0))
 
 
 def _best(builder: Any, row: Any) -> Any:
-    tops = builder.fcmp_ordered("==", row, _spread(builder, _fold(builder, row, _larger)))
-    first = builder.cttz(builder.bitcast(tops, _MASK), cgutils.false_bit)
-    return builder.trunc(builder.and_(first, _MASK(SLOTS - 1)), ir.IntType(64))  # NaN gives 0
+    width = row.type.count
+    tops = _above(builder, row, _spread(builder, _fold(builder, row, _larger), width), ">=")
+    first = builder.trunc(builder.cttz(tops, cgutils.false_bit), _WORD)
+    return builder.and_(first, _WORD(width - 1))  # NaN gives 0
 
 
 def _blend(builder: Any, weights: Any, least: Any, matrix: Any) -> Any:
-    word = ir.IntType(64)
-    stored = cgutils.alloca_once(builder, ir.ArrayType(_FLOAT, SLOTS))
+    width = weights.type.count
+    stored = cgutils.alloca_once(builder, ir.ArrayType(_FLOAT, width))
     stored.align = 64
-    builder.store(weights, builder.bitcast(stored, _VECTOR.as_pointer()), align=64)
-    heavy = builder.bitcast(builder.fcmp_ordered(">", weights, least), _MASK)
-    summed = cgutils.alloca_once_value(builder, _VECTOR(None))
-    for first in range(0, SLOTS, 64):
-        bits = builder.trunc(builder.lshr(heavy, _MASK(first)), word)
-        left = cgutils.alloca_once_value(builder, bits)
-        with cgutils.for_range(builder, builder.ctpop(bits)):
-            bits = builder.load(left)
-            builder.store(builder.and_(bits, builder.sub(bits, word(1))), left)
-            slot = builder.add(builder.cttz(bits, cgutils.true_bit), word(first))
-            weight = _spread(builder, builder.load(builder.gep(stored, [word(0), slot])))
-            term = _multiply(builder, weight, builder.load(builder.gep(matrix, [slot]), align=4))
-            builder.store(_add(builder, builder.load(summed), term), summed)
+    builder.store(weights, builder.bitcast(stored, weights.type.as_pointer()), align=64)
+    heavy = _above(builder, weights, least)
+    left = cgutils.alloca_once_value(builder, heavy)
+    summed = cgutils.alloca_once_value(builder, weights.type(None))
+    with cgutils.for_range(builder, builder.trunc(builder.ctpop(heavy), _WORD)):
+        bits = builder.load(left)
+        builder.store(builder.and_(bits, builder.sub(bits, bits.type(1))), left)
+        slot = builder.trunc(builder.cttz(bits, cgutils.true_bit), _WORD)
+        weight = _spread(builder, builder.load(builder.gep(stored, [_WORD(0), slot])), width)
+        place = builder.gep(matrix, [builder.mul(slot, _WORD(SLOTS // width))])
+        term = _multiply(builder, weight, builder.load(place, align=4))
+        builder.store(_add(builder, builder.load(summed), term), summed)
     return builder.load(summed)
 
 
@@ -135,16 +164,28 @@ for _operator, _emit in (
     (operator.truediv, ir.IRBuilder.fdiv),
 ):
     _pairs = (RowType, RowType), (RowType, types.Number), (types.Number, RowType)
-    _lowered(_ROW, _emit, *_pairs)(_operator)
+    _lowered(_NARROWEST, _emit, *_pairs)(_operator)
 
 
-@_lowered(_ROW, lambda builder, row: row)
+@_lowered(_NARROWEST, lambda builder, row: row)
 def filled(number: float) -> Row:
     """The same number for every slot."""
     return np.full(SLOTS, number, np.float32)
 
 
-@_lowered(_ROW, lambda builder, place: builder.load(place, align=4))
+@_lowered(RowType(SLOTS // 2), lambda builder, row: row)
+def halved(values: Row) -> Row:
+    """The lower half of a row whose upper half is 0. It halves any row that it is joined with."""
+    return values
+
+
+@_lowered(_NARROWEST, lambda builder, row, model: row)
+def like(values: Row, model: Row) -> Row:
+    """A row, halved if the model is."""
+    return values
+
+
+@_lowered(_NARROWEST, lambda builder, place: builder.load(place, align=4))
 def row(array: Any, *index: int) -> Row:
     """The row that begins at an index of a float32 array. Indices left out are 0."""
     return _place(array, index).copy()
@@ -161,17 +202,17 @@ def _place(array: Any, index: tuple[int, ...]) -> Any:
     return array[tuple(outer)][first : first + SLOTS]
 
 
-@_lowered(_ROW, _larger)
+@_lowered(_NARROWEST, _larger)
 def larger(first: Row, second: Row) -> Row:
     return np.maximum(first, second)
 
 
-@_lowered(_ROW, _smaller)
+@_lowered(_NARROWEST, _smaller)
 def smaller(first: Row, second: Row) -> Row:
     return np.minimum(first, second)
 
 
-@_lowered(_ROW, lambda b, x, y, yes, no: b.select(b.fcmp_ordered(">", x, y), yes, no))
+@_lowered(_NARROWEST, lambda b, x, y, yes, no: b.select(b.fcmp_ordered(">", x, y), yes, no))
 def where_above(first: Row, second: Row, yes: Row, no: Row) -> Row:
     return np.asarray(np.where(first > second, yes, no), np.float32)
 
@@ -192,7 +233,7 @@ def best(values: Row) -> int:
     return int(values.argmax())
 
 
-@_lowered(_ROW, _blend)
+@_lowered(_NARROWEST, _blend)
 def blend(weights: Row, least: float, matrix: Any, *index: int) -> Row:
     """The weighted sum of a matrix's rows, over the weights above `least`."""
     return np.where(weights > least, weights, np.float32(0)) @ matrix[index]

@@ -16,6 +16,7 @@ BARRED = CUT - 1  # in place of an outcome: a rule forbids the action
 WEIGHTS = (1.0, 0.4, 0.02, 1.0, 0.05)
 NOVEL = 0.6  # with a route known, less novelty than this is not worth a trip
 GAP = 3  # the most steps to cut out of a route on a mere guess
+STAND_INS = 3  # an output that more other moves give says too little of what a step did
 CLASHES = 2.5
 
 
@@ -161,11 +162,54 @@ def _shorten(core: Record, actions: Records) -> None:
 
 
 @inner
+def _find_stand_ins(core: Record, actions: Records, joint: int) -> int:
+    """Mark the other moves that have given a node's output, and count them."""
+    found = 0
+    for action in range(len(actions)):
+        actions[action].stands_in = False
+    for node in range(1, core.nodes):
+        if core.outcome[node] == core.outcome[joint] and core.move[node] != core.move[joint]:
+            found += not actions[core.move[node]].stands_in
+            actions[core.move[node]].stands_in = True
+    return found
+
+
+@inner
+def _swap(core: Record, actions: Records, joint: int, stand_in: int) -> bool:
+    """Script the route with a stand-in for one step, less a later step, if that is untried."""
+    dropped = core.parent[core.route]
+    while dropped != joint:
+        _push(core, core.route, dropped)
+        _push(core, core.parent[dropped], joint)
+        core.script[core.scripted] = stand_in
+        core.scripted += 1
+        if _is_untried(core, actions, core.parent[joint]):
+            _travel(core, actions, core.parent[joint])
+            return True
+        core.scripted, dropped = 0, core.parent[dropped]
+    return False
+
+
+@inner
+def _vary(core: Record, actions: Records) -> None:
+    """Script a route with another way to one of its rarer outputs, which may save a later step."""
+    joint = core.parent[core.route]
+    while joint:
+        if _find_stand_ins(core, actions, joint) <= STAND_INS:
+            for action in range(core.moves):
+                if actions[action].stands_in and _swap(core, actions, joint, action):
+                    return
+        joint = core.parent[joint]
+
+
+@inner
 def propose(core: Record, actions: Records, rng: Generator) -> int:
     """The scout's next action, or -1 if it has none."""
     is_searching = core.learning and not core.is_settled
     if core.scripted == 0 and is_searching and core.route:
         _shorten(core, actions)
+        if core.scripted == 0:
+            _vary(core, actions)
     if core.scripted == 0 and is_searching:
         _explore(core, actions, rng)
         core.is_settled = core.scripted == 0

@@ -14,6 +14,8 @@ from ruleweave_belief.scout import BARRED
 
 # Fields that follow from the interface, or that hold nothing between steps.
 UNSAVED = {"moves", "user_discount", "noise", "log_noise", "uniform", "trail", "tally", "spare"}
+UNSAVED |= {"welcome", "is_narrow", "stands_in"}
+UNSAVED |= {"earlier", "group", "latest", "group_outcomes", "group_pays", "group_tries"}
 UNSAVED |= {"sensors", "values", "reading", "observation"}
 _LARGE = 2**62
 
@@ -22,6 +24,14 @@ def fields(prefix: str, records: Records) -> dict[str, NDArray[Any]]:
     """A view of each saved field."""
     names = (name for name in records.dtype.names or () if name not in UNSAVED)
     return {f"{prefix}.{name}": np.asarray(records[name]) for name in names}
+
+
+def upgraded(arrays: Arrays) -> Arrays:
+    """Arrays in the present format. Version 1 pinned only the six steps before `pinned`."""
+    if "core.pinned" not in arrays:
+        return arrays
+    back = arrays["core.pinned"].reshape(1, 1) - np.arange(memory.WINDOW)
+    return {**arrays, "core.is_pinned": ((back > 0) & (back <= 6)).astype(np.uint8)}
 
 
 def copy_into(places: Arrays, arrays: Arrays) -> None:
@@ -49,7 +59,6 @@ def check_indices(core: Record, actions: Records, observations: int) -> None:
         "symbols": (0, symbols),
         "signs": (0, SLOTS + 1),
         "cursor": (0, max(core.steps, 1)),
-        "pinned": (0, core.steps + 1),
         "outdated calm": (-_LARGE, core.steps + 1),
         "fresh": (0, 1000),
         "trips goals lived last_goal trip_steps plan_clock": (0, _LARGE),

@@ -2,16 +2,39 @@
 
 from numpy.random import Generator
 
+from ruleweave_belief.counts import begins_trip, slots_in_use
+from ruleweave_belief.groups import regroup, split
 from ruleweave_belief.labels import refit_start, relabel
 from ruleweave_belief.memory import Record, Records
-from ruleweave_belief.model import clear, gather, group_symbols, normalise, observe, scale_rewards
+from ruleweave_belief.model import (
+    clear,
+    gather,
+    group_symbols,
+    normalise,
+    observe,
+    plays_for_rewards,
+    scale_rewards,
+)
 from ruleweave_belief.planner import cap_plans, rehearse
 from ruleweave_belief.rows import inner, row, total
-from ruleweave_belief.sampler import begins_trip, resample
-from ruleweave_belief.splits import try_split
+from ruleweave_belief.sampler import resample
+from ruleweave_belief.slots import open_slots
 
 MAX_INTERVAL = 256  # steps between thoughts
-EFFORT, MAX_EFFORT = 3500.0, 600.0  # steps resampled for each new one; see `_effort`
+EFFORT = 750.0  # steps resampled for each new one; see `_effort`
+MAX_EFFORT = 1200.0
+FIRST_EFFORT = 150.0
+EFFORT_POWER = 1.6
+EFFORT_RISE = 300.0
+REGROUPS = 0.7
+REGROUP_FROM = 600
+SAMPLES = 4
+FIRST_SAMPLES = 24
+THINK_SHARE = 160
+MID_TRIP = 7
+BACKUPS = 3.0
+FIRST_BACKUPS = 30
+FREE_SLOTS = 48  # with fewer in use, an agent that plays for rewards splits without evidence
 MAX_SWEEPS = 100
 MAX_BRANCHES = 300_000  # actions times signs, over the backups of one thought
 SPLITS = 6
@@ -21,7 +44,9 @@ LOOK_BACK = 64  # the steps of the present trip from which the belief is found
 @inner
 def is_due(core: Record) -> bool:
     """Whether to think now. In mid-trip it waits longer, so that a plan is seen through."""
-    interval = 32 if core.scouting else 7 * (core.trip_steps > 0) + core.steps // 100
+    interval = (
+        32 if core.scouting else int(MID_TRIP * (core.trip_steps > 0) + core.steps / THINK_SHARE)
+    )
     return bool(core.must_think or core.fresh >= max(min(interval, MAX_INTERVAL), 1))
 
 
@@ -29,8 +54,18 @@ def is_due(core: Record) -> bool:
 def _effort(core: Record) -> float:
     """The steps to resample, which fall as fewer different transitions explain the history."""
     unsettled = (total(row(core.entries)) + 100) / max(core.steps, 1)
-    most = MAX_EFFORT / 10 if core.scouting else MAX_EFFORT
-    return float(core.fresh * min(EFFORT * unsettled, most))
+    most = MAX_EFFORT + (FIRST_EFFORT - MAX_EFFORT) / (1 + (core.steps / EFFORT_RISE) ** 2)
+    most = 60.0 if core.scouting else most
+    return float(core.fresh * min(EFFORT * (unsettled / 0.15) ** EFFORT_POWER, most))
+
+
+@inner
+def _splits_freely(core: Record) -> bool:
+    """A reward may hang on what happened several steps before, which no one split can show."""
+    is_free = plays_for_rewards(core) and slots_in_use(core) < FREE_SLOTS
+    for sensor in range(core.sensors):  # with noise, slots split for no reason would fit the noise
+        is_free &= core.error[sensor] < 0.05
+    return bool(is_free)
 
 
 @inner
@@ -39,7 +74,8 @@ def _sample(core: Record, actions: Records, rng: Generator) -> None:
     effort = _effort(core)
     sweeps = int(min(effort / max(core.steps, 1), MAX_SWEEPS)) + 1
     # At first one sample is mostly invention; later the differences between samples explore.
-    samples = min(sweeps, max(2, 24 - core.steps // 50))
+    samples = min(sweeps, int(max(SAMPLES, FIRST_SAMPLES * (1 - core.steps / 1200))))
+    regroups = core.steps > REGROUP_FROM and not _splits_freely(core)
     clear(actions)
     step = max(core.steps - core.fresh - 1, 0)
     for sweep in range(sweeps, -1, -1):
@@ -55,14 +91,16 @@ def _sample(core: Record, actions: Records, rng: Generator) -> None:
             if step == core.steps:
                 step = core.cursor if effort < core.steps else 0
                 core.cursor = 0
+                if regroups and rng.random() < REGROUPS:
+                    regroup(core, actions, rng)
     core.cursor = step
 
 
 @inner
 def think(core: Record, actions: Records, rng: Generator) -> None:
-    core.pinned *= core.goals < 10
-    for _ in range(SPLITS if core.steps > 200 else 0):
-        try_split(core, actions, rng)
+    if core.steps > 200 and _splits_freely(core):
+        split(core, actions, SPLITS, rng)
+    open_slots(core, actions)
     scale_rewards(core)
     _sample(core, actions, rng)
     group_symbols(core)
@@ -75,5 +113,5 @@ def think(core: Record, actions: Records, rng: Generator) -> None:
         observe(core, actions, action, core.payoff[step - 1], core.symbol[step])
     cap_plans(core, actions)
     affordable = MAX_BRANCHES // (len(actions) * core.signs)
-    rehearse(core, actions, min(30 + 3 * core.fresh, affordable), rng)
+    rehearse(core, actions, min(int(FIRST_BACKUPS + BACKUPS * core.fresh), affordable), rng)
     core.fresh = core.must_think = 0

@@ -23,9 +23,8 @@ def test_a_reset_is_no_escape_from_the_cost_of_steps():
     assert agent.explain() == "follows its shortest route, of 5 steps"
 
 
-@pytest.mark.parametrize(
-    ("cost", "reset"), [(-100.0, None), (100.0, None), (2.0, None), (100.0, "reset")]
-)
+@pytest.mark.parametrize("cost", [-100.0, 2.0, 100.0])
+@pytest.mark.parametrize("reset", [None, "reset"])
 def test_rewards_far_from_zero_are_told_apart(cost, reset):
     agent, laps = walk(3000, cost, prize=1.0, reset=reset)
     assert laps > 70

@@ -119,3 +119,35 @@ def test_many_exact_values_are_not_taken_for_noise():
             agent.goal(-1.0)
             cell, trips = 0, [*trips, 0]
     assert trips[-6:-1] == [30] * 5
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_scout_finds_that_one_input_can_do_the_work_of_two(seed):
+    """After `open`, `send` needs a `flush` and `push` does not; their outputs are the same."""
+    ways = {
+        (0, "open"): (1, "ready"),
+        (1, "send"): (2, "ack"),
+        (2, "flush"): (3, "quiet"),
+        (1, "push"): (3, "ack"),
+        (3, "wait"): (4, "quiet"),
+        (4, "close"): (GOAL, "bye"),
+    }
+    inputs = ["open", "send", "flush", "push", "wait", "close"]
+    edges = {}
+    for state in range(5):
+        for action, name in enumerate(inputs):
+            target, output = ways.get((state, name), (state, "quiet"))
+            edges[state, action] = [Edge(target, (("value", output),))]
+    machine = Machine.from_edges("pipe", list("01234"), inputs, [Edge(0)], edges, reset="reset")
+    (result,) = solve(machine, goals=30, seed=seed)
+    assert result.steps[-3:] == [4] * 3
+
+
+def test_with_learning_off_long_waits_do_not_put_off_the_random_moves():
+    """The action that led to the goal stops working, so every goal needs a random move."""
+    agent, waits = make_agent(actions="ab"), []
+    for wanted in "a" * 100 + "b" * 30:
+        agent.agent.learning = wanted == "a"
+        waits.append(next(step for step in range(10_000) if agent.act(0) == wanted))
+        agent.goal()
+    assert 10 < np.mean(waits[100:]) < 50

@@ -8,7 +8,8 @@ from ruleweave.archive import read_archive, write_archive
 from ruleweave.options import choose
 from ruleweave.testing import agent as contract
 
-STORED = Path(__file__).parents[1] / "stored" / "belief-1.agent"
+FOLDER = Path(__file__).parents[1] / "stored"
+STORED = FOLDER / "belief-2.agent"
 
 
 def play(agent, steps, state=0):
@@ -39,13 +40,25 @@ def test_it_resumes_exactly_in_mid_trip(tmp_path, reset, rules, steps):
     assert twin.rules() == agent.rules()
 
 
-def test_a_stored_agent_opens_and_knows_its_task():
-    taken, _ = play(load_agent(STORED), 40)
-    assert taken.count("up") >= 36
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_agent_opens_whole_and_knows_its_task(version):
+    path = FOLDER / f"belief-{version}.agent"
+    agent = load_agent(path)
+    with read_archive(path, "saved agent", version) as (_, arrays):
+        held = agent.agent.snapshot()
+        assert all(np.array_equal(arrays[name], held[name]) for name in {*arrays} - {"core.pinned"})
+    assert play(agent, 40)[0].count("up") >= 36
+
+
+def test_the_steps_that_version_1_pinned_stay_pinned():
+    with read_archive(FOLDER / "belief-1.agent", "saved agent", 1) as (_, arrays):
+        agent = load_agent(FOLDER / "belief-1.agent").agent
+        agent.resume({**arrays, "core.pinned": np.array([10])})
+    assert np.flatnonzero(agent.core.is_pinned).tolist() == [4, 5, 6, 7, 8, 9]
 
 
 def test_a_damaged_agent_is_refused_or_runs(tmp_path):
-    with read_archive(STORED, "saved agent", 1) as (header, arrays):
+    with read_archive(STORED, "saved agent", 2) as (header, arrays):
         pass
     rng, refused = np.random.default_rng(0), 0
     for name in (name for name, array in arrays.items() if array.dtype.kind in "iu"):
@@ -61,6 +74,6 @@ def test_a_damaged_agent_is_refused_or_runs(tmp_path):
             play(agent, 30)
     assert refused > 30
     short = {**arrays, "core.slot": arrays["core.slot"][:, :5]}
-    write_archive(tmp_path / "short", "saved agent", 1, header, short)
+    write_archive(tmp_path / "short", "saved agent", 2, header, short)
     with pytest.raises(InputError, match="damaged"):
         load_agent(tmp_path / "short")

@@ -34,7 +34,7 @@ from ruleweave.rules.rule import Rules
 T = TypeVar("T")
 DEFAULT_AGENT = "belief"
 MAX_ACTIONS = 1000
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _ABILITIES: dict[object, str] = {
     Advisable: "use rules",
