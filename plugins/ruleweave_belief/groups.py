@@ -8,20 +8,21 @@ This is type-based sampling (Liang, Jordan and Klein, 2010).
 from numpy.random import Generator
 
 from ruleweave.agents.observations import CUT
-from ruleweave_belief.counts import PAYOFF_PRIOR, PRIOR, base, count, draw, entering, leaving, move
+from ruleweave_belief.counts import PAYOFF_PRIOR, prior_trials, base, count, draw, entering, leaving, move
 from ruleweave_belief.memory import ONWARD, PAYOFFS, Record, Records
-from ruleweave_belief.rows import SLOTS, Row, filled, inner, larger, peak, put, row, smaller
-from ruleweave_belief.slots import empty_slot
+from ruleweave_belief.rows import SLOTS, Row, filled, inner, larger, peak, put, row, smaller, where_above
+from ruleweave_belief.slots import empty_slot, occupied
 
-LEAST_GROUP = 3
+LEAST_GROUP = 2
 LEAST_SPLIT = 8  # the steps of a group that is split off without evidence
+SPLITS = 6
 _NONE = -1
 
 
 @inner
 def _link(core: Record, actions: Records) -> None:
     """Chain together the steps that took each action in each slot and went on."""
-    for index in range(core.moves):
+    for index in range(len(actions)):
         for slot in range(SLOTS):
             actions[index].latest[slot] = _NONE
     for step in range(core.steps):
@@ -31,10 +32,9 @@ def _link(core: Record, actions: Records) -> None:
 
 
 @inner
-def _collect(core: Record, action: Record, source: int, least: int, rng: Generator) -> int:
-    """Fill `core.group` for a random transition from a slot. Returns its size, or 0."""
-    target = draw(core, smaller(row(action.leads, source), least), rng)
-    size, step = 0, action.latest[source] if target != source else _NONE
+def _collect(core: Record, action: Record, source: int, target: int) -> int:
+    """Fill `core.group` with the steps that a transition enters. Returns their number."""
+    size, step = 0, action.latest[source]
     while step != _NONE:
         if core.slot[step] == source and core.slot[step + 1] == target:
             if core.is_pinned[step + 1]:
@@ -42,7 +42,7 @@ def _collect(core: Record, action: Record, source: int, least: int, rng: Generat
             core.group[size] = step + 1
             size += 1
         step = core.earlier[step]
-    return size if size >= least else 0
+    return size
 
 
 @inner
@@ -52,7 +52,7 @@ def _outcome_chance(core: Record, actions: Records, step: int) -> Row:
     if ending == CUT:
         return filled(1.0)
     outcome = core.slot[step + 1] if ending == ONWARD else SLOTS + ~int(ending)
-    share = 1 / (row(action.tries) + (action.group_tries + PRIOR))
+    share = 1 / (row(action.tries) + (action.group_tries + prior_trials(core)))
     chance = (leaving(core, actions, step) + action.group_outcomes[outcome]) * share
     if core.payoffs > 1:
         paid = row(action.pays, payoff) + (action.group_pays[payoff] + PAYOFF_PRIOR)
@@ -66,12 +66,15 @@ def _outcome_chance(core: Record, actions: Records, step: int) -> Row:
 @inner
 def _weigh(core: Record, actions: Records, size: int) -> Row:
     """The odds of each slot for a group that is not counted."""
-    put(base(core) * PRIOR, core.pull)
+    put(base(core) * prior_trials(core), core.pull)
     entries, odds = entering(core, actions, core.group[0], row(core.pull)), filled(1.0)
+    used = occupied(core)
     for index in range(size):
         step = core.group[index]
-        fit = row(core.emission, core.symbol[step]) * _outcome_chance(core, actions, step)
-        odds = odds * (entries + index) * fit
+        # An empty slot will show what the group shows, as the former slot does.
+        shown = core.emission[core.symbol[step], core.slot[step]]
+        fit = where_above(used, 0.0, row(core.emission, core.symbol[step]), shown)
+        odds = odds * (entries + index) * fit * _outcome_chance(core, actions, step)
         odds = larger(odds * (1 / peak(odds)), smaller(entries, 1e-15))
     for index in range(size):
         action = actions[core.action[core.group[index]]]
@@ -101,22 +104,23 @@ def regroup(core: Record, actions: Records, rng: Generator) -> None:
     """Draw a new slot for one group of each action in each slot."""
     _link(core, actions)
     for index in range(core.moves):
+        action = actions[index]
         for source in range(SLOTS):
-            if actions[index].tries[source] >= LEAST_GROUP:
-                size = _collect(core, actions[index], source, LEAST_GROUP, rng)
-                if size:
+            if action.tries[source] >= LEAST_GROUP:
+                target = draw(core, smaller(row(action.leads, source), LEAST_GROUP), rng)
+                size = _collect(core, action, source, target) if target != source else 0
+                if size >= LEAST_GROUP:
                     _resample(core, actions, size, rng)
 
 
 @inner
-def split(core: Record, actions: Records, attempts: int, rng: Generator) -> None:
-    """Give some random groups empty slots, whatever the evidence."""
+def split(core: Record, actions: Records, rng: Generator) -> None:
+    """Give the groups of some random steps empty slots, whatever the evidence."""
     _link(core, actions)
-    for _ in range(attempts):
-        action = actions[int(rng.random() * core.moves)]
-        source = draw(core, smaller(row(action.tries), LEAST_SPLIT), rng)
-        size = _collect(core, action, source, LEAST_SPLIT, rng)
-        empty = empty_slot(core)
-        if size and core.entries[core.slot[core.group[0]]] > 1:
-            for index in range(size):
+    for _ in range(SPLITS):
+        step = int(rng.random() * core.steps)
+        if core.ending[step] == ONWARD and core.entries[core.slot[step + 1]] > 1:
+            action, empty = actions[core.action[step]], empty_slot(core)
+            size = _collect(core, action, core.slot[step], core.slot[step + 1])
+            for index in range(size if size >= LEAST_SPLIT else 0):
                 move(core, actions, core.group[index], empty)

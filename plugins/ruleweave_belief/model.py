@@ -1,23 +1,22 @@
 """The model that the agent plans in: the mean of the latest samples, made a little hopeful."""
 
 from ruleweave.agents.observations import CUT, FAILURE, GOAL
-from ruleweave_belief.counts import PAYOFF_PRIOR, PRIOR, base, slots_in_use
 from ruleweave_belief.memory import ONWARD, USELESS, Record, Records
 from ruleweave_belief.rows import SLOTS, Row, blend, filled, inner, put, row, smaller, total
+from ruleweave_belief.counts import PAYOFF_PRIOR, PRIOR, base, slots_in_use
 
-STEP_LOSS = 0.024
-TRIM = 0.2
-PURITY = 0.8
-DOUBT = 0.8
-LEAST_HOPE = 0.03
-NEW_HOPE = 0.4
-OLD_HOPE = 0.06
-RISE = 0.55
+CAUTION = 0.16  # the trials' worth of prior on where an action leads
+LOST_CAUTION = 0.6  # the same, if the agent is blind or its slots are full
+STEP_LOSS = 0.035  # the share of a goal's worth that each step before it costs
+FEAR = 0.05  # in trials
+DOUBT = 0.5  # the tries after which half of the doubt about an action is gone
+LEAST_HOPE = 0.01
+NEW_HOPE = 0.22
+OLD_HOPE = 0.04
+RISE = 0.45
 FADE = 2.5
 MANY = 3.0
 ROOMY = 2.0
-BLIND_CAUTION = 2.3
-CAUTION = 0.18  # the trials' worth of prior on where an action leads
 OUTDATED = 0.15  # what a step from before a change counts for
 
 
@@ -86,11 +85,9 @@ def _hope(core: Record, doubt: Row) -> Row:
     # Trying things pays only once the model is good enough to place what they show.
     # It stops paying when little is left, and a blurred sensor makes the agent stray enough.
     age = core.goals / (total(row(core.entries)) + 1)
-    ripe = (
-        room(core) ** ROOMY * age / (RISE + age) / (1 + (age / FADE) ** 2) * (1 - core.is_blurred)
-    )
+    ripe = room(core) ** ROOMY * age**2 / (RISE**2 + age**2) / (1 + (age / FADE) ** 2) * (1 - core.is_blurred)
     visible *= 1 - core.is_blurred
-    least = LEAST_HOPE / max(core.moves, 3)
+    least = LEAST_HOPE
     ripe *= (3 / max(core.moves, 3)) ** MANY  # with many actions, most are not needed
     optimism = 3 * least + NEW_HOPE * ripe + 0.5 * visible**2
     hope = doubt * (doubt * optimism + least + OLD_HOPE * ripe)
@@ -101,25 +98,17 @@ def _hope(core: Record, doubt: Row) -> Row:
 @inner
 def _normalise_move(core: Record, action: Record) -> None:
     tries = row(action.ending, ~GOAL) + row(action.ending, ~FAILURE)
-    raw, squares = tries, tries * tries
     for slot in range(SLOTS):
-        c = row(action.backward, slot)
-        raw, squares = raw + c, squares + c * c
-        c = c * c / (c + (TRIM + 1e-6))
-        put(c, action.backward, slot)
-        tries = tries + c
-        c = row(action.forward, slot)
-        put(c * c / (c + (TRIM + 1e-6)), action.forward, slot)
-    sure = (raw + squares / (raw + 1e-6) * PURITY) / (1 + PURITY)
-    put(DOUBT / (DOUBT + sure + row(action.told)), action.doubt)
+        tries = tries + row(action.backward, slot)
+    put(DOUBT / (DOUBT + tries + row(action.told)), action.doubt)
     put(row(action.told) * 0.9, action.told)
-    caution = CAUTION * (
-        BLIND_CAUTION - (BLIND_CAUTION - 1) * room(core) * (core.signs > 1)
-    )  # more if crowded or blind
+    caution = LOST_CAUTION + (CAUTION - LOST_CAUTION) * room(core) * (core.signs > 1)
     hope, share = _hope(core, row(action.doubt)), 1 / (tries + caution)
     put(row(action.ending, ~GOAL) * share, action.ending, ~GOAL)
     put(row(action.ending, ~FAILURE) * share, action.ending, ~FAILURE)
-    put(row(action.reward) / (raw + 1e-3), action.reward)
+    # An untried action counts as free while the agent learns, and then as the worst there is.
+    feared = 0.0 if core.learning else core.least_reward - core.baseline
+    put((row(action.reward) + feared * FEAR) / (tries + FEAR), action.reward)
     # Values are scaled so that a goal, or the greatest reward for ever, is worth 1.
     gain, jackpot = row(action.reward) * core.reward_scale, 1.0
     if core.baseline:  # a trip that ends loses the baseline of all later steps

@@ -5,13 +5,14 @@ Ways to the goal that end alike share their slots, so the pinned steps form a tr
 """
 
 from ruleweave.agents.observations import GOAL
-from ruleweave_belief.counts import begins_trip, move
+from ruleweave_belief.counts import begins_trip, move, slots_in_use
 from ruleweave_belief.memory import Record, Records
 from ruleweave_belief.rows import inner
 from ruleweave_belief.slots import empty_slot
 
 PINNED_GOALS = 10
-PINNED_STEPS = 8
+PINNED_STEPS = 14
+PINNED_SLOTS = 70
 
 
 @inner
@@ -45,5 +46,5 @@ def pin(core: Record, actions: Records) -> None:
         step = core.steps - 1 - back
         move(core, actions, step, _slot_for(core, step))
         core.is_pinned[step] = True
-        if begins_trip(core, step):
+        if begins_trip(core, step) or slots_in_use(core) >= PINNED_SLOTS:
             break

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ruleweave.agents.observations import CUT
-from ruleweave_belief.counts import PAYOFF_PRIOR, PRIOR, base, count, entering, leaving
+from ruleweave_belief.counts import PAYOFF_PRIOR, prior_trials, base, count, entering, leaving
 from ruleweave_belief.memory import BLOCK, NOISE, ONWARD, Record, Records
 from ruleweave_belief.rows import (
     SLOTS,
@@ -24,7 +24,7 @@ from ruleweave_belief.rows import (
     where_above,
 )
 
-LIGHT = 0.012  # the share of the belief under which a slot may be skipped
+LIGHT = 0.008  # the share of the belief under which a slot may be skipped
 
 _DICE = 2**32
 _HOLE = (np.arange(2 * SLOTS) != SLOTS).astype(np.float32)  # from SLOTS - s on, it is 0 only at s
@@ -41,7 +41,7 @@ def _fitted(core: Record, actions: Records, step: int, ahead: Row) -> Row:
     """Weights for a step's slot, times the chance of what it showed and paid, over its tries."""
     fit, action = like(row(core.emission, core.symbol[step]), ahead), actions[core.action[step]]
     if core.ending[step] != CUT:
-        share = 1 / (like(row(action.tries), ahead) + PRIOR)
+        share = 1 / (like(row(action.tries), ahead) + prior_trials(core))
         fit = fit * share
         if core.payoffs > 1:
             fit = fit * share * (row(action.pays, core.payoff[step]) + PAYOFF_PRIOR)
@@ -87,8 +87,8 @@ def resample(core: Record, actions: Records, first: int, rng: Generator) -> int:
         end += 1
     count(core, actions, first, end, -1.0)
     if core.is_narrow:
-        _redraw(core, actions, first, end, halved(base(core)) * PRIOR, dice)
+        _redraw(core, actions, first, end, halved(base(core)) * prior_trials(core), dice)
     else:
-        _redraw(core, actions, first, end, base(core) * PRIOR, dice)
+        _redraw(core, actions, first, end, base(core) * prior_trials(core), dice)
     count(core, actions, first, end, 1.0)
     return end

@@ -4,20 +4,21 @@ from ruleweave_belief.counts import move
 from ruleweave_belief.memory import Record, Records
 from ruleweave_belief.rows import SLOTS, Row, best, inner, put, row, smaller, total
 
-EMPTY_PULL = 0.02  # of an empty slot, where a slot in use has 1
+EMPTY_PULL = 0.023  # of an empty slot, where a slot in use has 1
+BLURRED_PULL = 0.03
 HALF = SLOTS // 2
 SPARE = 2  # the empty slots that the lower half must have, beside one for each symbol
 
 
 @inner
-def _occupied(core: Record) -> Row:
+def occupied(core: Record) -> Row:
     return smaller(row(core.entries) + row(core.starts), 1.0)
 
 
 @inner
 def empty_slot(core: Record) -> int:
     """The first empty slot, or else the first of all."""
-    return best(0 - _occupied(core))
+    return best(0 - occupied(core))
 
 
 @inner
@@ -31,10 +32,10 @@ def _vacate(core: Record, actions: Records, slot: int) -> None:
 @inner
 def open_slots(core: Record, actions: Records) -> None:
     """Close the upper half of the slots while the lower half is enough, as that saves time."""
-    used = total(_occupied(core))
+    used = total(occupied(core))
     core.is_narrow = used + core.symbols + SPARE <= HALF
     # Noise in a sensor of many values would fill every slot, if an empty one were as easy to enter.
-    pull = EMPTY_PULL * (0.15 if core.is_blurred else 1.0)
+    pull = EMPTY_PULL * (BLURRED_PULL if core.is_blurred else 1.0)
     put(pull * (SLOTS - used) / (HALF - used) if core.is_narrow else pull, core.welcome)
     for slot in range(HALF, SLOTS if core.is_narrow else 0):
         core.welcome[slot] = 0.0

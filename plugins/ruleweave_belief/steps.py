@@ -20,10 +20,9 @@ from ruleweave_belief.memory import (
 )
 from ruleweave_belief.model import observe, only_pays_for_steps, plays_for_rewards
 from ruleweave_belief.planner import back_up
-from ruleweave_belief.rows import inner, row, total
+from ruleweave_belief.rows import inner, row
 from ruleweave_belief.thought import is_due, think
 
-LOCAL = 0.6
 RESTLESS = 200  # playing for rewards, about this many moves in every e-fold of time are random
 LOST = 0.25  # the share of random moves once a goal is ten times overdue
 
@@ -49,14 +48,7 @@ def perceive(mind: Mind, observation: int, reward: float) -> int:
         if not core.learning:  # the trip is not among the steps that a thought goes over
             observe(core, actions, -1, 0, symbol)
     core.trip_observation[core.trip_steps % TRIP] = observation
-    chosen = back_up(core, actions, row(core.belief))
-    b = row(core.belief)
-    for index in range(core.moves if core.learning and not plays_for_rewards(core) else 0):
-        actions[index].worth += LOCAL * 0.02 * total(b * b * row(actions[index].doubt))
-    for index in range(core.moves):
-        if actions[index].worth > actions[chosen].worth:
-            chosen = index
-    return chosen
+    return back_up(core, actions, row(core.belief))
 
 
 @inner

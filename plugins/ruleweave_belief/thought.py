@@ -21,23 +21,24 @@ from ruleweave_belief.sampler import resample
 from ruleweave_belief.slots import open_slots
 
 MAX_INTERVAL = 256  # steps between thoughts
-EFFORT = 750.0  # steps resampled for each new one; see `_effort`
-MAX_EFFORT = 1200.0
-FIRST_EFFORT = 150.0
-EFFORT_POWER = 1.6
-EFFORT_RISE = 300.0
-REGROUPS = 0.7
-REGROUP_FROM = 600
-SAMPLES = 4
+EFFORT = 1300.0  # steps resampled for each new one; see `_effort`
+LEAST_EFFORT = 25.0
+MAX_EFFORT = 1600.0
+FIRST_EFFORT = 300.0
+EFFORT_POWER = 2.0
+EFFORT_RISE = 600.0
+REGROUPS = 0.5
+REGROUP_FROM = 300
+SAMPLES = 3
 FIRST_SAMPLES = 24
-THINK_SHARE = 160
-MID_TRIP = 7
-BACKUPS = 3.0
-FIRST_BACKUPS = 30
-FREE_SLOTS = 48  # with fewer in use, an agent that plays for rewards splits without evidence
+THINK_SHARE = 240
+MID_TRIP = 4
+BACKUPS = 0.18
+FIRST_BACKUPS = 12
+NOISY_SLOTS = 20
+FREE_SLOTS = 60  # with fewer in use, an agent that plays for rewards splits without evidence
 MAX_SWEEPS = 100
 MAX_BRANCHES = 300_000  # actions times signs, over the backups of one thought
-SPLITS = 6
 LOOK_BACK = 64  # the steps of the present trip from which the belief is found
 
 
@@ -56,16 +57,17 @@ def _effort(core: Record) -> float:
     unsettled = (total(row(core.entries)) + 100) / max(core.steps, 1)
     most = MAX_EFFORT + (FIRST_EFFORT - MAX_EFFORT) / (1 + (core.steps / EFFORT_RISE) ** 2)
     most = 60.0 if core.scouting else most
-    return float(core.fresh * min(EFFORT * (unsettled / 0.15) ** EFFORT_POWER, most))
+    return float(core.fresh * min(LEAST_EFFORT + EFFORT * (unsettled / 0.15) ** EFFORT_POWER, most))
 
 
 @inner
 def _splits_freely(core: Record) -> bool:
     """A reward may hang on what happened several steps before, which no one split can show."""
-    is_free = plays_for_rewards(core) and slots_in_use(core) < FREE_SLOTS
+    is_exact = True
     for sensor in range(core.sensors):  # with noise, slots split for no reason would fit the noise
-        is_free &= core.error[sensor] < 0.05
-    return bool(is_free)
+        is_exact &= core.error[sensor] < 0.05
+    most = FREE_SLOTS if is_exact or core.is_blurred else NOISY_SLOTS
+    return bool((plays_for_rewards(core) or core.is_blurred) and slots_in_use(core) < most)
 
 
 @inner
@@ -79,6 +81,8 @@ def _sample(core: Record, actions: Records, rng: Generator) -> None:
     clear(actions)
     step = max(core.steps - core.fresh - 1, 0)
     for sweep in range(sweeps, -1, -1):
+        if regroups and 0 < sweep and rng.random() < REGROUPS:
+            regroup(core, actions, rng)
         relabel(core, rng)
         refit_start(core)
         if sweep < samples:
@@ -91,15 +95,13 @@ def _sample(core: Record, actions: Records, rng: Generator) -> None:
             if step == core.steps:
                 step = core.cursor if effort < core.steps else 0
                 core.cursor = 0
-                if regroups and rng.random() < REGROUPS:
-                    regroup(core, actions, rng)
     core.cursor = step
 
 
 @inner
 def think(core: Record, actions: Records, rng: Generator) -> None:
-    if core.steps > 200 and _splits_freely(core):
-        split(core, actions, SPLITS, rng)
+    if core.learning and core.steps > 200 and _splits_freely(core):
+        split(core, actions, rng)
     open_slots(core, actions)
     scale_rewards(core)
     _sample(core, actions, rng)
@@ -113,5 +115,5 @@ def think(core: Record, actions: Records, rng: Generator) -> None:
         observe(core, actions, action, core.payoff[step - 1], core.symbol[step])
     cap_plans(core, actions)
     affordable = MAX_BRANCHES // (len(actions) * core.signs)
-    rehearse(core, actions, min(int(FIRST_BACKUPS + BACKUPS * core.fresh), affordable), rng)
+    rehearse(core, actions, min(int(FIRST_BACKUPS + BACKUPS * core.fresh * min(core.lived / max(core.trips, 1), 20)), affordable), rng)
     core.fresh = core.must_think = 0
