@@ -6,7 +6,7 @@ from ruleweave_belief.memory import ONWARD, PAYOFFS, UNSEEN, WINDOW, Record, Rec
 from ruleweave_belief.model import room
 from ruleweave_belief.pins import pin
 from ruleweave_belief.rows import SLOTS, best, inner, row
-from ruleweave_belief.thought import MAX_INTERVAL
+from ruleweave_belief.schedule import MAX_INTERVAL
 
 SHOCK = 0.1  # an outcome that was held less likely than this
 ALARM = 10.0  # the log odds at which a change is believed

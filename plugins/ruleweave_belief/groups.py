@@ -8,9 +8,29 @@ This is type-based sampling (Liang, Jordan and Klein, 2010).
 from numpy.random import Generator
 
 from ruleweave.agents.observations import CUT
-from ruleweave_belief.counts import PAYOFF_PRIOR, prior_trials, base, count, draw, entering, leaving, move
+from ruleweave_belief.counts import (
+    PAYOFF_PRIOR,
+    base,
+    count,
+    draw,
+    entering,
+    leaving,
+    move,
+    prior_trials,
+)
 from ruleweave_belief.memory import ONWARD, PAYOFFS, Record, Records
-from ruleweave_belief.rows import SLOTS, Row, filled, inner, larger, peak, put, row, smaller, where_above
+from ruleweave_belief.rows import (
+    SLOTS,
+    Row,
+    filled,
+    inner,
+    larger,
+    peak,
+    put,
+    row,
+    smaller,
+    where_above,
+)
 from ruleweave_belief.slots import empty_slot, occupied
 
 LEAST_GROUP = 2

@@ -1,22 +1,25 @@
 """The model that the agent plans in: the mean of the latest samples, made a little hopeful."""
 
 from ruleweave.agents.observations import CUT, FAILURE, GOAL
+from ruleweave_belief.counts import PAYOFF_PRIOR, PRIOR, base, slots_in_use
 from ruleweave_belief.memory import ONWARD, USELESS, Record, Records
 from ruleweave_belief.rows import SLOTS, Row, blend, filled, inner, put, row, smaller, total
-from ruleweave_belief.counts import PAYOFF_PRIOR, PRIOR, base, slots_in_use
 
-CAUTION = 0.16  # the trials' worth of prior on where an action leads
-LOST_CAUTION = 0.6  # the same, if the agent is blind or its slots are full
-STEP_LOSS = 0.035  # the share of a goal's worth that each step before it costs
-FEAR = 0.05  # in trials
+# The trials' worth of prior on where an action leads.
+CAUTION = 0.16
+LOST_CAUTION = 0.6  # if the agent is blind, or its slots are full
+FEAR = 0.05  # the same, on its reward
 DOUBT = 0.5  # the tries after which half of the doubt about an action is gone
+# The chance of the best outcome that an untried action gets; see `_hope`.
 LEAST_HOPE = 0.01
-NEW_HOPE = 0.22
-OLD_HOPE = 0.04
-RISE = 0.45
-FADE = 2.5
-MANY = 3.0
-ROOMY = 2.0
+RIPE_HOPE = 0.22
+LASTING_HOPE = 0.04  # as that, but it fades more slowly with tries
+RISE = 0.45  # the goals for each transition at which the ripe hopes have half come
+FADE = 2.5  # and half gone
+# The share of a goal's worth that each step before it costs.
+LEAST_LOSS = 0.02
+MOST_LOSS = 0.035
+TRIP_LOSS = 0.27  # within those, over the mean wait for a goal
 OUTDATED = 0.15  # what a step from before a change counts for
 
 
@@ -41,7 +44,8 @@ def scale_rewards(core: Record) -> None:
         span, core.baseline = span - mildest, least if least < 0 else mildest
     elif plays_for_rewards(core) and least == 0 and mildest == span:
         core.baseline = mildest  # or the one reward so far would pass for the best there is
-    core.discount = core.user_discount if plays_for_rewards(core) else 1 - STEP_LOSS
+    loss = min(max(TRIP_LOSS * core.goals / (core.lived + 1), LEAST_LOSS), MOST_LOSS)
+    core.discount = core.user_discount if plays_for_rewards(core) else 1 - loss
     core.reward_scale = (1 - core.discount) / max(span, 1e-30)
 
 
@@ -85,12 +89,11 @@ def _hope(core: Record, doubt: Row) -> Row:
     # Trying things pays only once the model is good enough to place what they show.
     # It stops paying when little is left, and a blurred sensor makes the agent stray enough.
     age = core.goals / (total(row(core.entries)) + 1)
-    ripe = room(core) ** ROOMY * age**2 / (RISE**2 + age**2) / (1 + (age / FADE) ** 2) * (1 - core.is_blurred)
-    visible *= 1 - core.is_blurred
-    least = LEAST_HOPE
-    ripe *= (3 / max(core.moves, 3)) ** MANY  # with many actions, most are not needed
-    optimism = 3 * least + NEW_HOPE * ripe + 0.5 * visible**2
-    hope = doubt * (doubt * optimism + least + OLD_HOPE * ripe)
+    ripe = room(core) ** 2 / (1 + (RISE / age) ** 2) / (1 + (age / FADE) ** 2) if age else 0.0
+    ripe *= (3 / max(core.moves, 3)) ** 3  # with many actions, most are not needed
+    ripe, visible = (0.0, 0.0) if core.is_blurred else (ripe, visible)
+    optimism = 3 * LEAST_HOPE + RIPE_HOPE * ripe + 0.5 * visible**2
+    hope = doubt * (doubt * optimism + LEAST_HOPE + LASTING_HOPE * ripe)
     explores = core.learning and (not core.scouting or plays_for_rewards(core))
     return hope if explores else filled(0.0)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ruleweave.agents.observations import CUT
-from ruleweave_belief.counts import PAYOFF_PRIOR, prior_trials, base, count, entering, leaving
+from ruleweave_belief.counts import PAYOFF_PRIOR, base, count, entering, leaving, prior_trials
 from ruleweave_belief.memory import BLOCK, NOISE, ONWARD, Record, Records
 from ruleweave_belief.rows import (
     SLOTS,

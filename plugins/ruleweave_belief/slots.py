@@ -5,7 +5,7 @@ from ruleweave_belief.memory import Record, Records
 from ruleweave_belief.rows import SLOTS, Row, best, inner, put, row, smaller, total
 
 EMPTY_PULL = 0.023  # of an empty slot, where a slot in use has 1
-BLURRED_PULL = 0.03
+BLURRED_PULL = 0.0007  # else noise in a sensor of many values would fill every slot
 HALF = SLOTS // 2
 SPARE = 2  # the empty slots that the lower half must have, beside one for each symbol
 
@@ -34,8 +34,8 @@ def open_slots(core: Record, actions: Records) -> None:
     """Close the upper half of the slots while the lower half is enough, as that saves time."""
     used = total(occupied(core))
     core.is_narrow = used + core.symbols + SPARE <= HALF
-    # Noise in a sensor of many values would fill every slot, if an empty one were as easy to enter.
-    pull = EMPTY_PULL * (BLURRED_PULL if core.is_blurred else 1.0)
+    pull = BLURRED_PULL if core.is_blurred else EMPTY_PULL
+    # Together, the empty slots pull as hard as if none were closed.
     put(pull * (SLOTS - used) / (HALF - used) if core.is_narrow else pull, core.welcome)
     for slot in range(HALF, SLOTS if core.is_narrow else 0):
         core.welcome[slot] = 0.0

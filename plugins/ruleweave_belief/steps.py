@@ -21,7 +21,8 @@ from ruleweave_belief.memory import (
 from ruleweave_belief.model import observe, only_pays_for_steps, plays_for_rewards
 from ruleweave_belief.planner import back_up
 from ruleweave_belief.rows import inner, row
-from ruleweave_belief.thought import is_due, think
+from ruleweave_belief.schedule import is_due
+from ruleweave_belief.thought import think
 
 RESTLESS = 200  # playing for rewards, about this many moves in every e-fold of time are random
 LOST = 0.25  # the share of random moves once a goal is ten times overdue

@@ -16,55 +16,27 @@ from ruleweave_belief.model import (
     scale_rewards,
 )
 from ruleweave_belief.planner import cap_plans, rehearse
-from ruleweave_belief.rows import inner, row, total
+from ruleweave_belief.rows import inner
 from ruleweave_belief.sampler import resample
+from ruleweave_belief.schedule import backups, effort, samples
 from ruleweave_belief.slots import open_slots
 
-MAX_INTERVAL = 256  # steps between thoughts
-EFFORT = 1300.0  # steps resampled for each new one; see `_effort`
-LEAST_EFFORT = 25.0
-MAX_EFFORT = 1600.0
-FIRST_EFFORT = 300.0
-EFFORT_POWER = 2.0
-EFFORT_RISE = 600.0
-REGROUPS = 0.5
-REGROUP_FROM = 300
-SAMPLES = 3
-FIRST_SAMPLES = 24
-THINK_SHARE = 240
-MID_TRIP = 4
-BACKUPS = 0.18
-FIRST_BACKUPS = 12
-NOISY_SLOTS = 20
-FREE_SLOTS = 60  # with fewer in use, an agent that plays for rewards splits without evidence
 MAX_SWEEPS = 100
-MAX_BRANCHES = 300_000  # actions times signs, over the backups of one thought
+GROUPS_FROM = 250  # steps; with fewer, moving groups only blurs the mean of samples
+REGROUPS = 0.5  # for each sweep
+FREE_SLOTS = 60  # up to which slots may be split without evidence
+NOISY_SLOTS = 20  # the same, where more would fit a sensor's noise
 LOOK_BACK = 64  # the steps of the present trip from which the belief is found
 
 
 @inner
-def is_due(core: Record) -> bool:
-    """Whether to think now. In mid-trip it waits longer, so that a plan is seen through."""
-    interval = (
-        32 if core.scouting else int(MID_TRIP * (core.trip_steps > 0) + core.steps / THINK_SHARE)
-    )
-    return bool(core.must_think or core.fresh >= max(min(interval, MAX_INTERVAL), 1))
-
-
-@inner
-def _effort(core: Record) -> float:
-    """The steps to resample, which fall as fewer different transitions explain the history."""
-    unsettled = (total(row(core.entries)) + 100) / max(core.steps, 1)
-    most = MAX_EFFORT + (FIRST_EFFORT - MAX_EFFORT) / (1 + (core.steps / EFFORT_RISE) ** 2)
-    most = 60.0 if core.scouting else most
-    return float(core.fresh * min(LEAST_EFFORT + EFFORT * (unsettled / 0.15) ** EFFORT_POWER, most))
-
-
-@inner
 def _splits_freely(core: Record) -> bool:
-    """A reward may hang on what happened several steps before, which no one split can show."""
+    """A reward, or a place behind a blurred sensor, may hang on what happened several steps before.
+
+    Only a chain of splits can show that, and none of them has evidence by itself.
+    """
     is_exact = True
-    for sensor in range(core.sensors):  # with noise, slots split for no reason would fit the noise
+    for sensor in range(core.sensors):
         is_exact &= core.error[sensor] < 0.05
     most = FREE_SLOTS if is_exact or core.is_blurred else NOISY_SLOTS
     return bool((plays_for_rewards(core) or core.is_blurred) and slots_in_use(core) < most)
@@ -73,47 +45,50 @@ def _splits_freely(core: Record) -> bool:
 @inner
 def _sample(core: Record, actions: Records, rng: Generator) -> None:
     """Run the chain on, new steps first, and gather its last samples into the model."""
-    effort = _effort(core)
-    sweeps = int(min(effort / max(core.steps, 1), MAX_SWEEPS)) + 1
-    # At first one sample is mostly invention; later the differences between samples explore.
-    samples = min(sweeps, int(max(SAMPLES, FIRST_SAMPLES * (1 - core.steps / 1200))))
-    regroups = core.steps > REGROUP_FROM and not _splits_freely(core)
+    work = effort(core)
+    sweeps = int(min(work / max(core.steps, 1), MAX_SWEEPS)) + 1
+    kept = min(samples(core), sweeps)
+    regroups = core.steps > GROUPS_FROM and not _splits_freely(core)
     clear(actions)
     step = max(core.steps - core.fresh - 1, 0)
     for sweep in range(sweeps, -1, -1):
-        if regroups and 0 < sweep and rng.random() < REGROUPS:
+        if regroups and sweep and rng.random() < REGROUPS:
             regroup(core, actions, rng)
         relabel(core, rng)
         refit_start(core)
-        if sweep < samples:
-            gather(core, actions, 1 / samples)
-        left = min(effort, core.steps) if sweep else 0
+        if sweep < kept:
+            gather(core, actions, 1 / kept)
+        left = min(work, core.steps) if sweep else 0
         while left > 0:
             end = resample(core, actions, step, rng)
             left -= end - step
             step = end
             if step == core.steps:
-                step = core.cursor if effort < core.steps else 0
+                step = core.cursor if work < core.steps else 0
                 core.cursor = 0
     core.cursor = step
 
 
 @inner
-def think(core: Record, actions: Records, rng: Generator) -> None:
-    if core.learning and core.steps > 200 and _splits_freely(core):
-        split(core, actions, rng)
-    open_slots(core, actions)
-    scale_rewards(core)
-    _sample(core, actions, rng)
-    group_symbols(core)
-    normalise(core, actions)
+def _find_belief(core: Record, actions: Records) -> None:
     first = core.steps - 1
     while first > core.steps - LOOK_BACK and not begins_trip(core, max(first, 0)):
         first -= 1
     for step in range(max(first, 0), core.steps):
         action = core.action[step - 1] if step > first else -1
         observe(core, actions, action, core.payoff[step - 1], core.symbol[step])
+
+
+@inner
+def think(core: Record, actions: Records, rng: Generator) -> None:
+    if core.learning and core.steps > GROUPS_FROM and _splits_freely(core):
+        split(core, actions, rng)
+    open_slots(core, actions)
+    scale_rewards(core)
+    _sample(core, actions, rng)
+    group_symbols(core)
+    normalise(core, actions)
+    _find_belief(core, actions)
     cap_plans(core, actions)
-    affordable = MAX_BRANCHES // (len(actions) * core.signs)
-    rehearse(core, actions, min(int(FIRST_BACKUPS + BACKUPS * core.fresh * min(core.lived / max(core.trips, 1), 20)), affordable), rng)
+    rehearse(core, actions, backups(core, actions), rng)
     core.fresh = core.must_think = 0
