@@ -8,10 +8,10 @@ from numpy.random import Generator
 
 from ruleweave.agents.observations import CUT
 from ruleweave_belief.memory import NOISE, ONWARD, Record, Records
-from ruleweave_belief.rows import Row, best, filled, inner, row, smaller, total
+from ruleweave_belief.rows import Row, filled, heaviest, inner, row, smaller, total
 
 # Priors, in trials.
-PRIOR = 0.43  # on where an action leads
+PRIOR = 0.48  # on where an action leads
 BLURRED_PRIOR = 3.0  # where one sensor is that noisy, outcomes are many
 ENDING_PRIOR = 0.012
 PAYOFF_PRIOR = 0.05
@@ -25,7 +25,7 @@ def prior_trials(core: Record) -> float:
 @inner
 def draw(core: Record, weights: Row, rng: Generator) -> int:
     """A slot, with a chance in proportion to its weight."""
-    return best(weights * row(core.noise, int(rng.random() * NOISE)))
+    return heaviest(weights * row(core.noise, int(rng.random() * NOISE)))
 
 
 @inner

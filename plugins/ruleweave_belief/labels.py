@@ -9,7 +9,7 @@ from ruleweave_belief.memory import NOISE, UNSEEN, Record
 from ruleweave_belief.rows import SLOTS, filled, inner, larger, put, row, total, where_above
 
 ERROR, ERROR_TRIALS = 0.1, 5.0  # the prior on a sensor's error rate, and its weight
-START_SPREAD = 150.0
+START_SPREAD = 250.0
 SPREAD_TRIALS = 50.0
 MANY_VALUES = 6
 LABEL_TRIALS = 10.0  # what its label is worth against a slot's own counts, for a blurred sensor

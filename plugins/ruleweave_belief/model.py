@@ -89,7 +89,7 @@ def _hope(core: Record, doubt: Row) -> Row:
     # Trying things pays only once the model is good enough to place what they show.
     # It stops paying when little is left, and a blurred sensor makes the agent stray enough.
     age = core.goals / (total(row(core.entries)) + 1)
-    ripe = room(core) ** 2 / (1 + (RISE / age) ** 2) / (1 + (age / FADE) ** 2) if age else 0.0
+    ripe = room(core) ** 3 / (1 + (RISE / age) ** 2) / (1 + (age / FADE) ** 2) if age else 0.0
     ripe *= (3 / max(core.moves, 3)) ** 3  # with many actions, most are not needed
     ripe, visible = (0.0, 0.0) if core.is_blurred else (ripe, visible)
     optimism = 3 * LEAST_HOPE + RIPE_HOPE * ripe + 0.5 * visible**2

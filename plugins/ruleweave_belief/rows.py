@@ -138,6 +138,15 @@ def _best(builder: Any, row: Any) -> Any:
     return builder.and_(first, _WORD(width - 1))  # NaN gives 0
 
 
+def _heaviest(builder: Any, row: Any) -> Any:
+    """Floats that are not negative sort as integers do, so the last bits can carry the slot."""
+    width, whole = row.type.count, ir.VectorType(_INDEX, row.type.count)
+    rounded = builder.and_(builder.bitcast(row, whole), whole([-SLOTS] * width))
+    marked = builder.or_(rounded, whole([*range(width)]))
+    top = _fold(builder, marked, lambda b, x, y: b.select(b.icmp_signed(">", x, y), x, y))
+    return builder.zext(builder.and_(top, _INDEX(SLOTS - 1)), _WORD)
+
+
 def _blend(builder: Any, weights: Any, least: Any, matrix: Any) -> Any:
     width = weights.type.count
     stored = cgutils.alloca_once(builder, ir.ArrayType(_FLOAT, width))
@@ -231,6 +240,12 @@ def peak(values: Row) -> float:
 def best(values: Row) -> int:
     """The first slot with the greatest value."""
     return int(values.argmax())
+
+
+@_lowered(types.int64, _heaviest)
+def heaviest(weights: Row) -> int:
+    """A slot with the greatest weight, to five digits; faster than `best`."""
+    return int(weights.argmax())
 
 
 @_lowered(_NARROWEST, _blend)

@@ -12,9 +12,9 @@ from ruleweave_belief.memory import BLOCK, NOISE, ONWARD, Record, Records
 from ruleweave_belief.rows import (
     SLOTS,
     Row,
-    best,
     blend,
     halved,
+    heaviest,
     inner,
     larger,
     like,
@@ -66,14 +66,15 @@ def _redraw(core: Record, actions: Records, first: int, end: int, prior: Row, di
     for step in range(first, end - 1):
         weights, dice = _fitted(core, actions, step, ahead), _rolled(dice)
         mass = total(weights)
-        kept = _thinned(core, weights, mass * LIGHT, core.slot[step], dice)
+        kept = _thinned(core, weights, mass * np.float32(LIGHT), core.slot[step], dice)
         put(kept, core.trail, step - first)
         ahead = blend(kept, 0.0, actions[core.action[step]].leads) * (1 / mass) + prior
     put(_fitted(core, actions, end - 1, ahead), core.trail, end - 1 - first)
     for step in range(end - 1, first - 1, -1):
         dice = _rolled(dice)
         noise = like(row(core.noise, dice // (_DICE // NOISE)), prior)
-        core.slot[step] = best(row(core.trail, step - first) * noise * leaving(core, actions, step))
+        weights = row(core.trail, step - first) * noise * leaving(core, actions, step)
+        core.slot[step] = heaviest(weights)
 
 
 @inner

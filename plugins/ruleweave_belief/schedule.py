@@ -2,6 +2,7 @@
 
 import math
 
+from ruleweave_belief.counts import slots_in_use
 from ruleweave_belief.memory import Record, Records
 from ruleweave_belief.rows import inner, row, total
 
@@ -11,6 +12,7 @@ HISTORY_SHARE = 240  # the interval grows by one step for so many remembered one
 # Steps resampled for each new one.
 LEAST_EFFORT = 25.0
 EFFORT = 58000.0  # added to that, if no two steps shared a transition
+FEW_SLOTS = 52  # beyond these, that grows with the slots in use
 EFFORT_GROWTH = 42.0  # times the root of the steps: the most that a short history repays
 MAX_EFFORT = 3000.0
 SCOUT_EFFORT = 60.0
@@ -32,8 +34,9 @@ def is_due(core: Record) -> bool:
 def effort(core: Record) -> float:
     """The steps to resample, which fall as fewer different transitions explain the history."""
     unsettled = (total(row(core.entries)) + 100) / max(core.steps, 1)
+    needed = LEAST_EFFORT + EFFORT * unsettled**2 * max(slots_in_use(core) / FEW_SLOTS, 1.0)
     most = SCOUT_EFFORT if core.scouting else min(EFFORT_GROWTH * math.sqrt(core.steps), MAX_EFFORT)
-    return float(core.fresh * min(LEAST_EFFORT + EFFORT * unsettled**2, most))
+    return float(core.fresh * min(needed, most))
 
 
 @inner

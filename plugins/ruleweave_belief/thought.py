@@ -23,7 +23,7 @@ from ruleweave_belief.slots import open_slots
 
 MAX_SWEEPS = 100
 GROUPS_FROM = 250  # steps; with fewer, moving groups only blurs the mean of samples
-REGROUPS = 0.5  # for each sweep
+REGROUPS = 0.4  # for each sweep
 FREE_SLOTS = 60  # up to which slots may be split without evidence
 NOISY_SLOTS = 20  # the same, where more would fit a sensor's noise
 LOOK_BACK = 64  # the steps of the present trip from which the belief is found
