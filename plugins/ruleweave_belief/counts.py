@@ -1,7 +1,7 @@
 """The counts of the present sample, and the chances that they give a step in each slot.
 
 Transition probabilities are integrated out under a Dirichlet prior whose base favours the slots
-that are in use. A `prior` below is that base, times `prior_trials`.
+that are in use. A `prior` below is that base, times `core.prior`.
 """
 
 from numpy.random import Generator
@@ -11,15 +11,8 @@ from ruleweave_belief.memory import NOISE, ONWARD, Record, Records
 from ruleweave_belief.rows import Row, filled, heaviest, inner, row, smaller, total
 
 # Priors, in trials.
-PRIOR = 0.48  # on where an action leads
-BLURRED_PRIOR = 3.0  # where one sensor is that noisy, outcomes are many
 ENDING_PRIOR = 0.012
 PAYOFF_PRIOR = 0.05
-
-
-@inner
-def prior_trials(core: Record) -> float:
-    return BLURRED_PRIOR if core.is_blurred else PRIOR
 
 
 @inner
@@ -80,7 +73,7 @@ def base(core: Record) -> Row:
 def entering(core: Record, actions: Records, step: int, prior: Row) -> Row:
     """The weight of each slot for a step, given the step before it."""
     if begins_trip(core, step):
-        return row(core.starts) + prior * (core.start_spread / prior_trials(core))
+        return row(core.starts) + prior * (core.start_spread / core.prior)
     return row(actions[core.action[step - 1]].leads, core.slot[step - 1]) + prior
 
 

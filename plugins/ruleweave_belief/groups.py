@@ -16,7 +16,6 @@ from ruleweave_belief.counts import (
     entering,
     leaving,
     move,
-    prior_trials,
 )
 from ruleweave_belief.memory import ONWARD, PAYOFFS, Record, Records
 from ruleweave_belief.rows import (
@@ -72,7 +71,7 @@ def _outcome_chance(core: Record, actions: Records, step: int) -> Row:
     if ending == CUT:
         return filled(1.0)
     outcome = core.slot[step + 1] if ending == ONWARD else SLOTS + ~int(ending)
-    share = 1 / (row(action.tries) + (action.group_tries + prior_trials(core)))
+    share = 1 / (row(action.tries) + (action.group_tries + core.prior))
     chance = (leaving(core, actions, step) + action.group_outcomes[outcome]) * share
     if core.payoffs > 1:
         paid = row(action.pays, payoff) + (action.group_pays[payoff] + PAYOFF_PRIOR)
@@ -86,7 +85,7 @@ def _outcome_chance(core: Record, actions: Records, step: int) -> Row:
 @inner
 def _weigh(core: Record, actions: Records, size: int) -> Row:
     """The odds of each slot for a group that is not counted."""
-    put(base(core) * prior_trials(core), core.pull)
+    put(base(core) * core.prior, core.pull)
     entries, odds = entering(core, actions, core.group[0], row(core.pull)), filled(1.0)
     used = occupied(core)
     for index in range(size):
@@ -134,13 +133,18 @@ def regroup(core: Record, actions: Records, rng: Generator) -> None:
 
 
 @inner
-def split(core: Record, actions: Records, rng: Generator) -> None:
-    """Give the groups of some random steps empty slots, whatever the evidence."""
+def split(core: Record, actions: Records, loops: bool, rng: Generator) -> None:
+    """Give the groups of some random steps empty slots, whatever the evidence.
+
+    With `loops`, that includes steps that stay in their slot.
+    """
     _link(core, actions)
     for _ in range(SPLITS):
         step = int(rng.random() * core.steps)
-        if core.ending[step] == ONWARD and core.entries[core.slot[step + 1]] > 1:
-            action, empty = actions[core.action[step]], empty_slot(core)
-            size = _collect(core, action, core.slot[step], core.slot[step + 1])
+        if core.ending[step] != ONWARD:
+            continue
+        source, target, empty = core.slot[step], core.slot[step + 1], empty_slot(core)
+        if core.entries[target] > 1 and (loops or source != target):
+            size = _collect(core, actions[core.action[step]], source, target)
             for index in range(size if size >= LEAST_SPLIT else 0):
                 move(core, actions, core.group[index], empty)

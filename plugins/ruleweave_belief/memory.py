@@ -106,6 +106,7 @@ CORE = record(
     label=_rows(SENSORS),  # the value that each slot shows
     error=("f8", (SENSORS,)),  # the chance that a sensor shows a random value instead
     emission=_rows(SYMBOLS),
+    prior="f4",  # its weight, in trials
     welcome=_rows(),  # what is added to each slot's pull; 0 if the slot is closed
     is_narrow="i8",  # whether the upper half of the slots is closed
     was_crowded="i8",  # whether most slots have ever been in use

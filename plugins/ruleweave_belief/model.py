@@ -1,19 +1,19 @@
 """The model that the agent plans in: the mean of the latest samples, made a little hopeful."""
 
 from ruleweave.agents.observations import CUT, FAILURE, GOAL
-from ruleweave_belief.counts import PAYOFF_PRIOR, PRIOR, base, slots_in_use
+from ruleweave_belief.counts import PAYOFF_PRIOR, base, slots_in_use
 from ruleweave_belief.memory import ONWARD, USELESS, Record, Records
 from ruleweave_belief.rows import SLOTS, Row, blend, filled, inner, put, row, smaller, total
 
 # The trials' worth of prior on where an action leads.
 CAUTION = 0.16
 LOST_CAUTION = 0.6  # if the agent is blind, or its slots are full
-FEAR = 0.05  # the same, on its reward
-DOUBT = 0.5  # the tries after which half of the doubt about an action is gone
+FEAR = 0.05  # the trials' worth of prior on an action's reward
+DOUBT = 0.6  # the tries after which half of the doubt about an action is gone
 # The chance of the best outcome that an untried action gets; see `_hope`.
-LEAST_HOPE = 0.01
-RIPE_HOPE = 0.22
-LASTING_HOPE = 0.04  # as that, but it fades more slowly with tries
+LEAST_HOPE = 0.008
+RIPE_HOPE = 0.2
+LASTING_HOPE = 0.033  # as that, but it fades more slowly with tries
 RISE = 0.45  # the goals for each transition at which the ripe hopes have half come
 FADE = 2.5  # and half gone
 # The share of a goal's worth that each step before it costs.
@@ -35,14 +35,22 @@ def only_pays_for_steps(core: Record) -> bool:
 
 
 @inner
-def scale_rewards(core: Record) -> None:
+def _has_failed(actions: Records) -> bool:
+    failures = 0.0
+    for index in range(len(actions)):
+        failures += total(row(actions[index].ends, ~FAILURE))
+    return failures > 0
+
+
+@inner
+def scale_rewards(core: Record, actions: Records) -> None:
     """Rewards that all lie so far from 0 that they would look alike count from the least."""
     least, mildest = core.least_reward, abs(core.mildest_reward)
     span, core.baseline = max(core.most_reward, -least), 0.0
     has_one_sign = least == 0 or core.most_reward == 0
     if plays_for_rewards(core) and has_one_sign and mildest < span <= 2 * mildest:
         span, core.baseline = span - mildest, least if least < 0 else mildest
-    elif plays_for_rewards(core) and least == 0 and mildest == span:
+    elif plays_for_rewards(core) and least == 0 and mildest == span and not _has_failed(actions):
         core.baseline = mildest  # or the one reward so far would pass for the best there is
     loss = min(max(TRIP_LOSS * core.goals / (core.lived + 1), LEAST_LOSS), MOST_LOSS)
     core.discount = core.user_discount if plays_for_rewards(core) else 1 - loss
@@ -188,7 +196,7 @@ def observe(core: Record, actions: Records, action: int, payoff: int, symbol: in
     if action >= 0:
         belief, taken = row(core.belief), actions[action]
         if core.payoffs > 1:
-            belief = belief * (row(taken.pays, payoff) + PAYOFF_PRIOR) / (row(taken.tries) + PRIOR)
+            belief = belief * (row(taken.pays, payoff) + PAYOFF_PRIOR) / (row(taken.tries) + 0.5)
             belief = belief * (1 / total(belief))
         ahead = blend(belief, 0.0, taken.forward)
     belief = ahead * (row(core.emission, symbol) + 1e-12) + 1e-25

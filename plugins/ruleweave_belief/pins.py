@@ -39,7 +39,7 @@ def _slot_for(core: Record, step: int) -> int:
 @inner
 def pin(core: Record, actions: Records) -> None:
     """Pin the steps that have just reached a goal, or free all once there are enough goals."""
-    if core.goals == PINNED_GOALS:
+    if core.goals >= PINNED_GOALS:
         for step in range(core.steps):
             core.is_pinned[step] = False
     for back in range(PINNED_STEPS if core.goals < PINNED_GOALS else 0):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ruleweave.agents.observations import CUT
-from ruleweave_belief.counts import PAYOFF_PRIOR, base, count, entering, leaving, prior_trials
+from ruleweave_belief.counts import PAYOFF_PRIOR, base, count, entering, leaving
 from ruleweave_belief.memory import BLOCK, NOISE, ONWARD, Record, Records
 from ruleweave_belief.rows import (
     SLOTS,
@@ -41,7 +41,7 @@ def _fitted(core: Record, actions: Records, step: int, ahead: Row) -> Row:
     """Weights for a step's slot, times the chance of what it showed and paid, over its tries."""
     fit, action = like(row(core.emission, core.symbol[step]), ahead), actions[core.action[step]]
     if core.ending[step] != CUT:
-        share = 1 / (like(row(action.tries), ahead) + prior_trials(core))
+        share = 1 / (like(row(action.tries), ahead) + core.prior)
         fit = fit * share
         if core.payoffs > 1:
             fit = fit * share * (row(action.pays, core.payoff[step]) + PAYOFF_PRIOR)
@@ -54,7 +54,7 @@ def _thinned(core: Record, weights: Row, light: float, former: int, dice: int) -
 
     The step's former slot always survives, so thinning slows the chain but does not bias it.
     """
-    bar = row(core.uniform, dice // (_DICE // 512)) * row(_HOLE, SLOTS - former) * light
+    bar = row(core.uniform, dice // (_DICE // 512)) * row(_HOLE, SLOTS - int(former)) * light
     return where_above(weights, bar, larger(weights, light), 0.0)
 
 
@@ -88,8 +88,8 @@ def resample(core: Record, actions: Records, first: int, rng: Generator) -> int:
         end += 1
     count(core, actions, first, end, -1.0)
     if core.is_narrow:
-        _redraw(core, actions, first, end, halved(base(core)) * prior_trials(core), dice)
+        _redraw(core, actions, first, end, halved(base(core)) * core.prior, dice)
     else:
-        _redraw(core, actions, first, end, base(core) * prior_trials(core), dice)
+        _redraw(core, actions, first, end, base(core) * core.prior, dice)
     count(core, actions, first, end, 1.0)
     return end

@@ -11,9 +11,9 @@ MAX_INTERVAL = 256
 HISTORY_SHARE = 240  # the interval grows by one step for so many remembered ones
 # Steps resampled for each new one.
 LEAST_EFFORT = 25.0
-EFFORT = 58000.0  # added to that, if no two steps shared a transition
+EFFORT = 60000.0  # added to that, if no two steps shared a transition
 FEW_SLOTS = 52  # beyond these, that grows with the slots in use
-EFFORT_GROWTH = 42.0  # times the root of the steps: the most that a short history repays
+EFFORT_GROWTH = 37.0  # times the root of the steps: the most that a short history repays
 MAX_EFFORT = 3000.0
 SCOUT_EFFORT = 60.0
 LEAST_SAMPLES = 3

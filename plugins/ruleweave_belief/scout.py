@@ -16,7 +16,7 @@ BARRED = CUT - 1  # in place of an outcome: a rule forbids the action
 WEIGHTS = (1.0, 0.4, 0.02, 1.0, 0.05)
 NOVEL = 0.6  # with a route known, less novelty than this is not worth a trip
 GAP = 3  # the most steps to cut out of a route on a mere guess
-STAND_INS = 3  # an output that more other moves give says too little of what a step did
+RARE = 0.25  # an output that a greater share of the moves give says too little of a step
 CLASHES = 2.5
 
 
@@ -178,6 +178,8 @@ def _find_stand_ins(core: Record, actions: Records, joint: int) -> int:
 def _swap(core: Record, actions: Records, joint: int, stand_in: int) -> bool:
     """Script the route with a stand-in for one step, less a later step, if that is untried."""
     dropped = core.parent[core.route]
+    while core.depth[dropped] > core.depth[joint] + GAP:
+        dropped = core.parent[dropped]
     while dropped != joint:
         _push(core, core.route, dropped)
         _push(core, core.parent[dropped], joint)
@@ -195,7 +197,7 @@ def _vary(core: Record, actions: Records) -> None:
     """Script a route with another way to one of its rarer outputs, which may save a later step."""
     joint = core.parent[core.route]
     while joint:
-        if _find_stand_ins(core, actions, joint) <= STAND_INS:
+        if _find_stand_ins(core, actions, joint) <= RARE * core.moves:
             for action in range(core.moves):
                 if actions[action].stands_in and _swap(core, actions, joint, action):
                     return

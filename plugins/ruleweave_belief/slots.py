@@ -1,10 +1,15 @@
-"""Which slots are open to the sampler."""
+"""Which slots are open to the sampler, and how readily it sends a transition somewhere new."""
 
 from ruleweave_belief.counts import move
 from ruleweave_belief.memory import Record, Records
 from ruleweave_belief.rows import SLOTS, Row, best, inner, put, row, smaller, total
 
-EMPTY_PULL = 0.023  # of an empty slot, where a slot in use has 1
+# The trials' worth of prior on where an action leads.
+PRIOR = 0.37
+WIDE_PRIOR = 0.55  # a long history that needs many slots is often a noisy one
+LONG = 1000  # steps
+BLURRED_PRIOR = 3.0  # if a sensor of many values is noisy
+EMPTY_PULL = 0.021  # of an empty slot, where a slot in use has 1
 BLURRED_PULL = 0.0007  # else noise in a sensor of many values would fill every slot
 HALF = SLOTS // 2
 SPARE = 2  # the empty slots that the lower half must have, beside one for each symbol
@@ -34,7 +39,8 @@ def open_slots(core: Record, actions: Records) -> None:
     """Close the upper half of the slots while the lower half is enough, as that saves time."""
     used = total(occupied(core))
     core.is_narrow = used + core.symbols + SPARE <= HALF
-    pull = BLURRED_PULL if core.is_blurred else EMPTY_PULL
+    prior = PRIOR if core.is_narrow or core.steps < LONG else WIDE_PRIOR
+    core.prior, pull = (BLURRED_PRIOR, BLURRED_PULL) if core.is_blurred else (prior, EMPTY_PULL)
     # Together, the empty slots pull as hard as if none were closed.
     put(pull * (SLOTS - used) / (HALF - used) if core.is_narrow else pull, core.welcome)
     for slot in range(HALF, SLOTS if core.is_narrow else 0):

@@ -14,7 +14,7 @@ from ruleweave_belief.scout import BARRED
 
 # Fields that follow from the interface, or that hold nothing between steps.
 UNSAVED = {"moves", "user_discount", "noise", "log_noise", "uniform", "trail", "tally", "spare"}
-UNSAVED |= {"welcome", "is_narrow", "stands_in"}
+UNSAVED |= {"prior", "welcome", "is_narrow", "stands_in"}
 UNSAVED |= {"earlier", "group", "latest", "group_outcomes", "group_pays", "group_tries"}
 UNSAVED |= {"sensors", "values", "reading", "observation"}
 _LARGE = 2**62

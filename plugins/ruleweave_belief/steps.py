@@ -94,7 +94,7 @@ def finish(mind: Mind, ending: int, reward: float) -> None:
         core.goals += 1
         core.last_goal = core.lived
     elif ending == GOAL:  # if such waits counted, each would put the next overdue goal further off
-        core.lived = core.last_goal
+        core.lived = max(core.last_goal, 1)
     core.trip_steps = core.is_recorded = 0
 
 

@@ -26,20 +26,25 @@ GROUPS_FROM = 250  # steps; with fewer, moving groups only blurs the mean of sam
 REGROUPS = 0.4  # for each sweep
 FREE_SLOTS = 60  # up to which slots may be split without evidence
 NOISY_SLOTS = 20  # the same, where more would fit a sensor's noise
+BLIND_SLOTS = 4  # or the chance in rewards, with nothing to see
 LOOK_BACK = 64  # the steps of the present trip from which the belief is found
 
 
 @inner
-def _splits_freely(core: Record) -> bool:
-    """A reward, or a place behind a blurred sensor, may hang on what happened several steps before.
+def _free_slots(core: Record) -> int:
+    """The slots up to which busy ones are split without evidence.
 
+    A reward, or a place behind a blurred sensor, may hang on what happened several steps before.
     Only a chain of splits can show that, and none of them has evidence by itself.
     """
-    is_exact = True
+    if core.is_blurred:
+        return FREE_SLOTS
+    if not plays_for_rewards(core):
+        return 0
+    most = FREE_SLOTS
     for sensor in range(core.sensors):
-        is_exact &= core.error[sensor] < 0.05
-    most = FREE_SLOTS if is_exact or core.is_blurred else NOISY_SLOTS
-    return bool((plays_for_rewards(core) or core.is_blurred) and slots_in_use(core) < most)
+        most = NOISY_SLOTS if core.error[sensor] > 0.05 else most
+    return most if core.symbols > 1 else BLIND_SLOTS
 
 
 @inner
@@ -48,7 +53,7 @@ def _sample(core: Record, actions: Records, rng: Generator) -> None:
     work = effort(core)
     sweeps = int(min(work / max(core.steps, 1), MAX_SWEEPS)) + 1
     kept = min(samples(core), sweeps)
-    regroups = core.steps > GROUPS_FROM and not _splits_freely(core)
+    regroups = core.steps > GROUPS_FROM and slots_in_use(core) >= _free_slots(core)
     clear(actions)
     step = max(core.steps - core.fresh - 1, 0)
     for sweep in range(sweeps, -1, -1):
@@ -81,10 +86,11 @@ def _find_belief(core: Record, actions: Records) -> None:
 
 @inner
 def think(core: Record, actions: Records, rng: Generator) -> None:
-    if core.learning and core.steps > GROUPS_FROM and _splits_freely(core):
-        split(core, actions, rng)
+    if core.learning and core.steps > GROUPS_FROM and slots_in_use(core) < _free_slots(core):
+        # Without a sure sensor all steps may lie in one slot, where every transition is a loop.
+        split(core, actions, _free_slots(core) < FREE_SLOTS, rng)
     open_slots(core, actions)
-    scale_rewards(core)
+    scale_rewards(core, actions)
     _sample(core, actions, rng)
     group_symbols(core)
     normalise(core, actions)

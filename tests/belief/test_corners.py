@@ -60,3 +60,19 @@ def test_with_many_actions_a_new_observation_does_not_set_off_a_thought():
         agent.act(step)
         waits.append(agent.agent.core.fresh)
     assert max(waits[:15]) == 0 < max(waits[16:])
+
+
+def test_a_bandit_is_not_split_into_many_states():
+    agent, rng, reward = make_agent(actions=range(3)), np.random.default_rng(0), 0.0
+    for _ in range(3000):
+        reward = float(rng.random() < (0.2, 0.4, 0.6)[agent.act(0, reward)])
+    assert len(set(agent.agent.core.slot[:3000])) < 12
+
+
+def test_with_nothing_to_see_it_learns_a_sequence_that_pays():
+    agent, typed, rewards = make_agent(actions="abc"), "", [0.0]
+    for _ in range(3000):
+        typed = "" if rewards[-1] else typed
+        typed += agent.act(0, rewards[-1])
+        rewards.append(float(typed.endswith("abca")))
+    assert sum(rewards[-400:]) > 70

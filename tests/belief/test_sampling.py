@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -73,3 +77,10 @@ def test_the_ways_to_the_first_goals_are_pinned_as_a_tree_and_then_freed():
     assert {len(each) for each in meanings.values()} == {1}
     solve("random:30x3", result.agent, goals=1)
     assert not core.is_pinned.any()
+
+
+def test_it_runs_without_the_jit():
+    environment = {**os.environ, "NUMBA_DISABLE_JIT": "1"}
+    script = "import ruleweave; print(len(ruleweave.solve('random:4x2', goals=3)[0].steps))"
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
+    assert (done.stdout.strip(), done.stderr) == (b"3", b"")
