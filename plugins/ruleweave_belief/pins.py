@@ -10,9 +10,9 @@ from ruleweave_belief.memory import Record, Records
 from ruleweave_belief.rows import inner
 from ruleweave_belief.slots import empty_slot
 
-PINNED_GOALS = 10
+PINNED_GOALS = 20
 PINNED_STEPS = 14
-PINNED_SLOTS = 70
+PINNED_SLOTS = 56  # with more in use, only the very last step is pinned
 
 
 @inner

@@ -1,6 +1,6 @@
 """Which slots are open to the sampler, and how readily it sends a transition somewhere new."""
 
-from ruleweave_belief.counts import move
+from ruleweave_belief.counts import move, slots_in_use
 from ruleweave_belief.memory import Record, Records
 from ruleweave_belief.rows import SLOTS, Row, best, inner, put, row, smaller, total
 
@@ -37,8 +37,8 @@ def _vacate(core: Record, actions: Records, slot: int) -> None:
 @inner
 def open_slots(core: Record, actions: Records) -> None:
     """Close the upper half of the slots while the lower half is enough, as that saves time."""
-    used = total(occupied(core))
-    core.is_narrow = used + core.symbols + SPARE <= HALF
+    used = slots_in_use(core)
+    core.is_narrow = max(used + core.symbols + SPARE, total(occupied(core))) <= HALF
     prior = PRIOR if core.is_narrow or core.steps < LONG else WIDE_PRIOR
     core.prior, pull = (BLURRED_PRIOR, BLURRED_PULL) if core.is_blurred else (prior, EMPTY_PULL)
     # Together, the empty slots pull as hard as if none were closed.
