@@ -5,7 +5,7 @@ from ruleweave_belief.counts import begins_trip, count
 from ruleweave_belief.memory import ONWARD, PAYOFFS, UNSEEN, WINDOW, Record, Records
 from ruleweave_belief.model import room
 from ruleweave_belief.pins import pin
-from ruleweave_belief.rows import SLOTS, best, inner, row
+from ruleweave_belief.rows import SLOTS, best, inlined, inner, row
 from ruleweave_belief.schedule import MAX_INTERVAL
 
 SHOCK = 0.1  # an outcome that was held less likely than this
@@ -66,7 +66,7 @@ def _forget(core: Record, actions: Records, steps: int) -> None:
         core.is_pinned[step] = core.is_pinned[old]
 
 
-@inner
+@inlined
 def watch(core: Record, chance: float) -> None:
     """Page's cumulative sum test for a rise in shocks, which means that the system has changed."""
     is_shock, usual = chance < SHOCK, core.shock_rate + 0.005
@@ -100,7 +100,7 @@ def remember(core: Record, actions: Records, symbol: int, reward: float) -> None
     count(core, actions, step, step + 1, 1.0)
 
 
-@inner
+@inlined
 def remember_ending(core: Record, actions: Records, ending: int, reward: float) -> None:
     count(core, actions, core.steps - 1, core.steps, -1.0)
     _close_step(core, ending, reward)

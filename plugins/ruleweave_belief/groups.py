@@ -22,6 +22,7 @@ from ruleweave_belief.rows import (
     SLOTS,
     Row,
     filled,
+    inlined,
     inner,
     larger,
     peak,
@@ -64,7 +65,7 @@ def _collect(core: Record, action: Record, source: int, target: int) -> int:
     return size
 
 
-@inner
+@inlined
 def _outcome_chance(core: Record, actions: Records, step: int) -> Row:
     """The chance of a step's outcome in each slot, if the group's earlier steps are there too."""
     action, ending, payoff = actions[core.action[step]], core.ending[step], core.payoff[step]
@@ -105,7 +106,7 @@ def _weigh(core: Record, actions: Records, size: int) -> Row:
     return odds
 
 
-@inner
+@inlined
 def _resample(core: Record, actions: Records, size: int, rng: Generator) -> None:
     former = core.slot[core.group[0]]
     for index in range(size):

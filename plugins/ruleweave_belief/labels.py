@@ -6,7 +6,17 @@ from numpy.random import Generator
 
 from ruleweave_belief.counts import base, slots_in_use
 from ruleweave_belief.memory import NOISE, UNSEEN, Record
-from ruleweave_belief.rows import SLOTS, filled, inner, larger, put, row, total, where_above
+from ruleweave_belief.rows import (
+    SLOTS,
+    filled,
+    inlined,
+    inner,
+    larger,
+    put,
+    row,
+    total,
+    where_above,
+)
 
 ERROR, ERROR_TRIALS = 0.1, 5.0  # the prior on a sensor's error rate, and its weight
 START_SPREAD = 250.0
@@ -15,7 +25,7 @@ MANY_VALUES = 6
 LABEL_TRIALS = 10.0  # what its label is worth against a slot's own counts, for a blurred sensor
 
 
-@inner
+@inlined
 def _tally(core: Record, sensor: int) -> float:
     """Count each value in each slot. Returns the steps counted, or 1 if there are none."""
     for value in range(core.values[sensor]):
@@ -28,7 +38,7 @@ def _tally(core: Record, sensor: int) -> float:
     return max(seen, 1.0)
 
 
-@inner
+@inlined
 def _draw_labels(core: Record, sensor: int, seen: float, offset: int, rng: Generator) -> float:
     """Draw the value that each slot shows. Returns how many steps are expected to show it truly."""
     # An empty slot takes a whole observation, so that any new step finds a slot that fits.
@@ -51,7 +61,7 @@ def _draw_labels(core: Record, sensor: int, seen: float, offset: int, rng: Gener
     return total(honest)
 
 
-@inner
+@inlined
 def _emit(core: Record, sensor: int, seen: float) -> None:
     """Multiply each symbol's emission by one sensor's part."""
     error = core.error[sensor]

@@ -3,11 +3,22 @@
 from ruleweave.agents.observations import CUT, FAILURE, GOAL
 from ruleweave_belief.counts import PAYOFF_PRIOR, base, slots_in_use
 from ruleweave_belief.memory import ONWARD, USELESS, Record, Records
-from ruleweave_belief.rows import SLOTS, Row, blend, filled, inner, put, row, smaller, total
+from ruleweave_belief.rows import (
+    SLOTS,
+    Row,
+    blend,
+    filled,
+    inlined,
+    inner,
+    put,
+    row,
+    smaller,
+    total,
+)
 
 # The trials' worth of prior on where an action leads.
 CAUTION = 0.16
-LOST_CAUTION = 0.6  # if the agent is blind, or its slots are full
+LOST_CAUTION = 0.55  # if the agent is blind, or its slots are full
 FEAR = 0.05  # the trials' worth of prior on an action's reward
 DOUBT = 0.6  # the tries after which half of the doubt about an action is gone
 # The chance of the best outcome that an untried action gets; see `_hope`.
@@ -18,8 +29,8 @@ RISE = 0.45  # the goals for each transition at which the ripe hopes have half c
 FADE = 2.5  # and half gone
 # The share of a goal's worth that each step before it costs.
 LEAST_LOSS = 0.02
-MOST_LOSS = 0.035
-TRIP_LOSS = 0.27  # within those, over the mean wait for a goal
+MOST_LOSS = 0.04
+TRIP_LOSS = 0.3  # within those, over the mean wait for a goal
 OUTDATED = 0.15  # what a step from before a change counts for
 
 
@@ -34,7 +45,7 @@ def only_pays_for_steps(core: Record) -> bool:
     return bool(core.mildest_reward == core.least_reward < 0 == core.most_reward)
 
 
-@inner
+@inlined
 def _has_failed(actions: Records) -> bool:
     failures = 0.0
     for index in range(len(actions)):
@@ -89,7 +100,7 @@ def room(core: Record) -> float:
     return min(2 - 2 * slots_in_use(core) / SLOTS, 1.0)
 
 
-@inner
+@inlined
 def _hope(core: Record, doubt: Row) -> Row:
     """The chance that the model gives a little-tried action of the best outcome there is."""
     # The better slots can be seen, the less it costs to try everything once.
@@ -138,7 +149,7 @@ def _normalise_move(core: Record, action: Record) -> None:
         put((row(action.backward, slot) + core.pull[slot] * caution) * share, action.backward, slot)
 
 
-@inner
+@inlined
 def normalise(core: Record, actions: Records) -> None:
     """Turn the gathered counts into chances and gains."""
     put(base(core), core.pull)

@@ -7,7 +7,7 @@ Ways to the goal that end alike share their slots, so the pinned steps form a tr
 from ruleweave.agents.observations import GOAL
 from ruleweave_belief.counts import begins_trip, move, slots_in_use
 from ruleweave_belief.memory import Record, Records
-from ruleweave_belief.rows import inner
+from ruleweave_belief.rows import inlined, inner
 from ruleweave_belief.slots import empty_slot
 
 PINNED_GOALS = 20
@@ -15,7 +15,7 @@ PINNED_STEPS = 14
 PINNED_SLOTS = 56  # with more in use, only the very last step is pinned
 
 
-@inner
+@inlined
 def _ends_alike(core: Record, step: int, other: int) -> bool:
     """Whether two steps showed and did the same, and led to the goal or to the same slot."""
     if core.symbol[step] != core.symbol[other] or core.action[step] != core.action[other]:
@@ -25,7 +25,7 @@ def _ends_alike(core: Record, step: int, other: int) -> bool:
     return bool(core.ending[step] == GOAL or core.slot[step + 1] == core.slot[other + 1])
 
 
-@inner
+@inlined
 def _slot_for(core: Record, step: int) -> int:
     """The slot of a pinned step that ends alike; else the step's own, unless that is taken."""
     is_taken = False

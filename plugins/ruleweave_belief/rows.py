@@ -24,6 +24,8 @@ Row = Any
 
 # Nothing here allocates, so there are no references to count; Python calls none of these.
 inner: Callable[[F], F] = jit(allocates=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+# numba optimises all that a function calls once more, so each level of calls costs compile time.
+inlined: Callable[[F], F] = jit(allocates=False, inline="always")
 
 _FLOAT, _INDEX, _WORD = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 

@@ -15,6 +15,7 @@ from ruleweave_belief.rows import (
     blend,
     halved,
     heaviest,
+    inlined,
     inner,
     larger,
     like,
@@ -30,7 +31,7 @@ _DICE = 2**32
 _HOLE = (np.arange(2 * SLOTS) != SLOTS).astype(np.float32)  # from SLOTS - s on, it is 0 only at s
 
 
-@inner
+@inlined
 def _rolled(dice: int) -> int:
     """The next number of a linear congruential generator; a call of NumPy's costs too much here."""
     return (dice * 1664525 + 1013904223) & (_DICE - 1)
@@ -48,7 +49,7 @@ def _fitted(core: Record, actions: Records, step: int, ahead: Row) -> Row:
     return ahead * fit
 
 
-@inner
+@inlined
 def _thinned(core: Record, weights: Row, light: float, former: int, dice: int) -> Row:
     """Skip light slots at random; the survivors stand in for them.
 

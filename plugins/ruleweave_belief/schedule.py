@@ -4,48 +4,48 @@ import math
 
 from ruleweave_belief.counts import slots_in_use
 from ruleweave_belief.memory import Record, Records
-from ruleweave_belief.rows import inner, row, total
+from ruleweave_belief.rows import inlined, row, total
 
 SHORTEST_INTERVAL = 4  # steps between thoughts in mid-trip, so that a plan is seen through
 MAX_INTERVAL = 256
 HISTORY_SHARE = 240  # the interval grows by one step for so many remembered ones
 # Steps resampled for each new one.
 LEAST_EFFORT = 25.0
-EFFORT = 60000.0  # added to that, if no two steps shared a transition
+EFFORT = 48000.0  # added to that, if no two steps shared a transition
 FEW_SLOTS = 52  # beyond these, that grows with the slots in use
-EFFORT_GROWTH = 37.0  # times the root of the steps: the most that a short history repays
+EFFORT_GROWTH = 36.0  # times the root of the steps: the most that a short history repays
 MAX_EFFORT = 3000.0
 SCOUT_EFFORT = 60.0
-LEAST_SAMPLES = 3
+LEAST_SAMPLES = 5
 FIRST_SAMPLES = 24
 LEAST_BACKUPS = 12
-BACKUPS = 0.18  # for each new step, times the steps of a trip
+BACKUPS = 0.15  # for each new step, times the steps of a trip
 MAX_BRANCHES = 300_000  # actions times signs, over the backups of one thought
 
 
-@inner
+@inlined
 def is_due(core: Record) -> bool:
     interval = SHORTEST_INTERVAL * (core.trip_steps > 0) + int(core.steps / HISTORY_SHARE)
     interval = 32 if core.scouting else min(max(interval, 1), MAX_INTERVAL)
     return bool(core.must_think or core.fresh >= interval)
 
 
-@inner
+@inlined
 def effort(core: Record) -> float:
     """The steps to resample, which fall as fewer different transitions explain the history."""
     unsettled = (total(row(core.entries)) + 100) / max(core.steps, 1)
-    needed = LEAST_EFFORT + EFFORT * unsettled**2 * max(slots_in_use(core) / FEW_SLOTS, 1.0)
+    needed = LEAST_EFFORT + EFFORT * (unsettled * max(slots_in_use(core) / FEW_SLOTS, 1.0)) ** 2
     most = SCOUT_EFFORT if core.scouting else min(EFFORT_GROWTH * math.sqrt(core.steps), MAX_EFFORT)
     return float(core.fresh * min(needed, most))
 
 
-@inner
+@inlined
 def samples(core: Record) -> int:
     """At first one sample is mostly invention; later the differences between samples explore."""
     return int(max(FIRST_SAMPLES - core.steps / 50, LEAST_SAMPLES))
 
 
-@inner
+@inlined
 def backups(core: Record, actions: Records) -> int:
     """The beliefs to back up. Longer trips need deeper plans."""
     trip = min(core.lived / max(core.trips, 1), 20)

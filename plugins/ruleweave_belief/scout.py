@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from ruleweave.agents.observations import CUT, GOAL
 from ruleweave_belief.memory import BUCKETS, CONTEXTS, NODES, Record, Records
-from ruleweave_belief.rows import inner
+from ruleweave_belief.rows import inlined, inner
 
 BARRED = CUT - 1  # in place of an outcome: a rule forbids the action
 # What a first try is worth in each context; see `_add`.
@@ -161,7 +161,7 @@ def _shorten(core: Record, actions: Records) -> None:
     core.scripted = 0
 
 
-@inner
+@inlined
 def _find_stand_ins(core: Record, actions: Records, joint: int) -> int:
     """Mark the other moves that have given a node's output, and count them."""
     found = 0
@@ -192,7 +192,7 @@ def _swap(core: Record, actions: Records, joint: int, stand_in: int) -> bool:
     return False
 
 
-@inner
+@inlined
 def _vary(core: Record, actions: Records) -> None:
     """Script a route with another way to one of its rarer outputs, which may save a later step."""
     joint = core.parent[core.route]
@@ -204,7 +204,7 @@ def _vary(core: Record, actions: Records) -> None:
         joint = core.parent[joint]
 
 
-@inner
+@inlined
 def propose(core: Record, actions: Records, rng: Generator) -> int:
     """The scout's next action, or -1 if it has none."""
     is_searching = core.learning and not core.is_settled

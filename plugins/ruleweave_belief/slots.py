@@ -2,14 +2,14 @@
 
 from ruleweave_belief.counts import move, slots_in_use
 from ruleweave_belief.memory import Record, Records
-from ruleweave_belief.rows import SLOTS, Row, best, inner, put, row, smaller, total
+from ruleweave_belief.rows import SLOTS, Row, best, inlined, inner, put, row, smaller, total
 
 # The trials' worth of prior on where an action leads.
-PRIOR = 0.37
-WIDE_PRIOR = 0.55  # a long history that needs many slots is often a noisy one
+PRIOR = 0.3
+WIDE_PRIOR = 0.7  # a long history that needs many slots is often a noisy one
 LONG = 1000  # steps
 BLURRED_PRIOR = 3.0  # if a sensor of many values is noisy
-EMPTY_PULL = 0.021  # of an empty slot, where a slot in use has 1
+EMPTY_PULL = 0.024  # of an empty slot, where a slot in use has 1
 BLURRED_PULL = 0.0007  # else noise in a sensor of many values would fill every slot
 HALF = SLOTS // 2
 SPARE = 2  # the empty slots that the lower half must have, beside one for each symbol
@@ -26,7 +26,7 @@ def empty_slot(core: Record) -> int:
     return best(0 - occupied(core))
 
 
-@inner
+@inlined
 def _vacate(core: Record, actions: Records, slot: int) -> None:
     empty = empty_slot(core)
     for step in range(core.steps):

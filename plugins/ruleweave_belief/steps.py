@@ -20,7 +20,7 @@ from ruleweave_belief.memory import (
 )
 from ruleweave_belief.model import observe, only_pays_for_steps, plays_for_rewards
 from ruleweave_belief.planner import back_up
-from ruleweave_belief.rows import inner, row
+from ruleweave_belief.rows import inlined, inner, row
 from ruleweave_belief.schedule import is_due
 from ruleweave_belief.thought import think
 
@@ -28,7 +28,7 @@ RESTLESS = 200  # playing for rewards, about this many moves in every e-fold of 
 LOST = 0.25  # the share of random moves once a goal is ten times overdue
 
 
-@inner
+@inlined
 def perceive(mind: Mind, observation: int, reward: float) -> int:
     """Take in a step's outcome, set each action's `worth`, and return the best."""
     core, actions, symbol = mind.core[0], mind.actions, mind.symbol_of[observation]
@@ -57,7 +57,7 @@ def is_overdue(core: Record) -> bool:
     return bool((core.lived - core.last_goal) * (core.goals + 1) > 10 * core.last_goal + 500)
 
 
-@inner
+@inlined
 def choose(core: Record, actions: Records, planned: int, rng: Generator) -> int:
     """The scout's action, or now and then a random one, or else the planned one."""
     chance = LOST * is_overdue(core)
@@ -79,7 +79,7 @@ def take(core: Record, action: int) -> int:
     return action
 
 
-@inner
+@inlined
 def finish(mind: Mind, ending: int, reward: float) -> None:
     core, actions = mind.core[0], mind.actions
     is_move = core.trip_steps > 0 and core.last_action < core.moves

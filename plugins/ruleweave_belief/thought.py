@@ -16,7 +16,7 @@ from ruleweave_belief.model import (
     scale_rewards,
 )
 from ruleweave_belief.planner import cap_plans, rehearse
-from ruleweave_belief.rows import inner
+from ruleweave_belief.rows import inlined, inner
 from ruleweave_belief.sampler import resample
 from ruleweave_belief.schedule import backups, effort, samples
 from ruleweave_belief.slots import open_slots
@@ -47,7 +47,7 @@ def _free_slots(core: Record) -> int:
     return most if core.symbols > 1 else BLIND_SLOTS
 
 
-@inner
+@inlined
 def _sample(core: Record, actions: Records, rng: Generator) -> None:
     """Run the chain on, new steps first, and gather its last samples into the model."""
     work = effort(core)
@@ -74,7 +74,7 @@ def _sample(core: Record, actions: Records, rng: Generator) -> None:
     core.cursor = step
 
 
-@inner
+@inlined
 def _find_belief(core: Record, actions: Records) -> None:
     first = core.steps - 1
     while first > core.steps - LOOK_BACK and not begins_trip(core, max(first, 0)):
@@ -84,7 +84,7 @@ def _find_belief(core: Record, actions: Records) -> None:
         observe(core, actions, action, core.payoff[step - 1], core.symbol[step])
 
 
-@inner
+@inlined
 def think(core: Record, actions: Records, rng: Generator) -> None:
     if core.learning and core.steps > GROUPS_FROM and slots_in_use(core) < _free_slots(core):
         # Without a sure sensor all steps may lie in one slot, where every transition is a loop.
