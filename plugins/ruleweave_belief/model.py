@@ -20,6 +20,7 @@ from ruleweave_belief.rows import (
 CAUTION = 0.16
 LOST_CAUTION = 0.55  # if the agent is blind, or its slots are full
 FEAR = 0.05  # the trials' worth of prior on an action's reward
+PAYOFF_TRIALS = 0.5  # and on its payoff
 DOUBT = 0.6  # the tries after which half of the doubt about an action is gone
 # The chance of the best outcome that an untried action gets; see `_hope`.
 LEAST_HOPE = 0.008
@@ -207,7 +208,8 @@ def observe(core: Record, actions: Records, action: int, payoff: int, symbol: in
     if action >= 0:
         belief, taken = row(core.belief), actions[action]
         if core.payoffs > 1:
-            belief = belief * (row(taken.pays, payoff) + PAYOFF_PRIOR) / (row(taken.tries) + 0.5)
+            paid = row(taken.pays, payoff) + PAYOFF_PRIOR
+            belief = belief * paid / (row(taken.tries) + PAYOFF_TRIALS)
             belief = belief * (1 / total(belief))
         ahead = blend(belief, 0.0, taken.forward)
     belief = ahead * (row(core.emission, symbol) + 1e-12) + 1e-25

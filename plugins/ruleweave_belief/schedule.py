@@ -12,7 +12,7 @@ HISTORY_SHARE = 240  # the interval grows by one step for so many remembered one
 # Steps resampled for each new one.
 LEAST_EFFORT = 25.0
 EFFORT = 48000.0  # added to that, if no two steps shared a transition
-FEW_SLOTS = 52  # beyond these, that grows with the slots in use
+FEW_SLOTS = 52  # with more in use, it grows with their square
 EFFORT_GROWTH = 36.0  # times the root of the steps: the most that a short history repays
 MAX_EFFORT = 3000.0
 SCOUT_EFFORT = 60.0

@@ -178,9 +178,9 @@ def _find_stand_ins(core: Record, actions: Records, joint: int) -> int:
 def _swap(core: Record, actions: Records, joint: int, stand_in: int) -> bool:
     """Script the route with a stand-in for one step, less a later step, if that is untried."""
     dropped = core.parent[core.route]
-    while core.depth[dropped] > core.depth[joint] + GAP:
+    while dropped > joint and core.depth[dropped] > core.depth[joint] + GAP:
         dropped = core.parent[dropped]
-    while dropped != joint:
+    while dropped > joint:
         _push(core, core.route, dropped)
         _push(core, core.parent[dropped], joint)
         core.script[core.scripted] = stand_in
