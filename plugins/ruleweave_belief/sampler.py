@@ -50,7 +50,7 @@ def _fitted(core: Record, actions: Records, step: int, ahead: Row) -> Row:
 
 
 @inlined
-def _thinned(core: Record, weights: Row, light: float, former: int, dice: int) -> Row:
+def _thinned(core: Record, weights: Row, light: np.floating, former: int, dice: int) -> Row:
     """Skip light slots at random; the survivors stand in for them.
 
     The step's former slot always survives, so thinning slows the chain but does not bias it.
