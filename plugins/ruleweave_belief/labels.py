@@ -88,7 +88,9 @@ def relabel(core: Record, rng: Generator) -> None:
     surest = 0
     for sensor in range(core.sensors):
         surest = sensor if core.error[sensor] < core.error[surest] else surest
-    core.was_crowded |= slots_in_use(core) > 0.6 * SLOTS
+    # Slots that are filled by as many different observations are no sign of noise, while they last.
+    is_explained = core.symbols < 0.9 * SLOTS and slots_in_use(core) < core.symbols + 0.4 * SLOTS
+    core.was_crowded |= slots_in_use(core) > 0.6 * SLOTS and not is_explained
     core.is_blurred, offset = False, int(rng.random() * core.symbols)
     for sensor in range(core.sensors):
         seen = _tally(core, sensor)

@@ -151,3 +151,16 @@ def test_with_learning_off_long_waits_do_not_put_off_the_random_moves():
         waits.append(next(step for step in range(10_000) if agent.act(0) == wanted))
         agent.goal()
     assert 10 < np.mean(waits[100:]) < 50
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ninety_visible_cells_are_not_taken_for_noise(seed):
+    """A 30x3 grid, whose far corner is the goal."""
+    agent, x, y = make_agent(actions="ewns", seed=seed), 0, 0
+    for _ in range(3000):
+        dx, dy = {"e": (1, 0), "w": (-1, 0), "n": (0, 1), "s": (0, -1)}[agent.act(30 * y + x)]
+        x, y = min(max(x + dx, 0), 29), min(max(y + dy, 0), 2)
+        if (x, y) == (29, 2):
+            agent.goal()
+            x = y = 0
+    assert agent.agent.core.goals > 30
