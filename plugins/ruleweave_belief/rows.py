@@ -64,10 +64,8 @@ def _lowered(result: Any, emit: Callable[..., Any], *overloads: Any) -> Callable
                 index += [context.get_constant(types.intp, 0)] * (kind.ndim - len(index))
                 array = context.make_array(kind)(context, builder, value)
                 first = cgutils.get_item_pointer(context, builder, kind, array, index)
-                value, pending = (
-                    builder.bitcast(first, ir.VectorType(_FLOAT, width).as_pointer()),
-                    [],
-                )
+                value = builder.bitcast(first, ir.VectorType(_FLOAT, width).as_pointer())
+                pending = []
             elif isinstance(kind, RowType):
                 value = _part(builder, value, 0, width)
             else:

@@ -86,9 +86,10 @@ def _find_belief(core: Record, actions: Records) -> None:
 
 @inlined
 def think(core: Record, actions: Records, rng: Generator) -> None:
-    if core.learning and core.steps > GROUPS_FROM and slots_in_use(core) < _free_slots(core):
+    free = _free_slots(core)
+    if core.learning and core.steps > GROUPS_FROM and slots_in_use(core) < free:
         # Without a sure sensor all steps may lie in one slot, where every transition is a loop.
-        split(core, actions, _free_slots(core) < FREE_SLOTS, rng)
+        split(core, actions, free < FREE_SLOTS, rng)
     open_slots(core, actions)
     scale_rewards(core, actions)
     _sample(core, actions, rng)
