@@ -4,9 +4,9 @@ import attrs
 import numpy as np
 
 from common import data_folder, print_table
-from ruleweave.tables.evaluation import cross_validate
-from ruleweave.tables.examples import read_examples
-from ruleweave.tables.learner import Learner
+from ruleweave_plugins.tasks.classify.evaluation import cross_validate
+from ruleweave_plugins.tasks.classify.examples import read_examples
+from ruleweave_plugins.tasks.classify.learner import Learner
 
 # StatLog's folds and costs (Michie, Spiegelhalter and Taylor 1994), and the article's figure.
 SETS = {

@@ -12,9 +12,9 @@ from ruleweave.agents.observations import GOAL
 from ruleweave.agents.run import Result, Run
 from ruleweave.agents.solve import open_environments
 from ruleweave.compiled import cpu_seconds
-from ruleweave.experiments.knowledge import draw_rules
 from ruleweave.options import choose
 from ruleweave.rules.rule import Rule
+from ruleweave_plugins.tasks.experiment.knowledge import draw_rules
 
 Row = list[object]
 BELIEF = choose("agent", "belief")

@@ -22,11 +22,11 @@ from threadpoolctl import threadpool_limits
 
 from common import data_folder, print_table
 from ruleweave.compiled import cpu_seconds
-from ruleweave.tables.evaluation import Evaluation
-from ruleweave.tables.examples import Examples
 from ruleweave.tables.labels import Labels
-from ruleweave.tables.learner import Learner
-from ruleweave.tables.reading.frames import as_table
+from ruleweave_plugins.tasks.classify.evaluation import Evaluation
+from ruleweave_plugins.tasks.classify.examples import Examples
+from ruleweave_plugins.tasks.classify.learner import Learner
+from ruleweave_plugins.tasks.classify.reading.frames import as_table
 
 FLOOR = 0.01
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from common import data_folder, print_table
 from ruleweave.tables.conditions import matches
-from ruleweave.tables.evaluation import assess
-from ruleweave.tables.examples import read_examples
-from ruleweave.tables.learner import Learner
-from ruleweave.tables.rules.findings import consult
-from ruleweave.tables.rules.vocabulary import read_table_rules
+from ruleweave_plugins.tasks.classify.evaluation import assess
+from ruleweave_plugins.tasks.classify.examples import read_examples
+from ruleweave_plugins.tasks.classify.learner import Learner
+from ruleweave_plugins.tasks.classify.rules.findings import consult
+from ruleweave_plugins.tasks.classify.rules.vocabulary import read_table_rules
 
 RICH = "over_50K"
 CAUSES = (

@@ -11,13 +11,13 @@ import numpy as np
 
 from common import data_folder, print_table
 from ruleweave.compiled import cpu_seconds
-from ruleweave.grids.classifier import GridLearner, fit_grids
-from ruleweave.grids.compressed import compress, decompress
-from ruleweave.grids.patterns import find_patterns
-from ruleweave.grids.reading.inputs import Source
 from ruleweave.options import fill
-from ruleweave_reexpression.coding.channel import Channel
-from ruleweave_reexpression.coding.codec import LEARNED_EXPRESSIONS, write_states
+from ruleweave_plugins.learners.reexpression.coding.channel import Channel
+from ruleweave_plugins.learners.reexpression.coding.codec import LEARNED_EXPRESSIONS, write_states
+from ruleweave_plugins.tasks.patterns.classifier import GridLearner, fit_grids
+from ruleweave_plugins.tasks.patterns.compressed import compress, decompress
+from ruleweave_plugins.tasks.patterns.patterns import find_patterns
+from ruleweave_plugins.tasks.patterns.reading.inputs import Source
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 FILES = ["images/invaders.png", "text/alice29.txt", "text/plrabn12.txt", "text/gpl-3.txt"]

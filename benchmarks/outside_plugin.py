@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-import ruleweave_aro.agent
+import ruleweave_plugins.agents.aro.agent
 from ruleweave import solve
 from ruleweave.registry import installed
 
@@ -23,6 +23,6 @@ def seconds(agent: str) -> float:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "outsider.py")
-        path.write_text(Path(ruleweave_aro.agent.__file__).read_text() + HOOK)
+        path.write_text(Path(ruleweave_plugins.agents.aro.agent.__file__).read_text() + HOOK)
         installed().add_file(path)
         print(f"The outside copy takes {seconds('outsider') / seconds('aro'):.2f}x the CPU time.")

@@ -22,8 +22,8 @@ from common import data_folder, print_table, reference_scale
 from ruleweave.agents.run import Run
 from ruleweave.agents.solve import open_environments
 from ruleweave.config import load_config
-from ruleweave.experiments.statistics import estimate
 from ruleweave.options import choose
+from ruleweave_plugins.tasks.experiment.statistics import estimate
 
 FIGURES = Path(__file__).parents[1] / "examples/aro-figures/config.toml"
 SEEDS = 10

@@ -15,7 +15,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from common import data_folder, print_table
 from ruleweave.sklearn import RuleClassifier
-from ruleweave.tables.examples import read_examples
+from ruleweave_plugins.tasks.classify.examples import read_examples
 
 ROWS = 1_000_000
 EXPERT = """

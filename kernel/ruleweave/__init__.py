@@ -8,18 +8,18 @@ if TYPE_CHECKING:
     from ruleweave.agents.solve import solve
     from ruleweave.config import load_config
     from ruleweave.errors import InputError
-    from ruleweave.experiments.task import experiment
-    from ruleweave.grids.classifier import fit_grids, load_grid_classifier
-    from ruleweave.grids.compressed import compress, decompress
-    from ruleweave.grids.patterns import find_patterns, load_patterns
     from ruleweave.hooks import Offer, hookimpl
     from ruleweave.rules.check import check_rules
     from ruleweave.rules.layout import format_rules
     from ruleweave.rules.parser import parse_rules
-    from ruleweave.tables.evaluation import cross_validate
-    from ruleweave.tables.examples import read_examples
-    from ruleweave.tables.learner import Learner
-    from ruleweave.tables.saving.model_file import load_model, save_model
+    from ruleweave_plugins.tasks.classify.evaluation import cross_validate
+    from ruleweave_plugins.tasks.classify.examples import read_examples
+    from ruleweave_plugins.tasks.classify.learner import Learner
+    from ruleweave_plugins.tasks.classify.saving.model_file import load_model, save_model
+    from ruleweave_plugins.tasks.experiment.task import experiment
+    from ruleweave_plugins.tasks.patterns.classifier import fit_grids, load_grid_classifier
+    from ruleweave_plugins.tasks.patterns.compressed import compress, decompress
+    from ruleweave_plugins.tasks.patterns.patterns import find_patterns, load_patterns
 
 __all__ = [
     "InputError",
@@ -47,32 +47,32 @@ __all__ = [
 ]
 
 _HOMES = {
-    "InputError": "errors",
-    "Learner": "tables.learner",
-    "Offer": "hooks",
-    "check_rules": "rules.check",
-    "compress": "grids.compressed",
-    "cross_validate": "tables.evaluation",
-    "decompress": "grids.compressed",
-    "experiment": "experiments.task",
-    "find_patterns": "grids.patterns",
-    "fit_grids": "grids.classifier",
-    "format_rules": "rules.layout",
-    "hookimpl": "hooks",
-    "load_agent": "agents.driver",
-    "load_config": "config",
-    "load_grid_classifier": "grids.classifier",
-    "load_model": "tables.saving.model_file",
-    "load_patterns": "grids.patterns",
-    "make_agent": "agents.driver",
-    "parse_rules": "rules.parser",
-    "read_examples": "tables.examples",
-    "save_model": "tables.saving.model_file",
-    "solve": "agents.solve",
+    "InputError": "ruleweave.errors",
+    "Learner": "ruleweave_plugins.tasks.classify.learner",
+    "Offer": "ruleweave.hooks",
+    "check_rules": "ruleweave.rules.check",
+    "compress": "ruleweave_plugins.tasks.patterns.compressed",
+    "cross_validate": "ruleweave_plugins.tasks.classify.evaluation",
+    "decompress": "ruleweave_plugins.tasks.patterns.compressed",
+    "experiment": "ruleweave_plugins.tasks.experiment.task",
+    "find_patterns": "ruleweave_plugins.tasks.patterns.patterns",
+    "fit_grids": "ruleweave_plugins.tasks.patterns.classifier",
+    "format_rules": "ruleweave.rules.layout",
+    "hookimpl": "ruleweave.hooks",
+    "load_agent": "ruleweave.agents.driver",
+    "load_config": "ruleweave.config",
+    "load_grid_classifier": "ruleweave_plugins.tasks.patterns.classifier",
+    "load_model": "ruleweave_plugins.tasks.classify.saving.model_file",
+    "load_patterns": "ruleweave_plugins.tasks.patterns.patterns",
+    "make_agent": "ruleweave.agents.driver",
+    "parse_rules": "ruleweave.rules.parser",
+    "read_examples": "ruleweave_plugins.tasks.classify.examples",
+    "save_model": "ruleweave_plugins.tasks.classify.saving.model_file",
+    "solve": "ruleweave.agents.solve",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'ruleweave' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"ruleweave.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(_HOMES[name]), name)

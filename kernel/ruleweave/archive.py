@@ -18,6 +18,7 @@ from ruleweave.files import read_bytes, replacing
 
 MAX_ARCHIVE_BYTES = 1_000_000_000
 Arrays = Mapping[str, NDArray[Any]]
+_ARRAY = "$array"
 
 # What reading a damaged zip, array or header raises, and what code that trusts its shape raises.
 _DAMAGE = (
@@ -72,6 +73,34 @@ def read_arrays(path: Path, lone: str) -> Arrays:
     data = read_bytes(path, MAX_ARCHIVE_BYTES)
     with _reporting_damage(path, "NumPy"):
         return _unpack(data, lone)
+
+
+def flatten(state: Mapping[str, Any]) -> tuple[dict[str, Any], Arrays]:
+    """A header in which each array is replaced by its name, and the arrays by name."""
+    arrays: dict[str, NDArray[Any]] = {}
+
+    def replace(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            arrays[name := f"array{len(arrays)}"] = value
+            return {_ARRAY: name}
+        if isinstance(value, Mapping):
+            return {key: replace(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [replace(each) for each in value]
+        return value.item() if isinstance(value, np.generic) else value
+
+    return replace(state), arrays
+
+
+def unflatten(header: Any, arrays: Arrays) -> Any:
+    """The state that `flatten` was given, with lists for tuples."""
+    if isinstance(header, list):
+        return [unflatten(each, arrays) for each in header]
+    if not isinstance(header, dict):
+        return header
+    if set(header) == {_ARRAY}:
+        return arrays[header[_ARRAY]]
+    return {key: unflatten(each, arrays) for key, each in header.items()}
 
 
 @contextmanager

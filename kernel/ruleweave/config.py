@@ -1,7 +1,6 @@
 """Configs: one TOML file names a task and the plugins that do it."""
 
 import json
-import pkgutil
 import platform
 import tomllib
 from collections.abc import Iterable
@@ -11,19 +10,12 @@ from typing import Any, Protocol
 
 import attrs
 
-from ruleweave.errors import InputError, unknown
+from ruleweave.errors import InputError
 from ruleweave.files import make_folder, read_text, write_text
-from ruleweave.hooks import HOOKS
+from ruleweave.hooks import POINTS
 from ruleweave.options import Origin, Typed, as_table, fill, plain
+from ruleweave.registry import installed
 
-TASKS = {
-    "solve": "ruleweave.agents.solve:SolveTask",
-    "experiment": "ruleweave.experiments.task:ExperimentTask",
-    "classify": "ruleweave.tables.task:ClassifyTask",
-    "patterns": "ruleweave.grids.task:PatternsTask",
-    "classify-grids": "ruleweave.grids.classify_task:ClassifyGridsTask",
-    "thresholds": "ruleweave.grids.thresholds:ThresholdsTask",
-}
 MAX_CONFIG_BYTES = 1_000_000
 
 
@@ -68,9 +60,7 @@ def load_config(path: Path | str, settings: Iterable[str] = ()) -> Config:
     try:
         values = override(tomllib.loads(text), settings)
         kind = str(values.pop("task", ""))
-        if kind not in TASKS:
-            raise InputError(unknown("task", kind, TASKS), "task")
-        task = fill(pkgutil.resolve_name(TASKS[kind]), values, Origin(path.resolve().parent))
+        task = fill(installed().find("task", kind).load(), values, Origin(path.resolve().parent))
     except (tomllib.TOMLDecodeError, InputError) as error:
         raise InputError(str(error), path) from None
     except RecursionError:
@@ -87,7 +77,7 @@ def override(values: dict[str, Any], settings: Iterable[str]) -> dict[str, Any]:
         *tables, last = key.strip().split(".")
         inner = values
         for name in tables:
-            if name in HOOKS and isinstance(inner.get(name), str):
+            if name in POINTS and isinstance(inner.get(name), str):
                 inner[name] = as_table(name, inner[name])
             inner = inner.setdefault(name, {})
             if not isinstance(inner, dict):

@@ -8,23 +8,26 @@ import pluggy
 hookimpl = pluggy.HookimplMarker("ruleweave")
 _hookspec = pluggy.HookspecMarker("ruleweave")
 
-HOOKS = {
-    "environment": "ruleweave_environments",
-    "observation": "ruleweave_observations",
-    "agent": "ruleweave_agents",
-    "relations": "ruleweave_relations",
-    "reduction": "ruleweave_reductions",
-    "encoder": "ruleweave_encoders",
-    "predictor": "ruleweave_predictors",
-}
-METHODS = {
-    "environment": "open",
-    "observation": "attach",
-    "agent": "build",
-    "relations": "relations",
-    "reduction": "reduce",
-    "encoder": "fit",
-    "predictor": "fit",
+
+@attrs.frozen
+class Point:
+    """An extension point: the hook that offers plugins, and the method that they must have."""
+
+    hook: str
+    method: str
+
+
+POINTS = {
+    "environment": Point("ruleweave_environments", "open"),
+    "observation": Point("ruleweave_observations", "attach"),
+    "agent": Point("ruleweave_agents", "build"),
+    "relations": Point("ruleweave_relations", "relations"),
+    "reduction": Point("ruleweave_reductions", "reduce"),
+    "encoder": Point("ruleweave_encoders", "fit"),
+    "predictor": Point("ruleweave_predictors", "fit"),
+    "reader": Point("ruleweave_readers", "read"),
+    "task": Point("ruleweave_tasks", "run"),
+    "command": Point("ruleweave_commands", "invoke"),
 }
 
 
@@ -33,8 +36,9 @@ class Offer:
     """Something that users can ask for by name.
 
     `target` is "module:Class", imported on first use: a frozen attrs class whose fields are the
-    options and whose methods meet the extension point's contract. An environment lists the
-    `suffixes` of the files that it reads, and takes the file as its first option.
+    options and whose methods meet the extension point's contract. A command's target is a click
+    command. A reader or an environment lists the `suffixes` of the files that it reads; an
+    environment takes the file as its first option.
     """
 
     name: str
@@ -88,4 +92,22 @@ def ruleweave_encoders() -> Iterable[Offer]:
 @_hookspec
 def ruleweave_predictors() -> Iterable[Offer]:
     """Predictors, which turn bits into classes: `ruleweave.tables.contracts.PredictorPlugin`."""
+    return ()
+
+
+@_hookspec
+def ruleweave_readers() -> Iterable[Offer]:
+    """File readers, chosen by suffix: `ruleweave.readers.ReaderPlugin`."""
+    return ()
+
+
+@_hookspec
+def ruleweave_tasks() -> Iterable[Offer]:
+    """Tasks, which a config names: `ruleweave.config.Task`."""
+    return ()
+
+
+@_hookspec
+def ruleweave_commands() -> Iterable[Offer]:
+    """Subcommands of `ruleweave`. The target is a `click.Command`."""
     return ()

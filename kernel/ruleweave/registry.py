@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any, get_type_hints
 
 import attrs
+import click
 import pluggy
 
 from ruleweave import hooks
 from ruleweave.errors import InputError, unknown
-from ruleweave.hooks import HOOKS, METHODS, Offer
+from ruleweave.hooks import POINTS, Offer
 
 _FAULTS = Exception, SystemExit  # a script may exit as it is imported
 
@@ -27,22 +28,29 @@ class Entry:
     offer: Offer
     package: str
 
-    def load(self) -> type:
-        """Import the offer's class."""
+    def load(self) -> Any:
+        """Import the offer's class, or its command."""
         name = f"{self.point} {self.offer.name!r} of {self.package}"
         try:
             module, _, attribute = self.offer.target.partition(":")
             target = operator.attrgetter(attribute)(importlib.import_module(module))
-            if not (isinstance(target, type) and attrs.has(target)):
-                raise TypeError(f"{self.offer.target} is not an attrs class")
-            if not hasattr(target, METHODS[self.point]):
-                raise TypeError(f"{self.offer.target} has no method `{METHODS[self.point]}`")
-            get_type_hints(target)
+            self._check(target)
         except InputError:
             raise
         except _FAULTS as error:
             raise InputError(_broken(name, error)) from error
         return target
+
+    def _check(self, target: object) -> None:
+        if self.point == "command":
+            if not isinstance(target, click.Command):
+                raise TypeError(f"{self.offer.target} is not a click command")
+            return
+        if not (isinstance(target, type) and attrs.has(target)):
+            raise TypeError(f"{self.offer.target} is not an attrs class")
+        if not hasattr(target, method := POINTS[self.point].method):
+            raise TypeError(f"{self.offer.target} has no method `{method}`")
+        get_type_hints(target)
 
 
 @attrs.define
@@ -120,14 +128,14 @@ def _offers(plugin: object) -> list[tuple[str, Offer]]:
     manager.register(plugin)
     for caller in manager.get_hookcallers(plugin) or ():
         if not caller.has_spec():
-            raise InputError(unknown("hook", caller.name, HOOKS.values()))
+            raise InputError(unknown("hook", caller.name, (p.hook for p in POINTS.values())))
         # pluggy would leave a parameter that has a default unfilled, and say nothing.
         if extra := [name for each in caller.get_hookimpls() for name in each.kwargnames]:
             raise InputError(f"{caller.name} takes no arguments, but declares {extra[0]}")
     found = [
-        (point, offer)
-        for point, hook in HOOKS.items()
-        for offers in getattr(manager.hook, hook)()
+        (name, offer)
+        for name, point in POINTS.items()
+        for offers in getattr(manager.hook, point.hook)()
         for offer in offers
     ]
     if not found:

@@ -12,22 +12,23 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ruleweave.defaults import DEFAULT_ENCODER, DEFAULT_PREDICTOR
 from ruleweave.errors import InputError
 from ruleweave.options import choose
-from ruleweave.tables.array_scorer import FEW_ROWS, ArrayScorer
-from ruleweave.tables.costs import Costs, decide
-from ruleweave.tables.examples import Examples, check_classes
 from ruleweave.tables.labels import Labels
-from ruleweave.tables.learner import DEFAULT_ENCODER, DEFAULT_PREDICTOR, Learner, informative
-from ruleweave.tables.models.scorecard import Scorecard
-from ruleweave.tables.output.explain import Explanation, explain
-from ruleweave.tables.output.show import show
-from ruleweave.tables.reading.frames import as_sheet, text_of
-from ruleweave.tables.reading.sheet import Sheet
-from ruleweave.tables.rules.findings import warn
-from ruleweave.tables.saving.model_file import save_model
-from ruleweave.tables.saving.rule_file import to_rules
 from ruleweave.tables.table import Table
+from ruleweave_plugins.tasks.classify.array_scorer import FEW_ROWS, ArrayScorer
+from ruleweave_plugins.tasks.classify.costs import Costs, decide
+from ruleweave_plugins.tasks.classify.examples import Examples, check_classes
+from ruleweave_plugins.tasks.classify.learner import Learner, informative
+from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
+from ruleweave_plugins.tasks.classify.output.explain import Explanation, explain
+from ruleweave_plugins.tasks.classify.output.show import show
+from ruleweave_plugins.tasks.classify.reading.frames import as_sheet, text_of
+from ruleweave_plugins.tasks.classify.reading.sheet import Sheet
+from ruleweave_plugins.tasks.classify.rules.findings import warn
+from ruleweave_plugins.tasks.classify.saving.model_file import save_model
+from ruleweave_plugins.tasks.classify.saving.rule_file import to_rules
 
 __all__ = ["Reexpression", "RuleClassifier"]
 

@@ -10,8 +10,8 @@ from ruleweave import InputError, solve
 from ruleweave.agents.machine import Edge, Machine
 from ruleweave.agents.observations import GOAL
 from ruleweave.options import choose
-from ruleweave_machines.generator import draw_table
-from ruleweave_machines.table import dead_ends
+from ruleweave_plugins.environments.machines.generator import draw_table
+from ruleweave_plugins.environments.machines.table import dead_ends
 
 
 def sensed(observe, environment="random:12x2"):

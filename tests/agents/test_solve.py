@@ -13,9 +13,9 @@ from ruleweave import InputError, load_agent, parse_rules, solve
 from ruleweave.agents.contracts import CompiledAgent, Outcome, System
 from ruleweave.agents.observations import CUT, GOAL
 from ruleweave.agents.run import Run
-from ruleweave.agents.watch import RuleWatcher
 from ruleweave.options import Choice, choose
 from ruleweave.rules.tally import Tally
+from ruleweave_plugins.tasks.solve.watch import RuleWatcher
 
 ARO = ("--agent", "aro")
 

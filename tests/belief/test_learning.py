@@ -4,7 +4,7 @@ import pytest
 from ruleweave import InputError, make_agent, solve
 from ruleweave.agents.machine import Edge, Machine
 from ruleweave.agents.observations import GOAL
-from ruleweave_belief.memory import WINDOW
+from ruleweave_plugins.agents.belief.memory import WINDOW
 
 
 def late_steps(results):

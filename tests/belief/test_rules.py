@@ -5,9 +5,9 @@ import pytest
 
 from ruleweave import make_agent, parse_rules, solve
 from ruleweave.agents.run import Run
-from ruleweave.experiments.knowledge import draw_rules
 from ruleweave.options import choose
 from ruleweave.rules.truth import untrue_rules
+from ruleweave_plugins.tasks.experiment.knowledge import draw_rules
 
 UPLOAD = {"name": "dot", "path": "knowledge:upload.dot", "goal_output": ["stored"]}
 
@@ -105,7 +105,7 @@ def test_reading_the_agent_out_does_not_change_its_moves():
 
 
 def test_the_drawing_is_dot_whatever_the_names():
-    from ruleweave_dot.graph import parse_graph
+    from ruleweave_plugins.environments.dot.graph import parse_graph
 
     agent = make_agent(actions=['say "hi"', "back\\", "<b>&amp;"])
     assert agent.drawing().startswith("digraph") and not len(agent.rules())

@@ -8,11 +8,11 @@ import pytest
 from ruleweave import make_agent, solve
 from ruleweave.agents.observations import CUT, GOAL
 from ruleweave.compiled import jit
-from ruleweave_belief.counts import move
-from ruleweave_belief.groups import regroup
-from ruleweave_belief.memory import ONWARD
-from ruleweave_belief.pins import PINNED_GOALS
-from ruleweave_belief.rows import SLOTS
+from ruleweave_plugins.agents.belief.counts import move
+from ruleweave_plugins.agents.belief.groups import regroup
+from ruleweave_plugins.agents.belief.memory import ONWARD
+from ruleweave_plugins.agents.belief.pins import PINNED_GOALS
+from ruleweave_plugins.agents.belief.rows import SLOTS
 
 
 def assert_counts_match_history(agent):

@@ -9,16 +9,16 @@ from ruleweave.errors import InputError
 from ruleweave.grids.bits import MISSING
 from ruleweave.options import choose
 from ruleweave.tables.conditions import format_cause, matches
-from ruleweave.tables.evaluation import assess, cross_validate
-from ruleweave.tables.examples import Examples, read_examples
 from ruleweave.tables.labels import Labels
-from ruleweave.tables.learner import Learner
-from ruleweave.tables.reading.frames import as_table
 from ruleweave.tables.table import Categories, Numbers, Table
-from ruleweave_conjunctions import learning
-from ruleweave_conjunctions.columns import code_table
-from ruleweave_conjunctions.encoder import Conjunctions
-from ruleweave_conjunctions.rules import covers
+from ruleweave_plugins.learners.conjunctions import learning
+from ruleweave_plugins.learners.conjunctions.columns import code_table
+from ruleweave_plugins.learners.conjunctions.encoder import Conjunctions
+from ruleweave_plugins.learners.conjunctions.rules import covers
+from ruleweave_plugins.tasks.classify.evaluation import assess, cross_validate
+from ruleweave_plugins.tasks.classify.examples import Examples, read_examples
+from ruleweave_plugins.tasks.classify.learner import Learner
+from ruleweave_plugins.tasks.classify.reading.frames import as_table
 from ruleweave_toolkit.logistic import design
 
 LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
@@ -112,8 +112,8 @@ def test_many_weak_pairs_are_shared_by_the_classes(monkeypatch):
 
 
 def test_shared_pairs_fold_into_rules_and_tables_with_the_same_scores(monkeypatch):
-    monkeypatch.setattr("ruleweave_conjunctions.terms.GRAIN", 0.0)
-    monkeypatch.setattr("ruleweave_conjunctions.terms.FAINT", 0.0)
+    monkeypatch.setattr("ruleweave_plugins.learners.conjunctions.terms.GRAIN", 0.0)
+    monkeypatch.setattr("ruleweave_plugins.learners.conjunctions.terms.FAINT", 0.0)
     examples = digits(slice(None))
     table, coded = examples.table, code_table(examples.table, examples.labels)
     learned = learning.learn(coded, 40, 4)
@@ -252,7 +252,7 @@ def test_a_large_table_is_searched_on_a_sample_without_bias(monkeypatch, fitted_
 
 
 def test_a_very_wide_table_keeps_the_columns_that_matter(monkeypatch):
-    monkeypatch.setattr("ruleweave_conjunctions.shapes.widest", lambda _: 20)
+    monkeypatch.setattr("ruleweave_plugins.learners.conjunctions.shapes.widest", lambda _: 20)
     x = np.random.default_rng(0).normal(size=(100, 400))
     examples = examples_of({f"x{i}": each for i, each in enumerate(x)}, x[70] + x[90] > 0)
     assert cross_validate(Learner("conjunctions:rules=0"), examples).error < 0.1

@@ -5,7 +5,7 @@ from scipy.special import log_softmax
 from ruleweave.errors import InputError
 from ruleweave.grids.bits import ELIMINATED, MISSING, Bits, Variable
 from ruleweave.tables.labels import Labels
-from ruleweave_logistic.predictor import Logistic
+from ruleweave_plugins.learners.logistic.predictor import Logistic
 
 
 def sample(rows, classes=3, seed=0):
@@ -41,7 +41,7 @@ def test_a_bit_copied_fifty_times_is_no_surer():
 
 
 def test_of_too_many_bits_it_keeps_those_that_matter(monkeypatch):
-    monkeypatch.setattr("ruleweave_logistic.predictor.widest", lambda _: 5)
+    monkeypatch.setattr("ruleweave_plugins.learners.logistic.predictor.widest", lambda _: 5)
     states = np.random.default_rng(0).integers(2, size=(200, 300))
     model = Logistic().fit(Bits.from_rows(states), Labels(states[:, 250].astype(np.int32), 2))
     assert np.count_nonzero(model.effects.one[:, 1]) == 5

@@ -10,11 +10,11 @@ from limits import refusal
 from ruleweave import InputError, load_config
 from ruleweave.agents.contracts import System
 from ruleweave.agents.solve import open_environments, solve
-from ruleweave.experiments.grid import distinct, open_setting
-from ruleweave.experiments.journal import Journal
-from ruleweave.experiments.statistics import estimate
-from ruleweave.experiments.task import ExperimentTask, experiment
 from ruleweave.options import choose, fill
+from ruleweave_plugins.tasks.experiment.grid import distinct, open_setting
+from ruleweave_plugins.tasks.experiment.journal import Journal
+from ruleweave_plugins.tasks.experiment.statistics import estimate
+from ruleweave_plugins.tasks.experiment.task import ExperimentTask, experiment
 
 ROOT = Path(__file__).parents[2]
 SMALL = {"environments": "random:10x2:count=3", "agents": "random", "goals": 20, "floor": False}

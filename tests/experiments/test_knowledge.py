@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from ruleweave.agents.solve import solve
-from ruleweave.experiments.knowledge import draw_rules
-from ruleweave.experiments.task import experiment
 from ruleweave.rules.tally import tally
+from ruleweave_plugins.tasks.experiment.knowledge import draw_rules
+from ruleweave_plugins.tasks.experiment.task import experiment
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from ruleweave.experiments.task import experiment
+from ruleweave_plugins.tasks.experiment.task import experiment
 
 GRID = {
     "environments": "random:10x2:count=4",

@@ -13,17 +13,17 @@ from PIL import Image
 
 from limits import refusal
 from ruleweave import InputError
-from ruleweave.grids import compressed
-from ruleweave.grids.compressed import compress, decompress
-from ruleweave.grids.patterns import find_patterns
-from ruleweave.grids.reading.images import LOSSLESS
+from ruleweave_plugins.tasks.patterns import compressed
+from ruleweave_plugins.tasks.patterns.compressed import compress, decompress
+from ruleweave_plugins.tasks.patterns.patterns import find_patterns
+from ruleweave_plugins.tasks.patterns.reading.images import LOSSLESS
 
 pytest.importorskip("constriction")
 
-from ruleweave_reexpression.coding import codec
-from ruleweave_reexpression.coding.channel import Channel
-from ruleweave_reexpression.coding.codec import write_states
-from ruleweave_reexpression.coding.states import StateCoder
+from ruleweave_plugins.learners.reexpression.coding import codec
+from ruleweave_plugins.learners.reexpression.coding.channel import Channel
+from ruleweave_plugins.learners.reexpression.coding.codec import write_states
+from ruleweave_plugins.learners.reexpression.coding.states import StateCoder
 
 ROOT = Path(__file__).parents[2]
 FRAME = ROOT / "examples/shapes/frame.png"

@@ -8,9 +8,9 @@ import pytest
 
 from damage import damaged_archives
 from ruleweave import InputError, load_config
-from ruleweave.grids.classifier import fit_grids, load_grid_classifier
-from ruleweave.grids.counts import count_table
-from ruleweave.grids.patterns import find_patterns
+from ruleweave_plugins.tasks.patterns.classifier import fit_grids, load_grid_classifier
+from ruleweave_plugins.tasks.patterns.counts import count_table
+from ruleweave_plugins.tasks.patterns.patterns import find_patterns
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 STORED = Path(__file__).parents[1] / "stored/grid-classifier-1.patterns"

@@ -7,10 +7,10 @@ from PIL import Image
 from limits import refusal
 from ruleweave import InputError
 from ruleweave.grids.bits import MISSING
-from ruleweave.grids.reading.cells import as_cells
-from ruleweave.grids.reading.documents import Documents
-from ruleweave.grids.reading.inputs import Source, as_grids
-from ruleweave.grids.reading.rooms import parse_rooms
+from ruleweave_plugins.tasks.patterns.reading.cells import as_cells
+from ruleweave_plugins.tasks.patterns.reading.documents import Documents
+from ruleweave_plugins.tasks.patterns.reading.inputs import Source, as_grids
+from ruleweave_plugins.tasks.patterns.reading.rooms import parse_rooms
 
 PIXELS = np.random.default_rng(0).random((5, 7)) < 0.5
 VIEW = "##..#\n##..#\n##>.#\n#< ##\n     \n"

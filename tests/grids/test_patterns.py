@@ -10,9 +10,9 @@ from PIL import Image
 
 from damage import damaged_archives
 from ruleweave import InputError, load_config
-from ruleweave.grids.output.report import as_json
-from ruleweave.grids.patterns import find_patterns, load_patterns
-from ruleweave_reexpression import learning
+from ruleweave_plugins.learners.reexpression import learning
+from ruleweave_plugins.tasks.patterns.output.report import as_json
+from ruleweave_plugins.tasks.patterns.patterns import find_patterns, load_patterns
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FRAME = EXAMPLES / "shapes/frame.png"

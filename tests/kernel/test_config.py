@@ -7,8 +7,8 @@ import pytest
 
 from limits import refusal
 from ruleweave.config import load_config, override
-from ruleweave.examples import list_examples
 from ruleweave.options import Choice, choose, fill, plain
+from ruleweave_plugins.tasks.kit.examples import list_examples
 
 SOLVE = 'task = "solve"\nenvironment = "random:10x2"\n'
 
@@ -42,7 +42,7 @@ def test_check_runs_and_writes_nothing(cli):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('task = "slove"', "task: unknown task 'slove' (did you mean 'solve'?)"),
+        ('task = "slove"', "c.toml: unknown task 'slove' (did you mean 'solve'?)"),
         ('task = "solve"', "the key 'environment' is missing"),
         (SOLVE + "goal = 5", "unknown key 'goal' (did you mean 'goals'?)"),
         (SOLVE + "goals = 2.7", "goals: expected a whole number, found 2.7"),

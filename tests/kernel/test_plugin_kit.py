@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from ruleweave.agents.contracts import Outcome, System
-from ruleweave.hooks import HOOKS
+from ruleweave.hooks import POINTS
 from ruleweave.options import Choice
 from ruleweave.registry import installed
 from ruleweave.testing import check_plugin
@@ -26,8 +26,8 @@ def test_every_built_in_keeps_its_contract(cli, entry):
 
 
 def test_a_new_package_passes_its_own_tests_for_every_kind(cli, tmp_path):
-    folders = [tmp_path / f"my-{kind}" for kind in HOOKS]
-    for kind, folder in zip(HOOKS, folders, strict=True):
+    folders = [tmp_path / f"my-{kind}" for kind in POINTS]
+    for kind, folder in zip(POINTS, folders, strict=True):
         assert cli("plugins", "new", folder, "--kind", kind).exit_code == 0
         # What installing does; .ci/run installs one for real.
         project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
@@ -39,7 +39,7 @@ def test_a_new_package_passes_its_own_tests_for_every_kind(cli, tmp_path):
     done = subprocess.run(
         [sys.executable, "-m", "pytest", *folders], env=variables, capture_output=True, text=True
     )
-    assert f"{len(HOOKS)} passed" in done.stdout, done.stdout
+    assert f"{len(POINTS)} passed" in done.stdout, done.stdout
 
 
 @pytest.mark.parametrize(

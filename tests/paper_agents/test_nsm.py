@@ -3,7 +3,13 @@ import pytest
 
 from ruleweave import make_agent
 from ruleweave.agents.solve import solve
-from ruleweave_nsm.index import MAX_MATCH, Neighbours, add_record, find_neighbours, new_index
+from ruleweave_plugins.agents.nsm.index import (
+    MAX_MATCH,
+    Neighbours,
+    add_record,
+    find_neighbours,
+    new_index,
+)
 
 
 def scan(records, action, wanted=8):

@@ -1,7 +1,7 @@
 import numpy as np
 
 from ruleweave.agents.solve import solve
-from ruleweave_usm.tree import CAPACITY
+from ruleweave_plugins.agents.usm.tree import CAPACITY
 
 
 def steps(agent, observe="odd", count=10, **keys):

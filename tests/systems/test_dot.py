@@ -11,8 +11,8 @@ from ruleweave.agents.distances import random_walk, shortest_path
 from ruleweave.agents.observations import GOAL
 from ruleweave.errors import InputError
 from ruleweave.options import choose
-from ruleweave_dot.graph import parse_graph
-from ruleweave_dot.model import read_model
+from ruleweave_plugins.environments.dot.graph import parse_graph
+from ruleweave_plugins.environments.dot.model import read_model
 from systems.reference import MODELS
 
 

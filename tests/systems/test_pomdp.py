@@ -8,7 +8,7 @@ from limits import refusal
 from ruleweave.agents.distances import random_walk, shortest_path
 from ruleweave.errors import InputError
 from ruleweave.options import choose
-from ruleweave_pomdp.entries import read_pomdp
+from ruleweave_plugins.environments.pomdp.entries import read_pomdp
 from systems.reference import POMDPS
 
 HEAD = "discount: 0.5\nvalues: reward\nstates: a b c\nactions: go\nobservations: x y\n"

@@ -10,10 +10,10 @@ import pytest
 
 from damage import damaged_archives
 from ruleweave.errors import InputError
-from ruleweave.spreadsheet import csv_cell
-from ruleweave.tables.output.explain import explain
-from ruleweave.tables.output.show import show
-from ruleweave.tables.saving.model_file import load_model
+from ruleweave_plugins.tasks.classify.output.explain import explain
+from ruleweave_plugins.tasks.classify.output.show import show
+from ruleweave_plugins.tasks.classify.saving.model_file import load_model
+from ruleweave_toolkit.spreadsheet import csv_cell
 
 STORED = Path(__file__).parents[1] / "stored"
 EXAMPLES = Path(__file__).parents[2] / "examples"

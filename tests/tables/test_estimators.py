@@ -11,10 +11,10 @@ from sklearn.utils.estimator_checks import check_estimator
 from ruleweave.errors import InputError
 from ruleweave.options import choose
 from ruleweave.sklearn import Reexpression, RuleClassifier
-from ruleweave.tables.evaluation import cross_validate
-from ruleweave.tables.examples import read_examples
-from ruleweave.tables.learner import Learner
-from ruleweave.tables.saving.model_file import load_model
+from ruleweave_plugins.tasks.classify.evaluation import cross_validate
+from ruleweave_plugins.tasks.classify.examples import read_examples
+from ruleweave_plugins.tasks.classify.learner import Learner
+from ruleweave_plugins.tasks.classify.saving.model_file import load_model
 
 ARTICLE = ("reexpression", "naive-bayes")
 PAIRS = [

@@ -8,8 +8,8 @@ from ruleweave.grids.bits import MISSING, Bits, Variable
 from ruleweave.sklearn import RuleClassifier
 from ruleweave.tables.conditions import matches
 from ruleweave.tables.labels import Labels
-from ruleweave.tables.reading.frames import as_table
-from ruleweave_bayes.naive_bayes import NaiveBayes
+from ruleweave_plugins.learners.bayes.naive_bayes import NaiveBayes
+from ruleweave_plugins.tasks.classify.reading.frames import as_table
 from ruleweave_toolkit.binarise import fit_binariser
 from ruleweave_toolkit.bins import cut_between
 

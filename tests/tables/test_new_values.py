@@ -10,11 +10,11 @@ from ruleweave.sklearn import RuleClassifier
 from ruleweave.tables.conditions import Condition, format_cause, matches
 from ruleweave.tables.contracts import Effects
 from ruleweave.tables.labels import Labels
-from ruleweave.tables.models.folding import fold
-from ruleweave.tables.reading.frames import as_table
-from ruleweave.tables.rules.vocabulary import read_table_rules
-from ruleweave.tables.saving.model_file import load_model
-from ruleweave.tables.saving.rule_file import from_rules
+from ruleweave_plugins.tasks.classify.models.folding import fold
+from ruleweave_plugins.tasks.classify.reading.frames import as_table
+from ruleweave_plugins.tasks.classify.rules.vocabulary import read_table_rules
+from ruleweave_plugins.tasks.classify.saving.model_file import load_model
+from ruleweave_plugins.tasks.classify.saving.rule_file import from_rules
 
 ARTICLE = ("reexpression", "naive-bayes")
 HEADING = "y is target {no, yes}; a is number; b is text\n"

@@ -5,7 +5,7 @@ import pytest
 from ruleweave.grids.bits import MISSING, Bits
 from ruleweave.options import Choice, choose
 from ruleweave.sklearn import RuleClassifier
-from ruleweave.tables.models.scorecard import log_softmax
+from ruleweave.tables.scores import log_softmax
 from ruleweave.testing import encoder, predictor
 
 

@@ -7,10 +7,10 @@ import pytest
 
 from limits import refusal
 from ruleweave.errors import InputError
-from ruleweave.tables.examples import read_examples
-from ruleweave.tables.reading.csv_file import MAX_CSV_BYTES
-from ruleweave.tables.reading.frames import as_table
 from ruleweave.tables.table import Categories
+from ruleweave_plugins.tasks.classify.examples import read_examples
+from ruleweave_plugins.tasks.classify.reading.csv_file import MAX_CSV_BYTES
+from ruleweave_plugins.tasks.classify.reading.frames import as_table
 
 CLEAN = """name,day,amount,class
 Zoë,2024-01-15,1234.5,good

@@ -9,13 +9,17 @@ from hypothesis import strategies as st
 from limits import refusal
 from ruleweave.errors import InputError
 from ruleweave.tables.conditions import Condition, matches
-from ruleweave.tables.examples import Examples
 from ruleweave.tables.labels import Labels
-from ruleweave.tables.reading.frames import as_table
-from ruleweave.tables.rules.findings import consult, warn
-from ruleweave.tables.rules.vocabulary import MAX_RULE_BYTES, Vocabulary, read_table_rules
-from ruleweave.tables.saving.rule_file import from_rules, to_rules
-from ruleweave.tables.spelling import clean
+from ruleweave_plugins.tasks.classify.examples import Examples
+from ruleweave_plugins.tasks.classify.reading.frames import as_table
+from ruleweave_plugins.tasks.classify.rules.findings import consult, warn
+from ruleweave_plugins.tasks.classify.rules.vocabulary import (
+    MAX_RULE_BYTES,
+    Vocabulary,
+    read_table_rules,
+)
+from ruleweave_plugins.tasks.classify.saving.rule_file import from_rules, to_rules
+from ruleweave_toolkit.spelling import clean
 
 TABLE = as_table(
     {

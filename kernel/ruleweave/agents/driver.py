@@ -25,6 +25,7 @@ from ruleweave.agents.loop import agent_pointers
 from ruleweave.agents.observations import CUT, FAILURE, GOAL, PLAIN, Observations
 from ruleweave.archive import read_archive, write_archive
 from ruleweave.compiled import DISABLED
+from ruleweave.defaults import DEFAULT_AGENT
 from ruleweave.errors import InputError
 from ruleweave.options import STORED, Choice, choose, fill, plain
 from ruleweave.rules.names import unknown_names
@@ -32,7 +33,6 @@ from ruleweave.rules.parser import RuleSource, parse_rules
 from ruleweave.rules.rule import Rules
 
 T = TypeVar("T")
-DEFAULT_AGENT = "belief"
 MAX_ACTIONS = 1000
 FORMAT_VERSION = 2
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ruleweave.grids.bits import ELIMINATED, MISSING, Bits
 from ruleweave.tables.contracts import Additive
 from ruleweave.tables.labels import Labels
-from ruleweave.tables.models.scorecard import log_softmax
+from ruleweave.tables.scores import log_softmax
 from ruleweave.testing.samples import require, trying
 from ruleweave.testing.tables import through_file
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ruleweave.archive import flatten, unflatten
 from ruleweave.tables.contracts import State
 from ruleweave.tables.labels import Labels
-from ruleweave.tables.saving.state import flatten, unflatten
 from ruleweave.tables.table import Categories, Numbers, Table
 from ruleweave.testing.samples import require
 

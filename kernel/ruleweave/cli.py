@@ -1,0 +1,106 @@
+"""The root of the command line, and `ruleweave run`. Plugins offer every other command."""
+
+import logging
+import signal
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ruleweave.errors import InputError, unknown
+from ruleweave.registry import installed
+
+
+def _load_plugins(context: click.Context, option: click.Parameter, files: tuple[Path, ...]) -> None:
+    for file in files:
+        installed().add_file(file)
+
+
+def _take_plugin_files(command: click.Command) -> None:
+    if any(parameter.callback is _load_plugins for parameter in command.params):
+        return
+    if isinstance(command, click.Group):
+        for inner in command.commands.values():
+            _take_plugin_files(inner)
+    click.option(
+        "--plugin",
+        type=Path,
+        metavar="FILE.py",
+        multiple=True,
+        is_eager=True,
+        expose_value=False,
+        callback=_load_plugins,
+        help="Also load this one-file plugin.",
+    )(command)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        click.echo(prefix + record.getMessage(), err=True)
+
+
+class _Main(click.Group):
+    """Imports a plugin's command only when it is run, so that help is quick."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(self._summaries())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in self.commands:
+            return self.commands[cmd_name]
+        if cmd_name not in self._summaries():
+            ctx.fail(
+                "; ".join([unknown("command", cmd_name, self._summaries()), *installed().faults])
+            )
+        command: click.Command = installed().find("command", cmd_name).load()
+        _take_plugin_files(command)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(sorted(self._summaries().items()))
+
+    def _summaries(self) -> dict[str, str]:
+        offered = {offer.name: offer.summary for offer in installed().offers("command")}
+        return {**offered, "run": "Run the task that a TOML config describes"}
+
+    def invoke(self, ctx: click.Context) -> Any:
+        logger = logging.getLogger("ruleweave")
+        logger.setLevel(logging.INFO)
+        logger.addHandler(notes := _Notes())
+        on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as for Ctrl-C
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from None
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            raise click.exceptions.Exit(130) from None
+        finally:
+            signal.signal(signal.SIGTERM, on_terminate)
+            logger.removeHandler(notes)
+
+
+@click.group(cls=_Main, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="ruleweave")
+def main() -> None:
+    """Learners that people can read and correct."""
+
+
+@main.command()
+@click.argument("config", type=Path)
+@click.option("--out", type=Path, metavar="DIR", help="Output folder [default: results/NAME].")
+@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Override a key.")
+@click.option("--check", is_flag=True, help="Validate the config and its inputs; run nothing.")
+def run(config: Path, out: Path | None, settings: tuple[str, ...], check: bool) -> None:
+    """Run the pipeline that a TOML config describes."""
+    from ruleweave.config import load_config
+
+    loaded = load_config(config, settings)
+    if check:
+        loaded.task.check()
+    click.echo(f"{config} is valid." if check else loaded.run(out))
+
+
+_take_plugin_files(main)

@@ -1,0 +1,4 @@
+"""The plugins that are used when none is named. The kernel names no others."""
+
+DEFAULT_AGENT = "belief"
+DEFAULT_ENCODER, DEFAULT_PREDICTOR = "conjunctions", "logistic"

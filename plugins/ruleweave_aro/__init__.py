@@ -1,9 +1,0 @@
-"""ARO, the agent that learns rules and takes an expert's."""
-
-from ruleweave import Offer, hookimpl
-
-
-@hookimpl
-def ruleweave_agents() -> list[Offer]:
-    summary = "ARO as published: counts rules, and looks ahead through them"
-    return [Offer("aro", summary, "ruleweave_aro.agent:Aro")]

@@ -1,9 +1,0 @@
-"""Gymnasium's environments. They need the extra `gym`."""
-
-from ruleweave import Offer, hookimpl
-
-
-@hookimpl
-def ruleweave_environments() -> list[Offer]:
-    summary = "A Gymnasium environment, such as gym:FrozenLake-v1"
-    return [Offer("gym", summary, "ruleweave_gym.environment:Gym")]

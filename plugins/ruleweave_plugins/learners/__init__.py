@@ -1,0 +1,1 @@
+"""Encoders, predictors, relation generators and reduction rules."""

@@ -1,0 +1,135 @@
+"""Two ways to a model, columns first or rules first. The shorter description wins."""
+
+import attrs
+import numpy as np
+
+from ruleweave.compiled import Floats
+from ruleweave_plugins.learners.conjunctions.columns import Coded
+from ruleweave_plugins.learners.conjunctions.covering import cover_class
+from ruleweave_plugins.learners.conjunctions.growth import Growth
+from ruleweave_plugins.learners.conjunctions.rules import Language, Rule, covers
+from ruleweave_plugins.learners.conjunctions.shapes import Base, base_of
+from ruleweave_plugins.learners.conjunctions.sharing import share_pairs
+from ruleweave_toolkit.logistic.confidence import embolden
+from ruleweave_toolkit.logistic.design import KEPT_CELLS
+from ruleweave_toolkit.logistic.priors import Family
+from ruleweave_toolkit.logistic.regression import Logit, Regression
+
+# Rules that mend a fit are many and weak, and were picked for looking strong, so they are shrunk
+# hard. Rules that cover a class are few and nearly exact.
+MENDING = Family(variance=0.2, ties=4, doubt=8)
+COVERING = Family(variance=4.0, ties=4)
+# Rules go first only if the loss is under this share of the classes' entropy. They predict worse
+# than their description suggests, so it must be under SHORTER times the other's, and by MARGIN
+# nats. They are pursued only if they start within NEAR times that goal.
+CLEAN = 0.3
+SHORTER = 0.8
+NEAR = 1.4
+MARGIN = 8.0
+# The share of the rules' cost by which picking them flatters the fit.
+OPTIMISM = 0.3
+# The most rows times classes on which rules are sought, and on which weights are fitted.
+SEARCHED_ROWS = 200_000
+SEARCHED_CELLS = 2_000_000
+FITTED_CELLS = 10_000_000
+
+
+@attrs.frozen(eq=False)
+class Learned:
+    """For each logit, its `rules`, and the `weights` of the features of `base` and of those."""
+
+    base: Base
+    rules: list[list[Rule]]
+    weights: list[Floats]
+
+
+def learn(data: Coded, most: int, longest: int) -> Learned:
+    """Learn at most `most` rules for each logit, each of at most `longest` conditions."""
+    base, classes = base_of(data), data.labels.classes
+    room = min(SEARCHED_ROWS, SEARCHED_CELLS // classes, KEPT_CELLS // base.width)
+    searched, fitted = _thinned(data, room), _thinned(data, FITTED_CELLS // classes)
+    found = _search(searched, base, Language(data.scales, longest), most)
+    found = share_pairs(found)
+    found.settle()
+    model = found.model if fitted is searched else _refit(found, fitted)
+    model.descend(0.002)
+    weights = embolden(model, OPTIMISM * found.rule_costs())
+    for each, shift in zip(weights, _shifts(fitted, data), strict=True):
+        each[0] += shift
+    return Learned(found.base, found.rules, weights)
+
+
+def _search(data: Coded, base: Base, language: Language, most: int) -> Growth:
+    prior = base.prior(MENDING)
+    model = Regression.start(base.design(data.codes), data.labels, prior.precision())
+    best = Growth(data, base, language, model, prior, [[] for _ in model.logits], most)
+    best.settle(start=True)
+    if not most or not data.scales:
+        return best
+    plain, totals = best.length(), data.labels.totals()
+    best.grow()
+    if data.labels.classes > 2 or model.loss > CLEAN * -totals @ np.log(totals / totals.sum()):
+        return best
+    # Where columns nearly separate the classes, no one rule can pay for itself beside them, even
+    # if a few rules together are the whole truth.
+    rival, length = best, min(plain, best.length())
+    shortest = min(SHORTER * length, length - MARGIN)
+    for label in (0, 1):
+        for each in _rules_first(rival, label, NEAR * shortest):
+            if (length := each.length()) < shortest:
+                best, shortest = each, length - 2  # a near tie is no reason for more terms
+    return best
+
+
+def _rules_first(rival: Growth, label: int, limit: float) -> list[Growth]:
+    """Rules alone that cover a class, and the same with the columns let in, if they promise."""
+    data, none = rival.data, Base([])
+    rules = cover_class(data, rival.language, label, rival.most)
+    prior = none.prior(COVERING)
+    precision = np.append(prior.precision(), np.full(len(rules), 1 / COVERING.variance))
+    logit = Logit(np.zeros(1 + len(rules)), precision, covers(rules, data.codes))
+    model = Regression(none.design(data.codes), data.labels, [logit])
+    alone = attrs.evolve(rival, base=none, model=model, prior=prior, rules=[rules])
+    alone.settle(start=True)
+    alone.drop()
+    if alone.length() > limit:
+        return []
+    alone.grow()
+    prior = rival.base.prior(COVERING)
+    weights = np.insert(logit.weights, 1, np.zeros(rival.base.width - 1))
+    widened = Logit(weights, np.append(prior.precision(), logit.precision[1:]), logit.own)
+    model = Regression(rival.model.design, data.labels, [widened])
+    both = attrs.evolve(rival, model=model, prior=prior, rules=[list(rules)])
+    both.settle(start=True)
+    both.drop()
+    both.grow()
+    return [alone, both]
+
+
+def _thinned(data: Coded, room: int) -> Coded:
+    """About `room` rows, thinning only the commonest classes. The rows' order is random."""
+    codes = data.labels.codes
+    if len(codes) <= room:
+        return data
+    counts = np.sort(np.bincount(codes))
+    shares = (room - np.cumsum(counts) + counts) // np.arange(len(counts), 0, -1)
+    kept = [np.flatnonzero(codes == label)[: max(1, shares.max())] for label in range(len(counts))]
+    return data.take(np.sort(np.concatenate(kept)))
+
+
+def _shifts(thinned: Coded, whole: Coded) -> Floats:
+    """What thinning took from each logit's intercept. It changes nothing else in the model."""
+    shifts: Floats = np.log(whole.labels.totals() / thinned.labels.totals())
+    return np.diff(shifts) if len(shifts) == 2 else shifts
+
+
+def _refit(found: Growth, data: Coded) -> Regression:
+    """The same terms, fitted on more rows."""
+    logits = []
+    shifts = _shifts(found.data, data)
+    for logit, rules, shift in zip(found.model.logits, found.rules, shifts, strict=True):
+        logit.weights[0] += shift
+        logits.append(Logit(logit.weights, logit.precision, covers(rules, data.codes)))
+    model = Regression(found.base.design(data.codes), data.labels, logits)
+    model.measure()
+    return model

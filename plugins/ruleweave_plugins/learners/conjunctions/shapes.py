@@ -1,0 +1,172 @@
+"""The base of the model: each column's own effect, as a few features that vary smoothly."""
+
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleweave.compiled import Float32Matrix, FloatMatrix, Floats, jit
+from ruleweave_plugins.learners.conjunctions.columns import CODES, Coded, Codes, Scale
+from ruleweave_plugins.learners.conjunctions.rules import Test, covers, members
+from ruleweave_toolkit.bins import quantile_gaps
+from ruleweave_toolkit.logistic.design import Design, Rows, widest
+from ruleweave_toolkit.logistic.priors import Family, Prior
+
+LEVELS, SLOPE, CURVE, PRODUCT = range(4)
+FAMILIES = [
+    Family(variance=0.2, ties=6),
+    Family(variance=0.015, ties=10),
+    Family(variance=0.15, ties=10),
+    Family(variance=0.4, ties=10),
+]
+# A column of numbers has at most STEPS values, on a line plus WAVES waves. Rules add sharp steps.
+STEPS = 16
+WAVES = 4
+FALSE_DISCOVERIES = 0.1
+
+
+@attrs.frozen(eq=False)
+class Shape:
+    """A column's features in each of its fine bins, each with mean 0, and their families."""
+
+    column: int
+    features: FloatMatrix
+    kinds: tuple[int, ...]
+
+
+@attrs.frozen
+class Product:
+    """A feature that multiplies two tests, each less the share of the rows that pass it."""
+
+    tests: tuple[Test, Test]
+    shares: tuple[float, float]
+
+
+def product_of(tests: tuple[Test, Test], scales: Sequence[Scale]) -> Product:
+    """The product of two tests on these columns."""
+    first, second = (
+        float(scales[column].totals[members(chosen)].sum() / scales[column].totals.sum())
+        for column, chosen in tests
+    )
+    return Product(tests, (first, second))
+
+
+class Base:
+    """What all logits share: a constant feature, the shapes of the columns, and any products."""
+
+    def __init__(self, shapes: Sequence[Shape], products: Sequence[Product] = ()) -> None:
+        self.shapes, self.products = shapes, products
+        self.starts = np.cumsum([1, *(len(shape.kinds) for shape in shapes)])
+        self.width = int(self.starts[-1]) + len(products)
+
+    def design(self, codes: Codes) -> Design:
+        """The features of these rows."""
+        columns = np.array([shape.column for shape in self.shapes], np.int64)
+        lookup = np.zeros((CODES, self.width), np.float32)
+        for shape, start in zip(self.shapes, self.starts, strict=False):
+            lookup[: len(shape.features), start : start + len(shape.kinds)] = shape.features
+
+        def build(rows: Rows) -> Float32Matrix:
+            chosen = codes[rows]
+            features = np.empty((len(chosen), self.width), np.float32)
+            _look_up(chosen, columns, self.starts, lookup, features)
+            if self.products:
+                features[:, self.starts[-1] :] = (
+                    self._factor(0, chosen) * self._factor(1, chosen)
+                ).T
+            return features
+
+        return Design(len(codes), self.width, build)
+
+    def _factor(self, side: int, codes: Codes) -> Float32Matrix:
+        shares = np.array([[each.shares[side]] for each in self.products], np.float32)
+        return covers([(each.tests[side],) for each in self.products], codes) - shares
+
+    def prior(self, rules: Family) -> Prior:
+        """A prior with a group for each family of each column, each rule, and all the products."""
+        keys = [len(FAMILIES) * s.column + kind for s in self.shapes for kind in s.kinds]
+        keys += [PRODUCT] * len(self.products)
+        found, groups = np.unique(np.array(keys, np.intp), return_inverse=True)
+        return Prior([*FAMILIES, rules], groups, found % len(FAMILIES))
+
+
+def base_of(data: Coded) -> Base:
+    """A shape for every column or, in a very wide table, for those that say most alone."""
+    shapes = [_shape(column, scale) for column, scale in enumerate(data.scales)]
+    room = widest(data.labels.classes - 1)
+    if sum(len(shape.kinds) for shape in shapes) > room:
+        shapes = _screen(shapes, data, room)
+    return Base(shapes)
+
+
+def _shape(column: int, scale: Scale) -> Shape:
+    count, present = len(scale.bins), scale.bins.present
+    if count == 2:
+        features, kinds = np.array([[0.0], [1.0]]) * 2**0.5, [LEVELS]
+    elif scale.means is None or present < 3:
+        features, kinds = np.eye(count), [LEVELS] * count
+    else:
+        features = _curves(scale.totals[:present], scale.means)
+        kinds = [SLOPE] + [CURVE] * (features.shape[1] - 1)
+        if scale.bins.blanks:
+            features = np.pad(features, (0, 1))
+            features[-1, -1] = 1
+            kinds.append(LEVELS)
+    return Shape(column, features - scale.totals @ features / scale.totals.sum(), tuple(kinds))
+
+
+def _curves(totals: Floats, means: Floats) -> FloatMatrix:
+    """A straight line in the value and the first waves of a random walk in the rank, in steps."""
+    steps = np.searchsorted(quantile_gaps(totals, STEPS), np.arange(len(totals)))
+    shares = np.bincount(steps, totals) / totals.sum()
+    line = np.bincount(steps, totals * means) / totals.sum() / shares
+    line -= shares @ line
+    line /= np.sqrt(shares @ line**2) or 1.0
+    widths = (shares + 1 / len(shares)) / 2
+    orders = np.arange(1, min(WAVES, len(shares) - 1) + 1)
+    waves = np.cos(np.pi * np.outer(np.cumsum(widths) - widths / 2, orders)) * 2**0.5 / orders
+    return np.column_stack([line, waves - shares @ waves])[steps]
+
+
+def _screen(shapes: list[Shape], data: Coded, room: int) -> list[Shape]:
+    """The strongest columns that pass Benjamini and Hochberg's test, in `room` features.
+
+    Filling the room with the luckiest of the rest would pass their luck off as evidence.
+    """
+    chances = np.array([_chance(shape, data) for shape in shapes])
+    order = np.argsort(chances, kind="stable")
+    limits = FALSE_DISCOVERIES * np.arange(1, len(shapes) + 1) / len(shapes)
+    passed = order[: np.flatnonzero(chances[order] <= limits).max(initial=-1) + 1]
+    widths = np.cumsum([len(shapes[place].kinds) for place in passed])
+    return [shapes[place] for place in np.sort(passed[widths <= room])]
+
+
+def _chance(shape: Shape, data: Coded) -> float:
+    """How likely an idle column is to have a feature as telling, by a chi-squared test."""
+    from scipy.special import chdtrc
+
+    labels, classes = data.labels, data.labels.classes
+    cells = data.codes[:, shape.column].astype(np.intp) * classes + labels.codes
+    counts = np.bincount(cells, labels.weights, CODES * classes).reshape(CODES, classes)
+    counts = counts[: len(shape.features)]
+    features = shape.features - counts.sum(axis=1) @ shape.features / max(counts.sum(), 1e-9)
+    variances = counts.sum(axis=1) @ features**2 / labels.weights.sum() + 1e-12
+    statistics = ((features.T @ counts) ** 2 / labels.totals()).sum(axis=1) / variances
+    return float(len(statistics) * chdtrc(classes - 1, statistics.max()))
+
+
+@jit
+def _look_up(
+    codes: Codes,
+    columns: NDArray[np.int64],
+    starts: NDArray[np.int64],
+    lookup: Float32Matrix,
+    features: Float32Matrix,
+) -> None:
+    for row in range(len(codes)):
+        features[row, 0] = 1
+        for shape in range(len(columns)):
+            code = codes[row, columns[shape]]
+            for feature in range(np.uint64(starts[shape]), np.uint64(starts[shape + 1])):
+                features[row, feature] = lookup[code, feature]

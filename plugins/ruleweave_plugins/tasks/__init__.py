@@ -1,0 +1,1 @@
+"""Tasks, and the commands that run them."""

@@ -1,0 +1,158 @@
+"""`ruleweave fit`, `evaluate`, `predict`, `show` and `explain`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ruleweave.errors import InputError
+
+if TYPE_CHECKING:
+    from ruleweave_plugins.tasks.classify.task import ClassifyTask
+
+_LEARNING = (
+    click.option("--encoder", metavar="NAME", help="Makes the bits [default: conjunctions]."),
+    click.option("--predictor", metavar="NAME", help="Reads the bits [default: logistic]."),
+    click.option("--rules", type=Path, metavar="FILE", help="An expert's rules."),
+    click.option("--cost", multiple=True, metavar="CLASS=N", help="Cost of missing a class."),
+    click.option("--weights", metavar="COL", help="A column of sample weights."),
+    click.option("--ignore", multiple=True, metavar="COL", help="Leave a column out."),
+    click.option("--text", multiple=True, metavar="COL", help="Read a column as text."),
+    click.option("--save-rules", type=Path, metavar="FILE", help="Write the model as rules."),
+)
+
+
+def _learning(command: Any) -> Any:
+    for option in reversed(_LEARNING):
+        command = option(command)
+    return command
+
+
+def _task(cost: tuple[str, ...], **keys: Any) -> "ClassifyTask":
+    from ruleweave.options import Typed, fill
+    from ruleweave_plugins.tasks.classify.task import ClassifyTask
+
+    if bad := [each for each in cost if "=" not in each]:
+        raise InputError(f"expected CLASS=N, found {bad[0]!r}", "--cost")
+    pairs = (each.rsplit("=", 1) for each in cost)
+    keys["costs"] = {name.strip(): Typed(amount) for name, amount in pairs} or None
+    return fill(ClassifyTask, {key: value for key, value in keys.items() if value is not None})
+
+
+@click.command()
+@click.argument("data", type=Path)
+@click.option("--target", required=True, metavar="COL", help="The column to predict.")
+@click.option("--out", "-o", type=Path, metavar="MODEL", help="The model file to write.")
+@_learning
+def fit(out: Path | None, save_rules: Path | None, **keys: Any) -> None:
+    """Learn a classifier from a CSV file."""
+    from ruleweave.files import write_text
+    from ruleweave_plugins.tasks.classify.output.show import expert_sections, headline
+    from ruleweave_plugins.tasks.classify.saving.model_file import save_model
+    from ruleweave_plugins.tasks.classify.saving.rule_file import to_rules
+
+    if not (out or save_rules):
+        raise click.UsageError("Say where the model goes: -o MODEL, or --save-rules FILE.")
+    task = _task(**keys)
+    task.check_outputs(out, save_rules)
+    classifier = task.classifier
+    if out:
+        save_model(classifier, out)
+    if save_rules:
+        write_text(save_rules, to_rules(classifier))
+    click.echo("\n\n".join([headline(classifier), *map(str, expert_sections(classifier))]))
+
+
+@click.command()
+@click.argument("data", type=Path)
+@click.option("--target", metavar="COL", help="The column to predict.")
+@click.option("--test", type=Path, metavar="FILE", help="Measure on these rows, not by folds.")
+@click.option("--folds", type=int, metavar="N", help="Stratified folds [default: 5].")
+@click.option("--seed", type=int, metavar="S", help="Shuffles the folds [default: 0].")
+@click.option("--model", type=Path, help="Measure this model on DATA; learn nothing.")
+@_learning
+@click.option("--report", "page", type=Path, metavar="FILE.html", help="Write a report.")
+@click.option("--json", "to_json", is_flag=True, help="Print the measures as JSON.")
+def evaluate(
+    model: Path | None, save_rules: Path | None, page: Path | None, to_json: bool, **keys: Any
+) -> None:
+    """Measure how well a classifier predicts rows that it has not seen."""
+    from ruleweave.files import write_text
+    from ruleweave_plugins.tasks.classify.output.report import html_report, summary
+    from ruleweave_plugins.tasks.classify.output.show import findings_section
+    from ruleweave_plugins.tasks.classify.saving.rule_file import to_rules
+
+    if model is None and keys["target"] is None:
+        raise click.UsageError("Missing option '--target'.")
+    job: Any = _saved(model, **keys) if model else _task(**keys)
+    job.check_outputs(page, save_rules)
+    findings, evaluation = job.findings, job.evaluation
+    if page:
+        write_text(page, html_report(job.classifier, evaluation))
+    if save_rules:
+        write_text(save_rules, to_rules(job.classifier))
+    if to_json:
+        judged = {"rules": [each.as_json() for each in findings]} if findings else {}
+        click.echo(json.dumps(evaluation.figures() | judged))
+    else:
+        click.echo(summary(evaluation) + (f"\n\n{findings_section(findings)}" if findings else ""))
+
+
+def _saved(model: Path, data: Path, target: str | None, weights: str | None, **keys: Any) -> Any:
+    from ruleweave_plugins.tasks.classify.task import ModelTest
+
+    if given := [key for key, value in keys.items() if value not in (None, ())]:
+        raise click.UsageError(f"--model learns nothing, so it takes no --{given[0]}.")
+    return ModelTest(model, data, target, weights)
+
+
+@click.command()
+@click.argument("model", type=Path)
+@click.argument("data", type=Path)
+@click.option("--out", "-o", type=Path, metavar="FILE", help="Write here, not to the screen.")
+@click.option("--keep", multiple=True, metavar="COL", help="Copy a column, such as an ID.")
+def predict(model: Path, data: Path, out: Path | None, keep: tuple[str, ...]) -> None:
+    """Print each row's class and probabilities as CSV. MODEL may be a saved rule file."""
+    from contextlib import nullcontext
+
+    from ruleweave.files import check_writable, replacing
+    from ruleweave_plugins.tasks.classify.output.predictions import predictions_csv
+    from ruleweave_plugins.tasks.classify.saving.model_file import load_model
+
+    if out:
+        check_writable(out, model, data)
+    pieces = predictions_csv(load_model(model), data, keep)
+    with replacing(out) if out else nullcontext() as file:
+        for piece in pieces:
+            click.echo(piece.encode(), file, nl=False)
+
+
+@click.command()
+@click.argument("model", type=Path)
+def show(model: Path) -> None:
+    """Print a model's rules and tables."""
+    from ruleweave_plugins.tasks.classify.output import show
+    from ruleweave_plugins.tasks.classify.saving.model_file import load_model
+
+    click.echo(show.show(load_model(model)))
+
+
+@click.command()
+@click.argument("model", type=Path)
+@click.argument("data", type=Path)
+@click.option("--row", type=click.IntRange(1), metavar="N", help="Only the Nth row of data.")
+@click.option("--top", type=click.IntRange(0), default=8, show_default=True, help="Reasons shown.")
+@click.option("--json", "to_json", is_flag=True, help="Print all reasons, one row a line.")
+def explain(model: Path, data: Path, row: int | None, top: int, to_json: bool) -> None:
+    """Print each row's reasons, which add up to its score."""
+    from ruleweave_plugins.tasks.classify.output import explain
+    from ruleweave_plugins.tasks.classify.saving.model_file import load_model
+
+    classifier = load_model(model)
+    table = classifier.table(data)
+    if row and row > table.rows:
+        raise InputError(f"there are only {table.rows} rows", data)
+    chosen = table.take(slice(row - 1, row)) if row else table
+    for each in explain.explain(classifier, chosen, row or 1):
+        click.echo(json.dumps(each.as_json()) if to_json else each.text(top) + "\n")

@@ -1,0 +1,161 @@
+"""Parsing table rules into statements. Names stay tokens, so that errors can point at them."""
+
+from fractions import Fraction
+from typing import Any
+
+import attrs
+from lark import Token, Transformer
+
+from ruleweave.parsing import Language, syntax_error, unquote
+from ruleweave.rules.numbers import read_number, read_probability, read_weight
+from ruleweave_plugins.tasks.classify.models.scorecard import MAX_EFFECT
+from ruleweave_plugins.tasks.classify.models.tally import MAX_ROWS
+
+_OPERATORS = {"≤": "<=", "≥": ">=", "≠": "!="}
+
+
+@attrs.frozen
+class Test:
+    """A condition, before its column's kind says what its values mean."""
+
+    column: Token
+    operator: str
+    values: tuple[Token, ...] = ()
+
+
+@attrs.frozen
+class BeliefLine:
+    """`cause -> class : probability @ weight w rows n`."""
+
+    cause: tuple[Test, ...]
+    label: Token
+    probability: Fraction
+    weight: float | None
+    rows: float
+
+
+@attrs.frozen
+class TermLine:
+    """`cause -> class += effect @ averaged`."""
+
+    cause: tuple[Test, ...]
+    changes: tuple[tuple[Token, float], ...]
+    averaged: bool
+
+
+@attrs.frozen
+class ColumnLine:
+    """`column is kind`."""
+
+    column: Token
+    kind: str
+
+
+@attrs.frozen
+class TargetLine:
+    """`column is target {classes}`."""
+
+    column: Token
+    classes: tuple[Token, ...]
+
+
+@attrs.frozen
+class CostLine:
+    """`true as predicted costs amount`."""
+
+    true: Token
+    predicted: Token
+    amount: float
+
+
+@attrs.frozen
+class TallyLine:
+    """`column had {value: rows}`."""
+
+    column: Token
+    counts: tuple[tuple[Token, float], ...]
+
+
+Statement = BeliefLine | TermLine | ColumnLine | TargetLine | CostLine | TallyLine
+
+
+class _Builder(Transformer[Token, list[Statement]]):
+    def start(self, statements: list[Statement]) -> list[Statement]:
+        return statements
+
+    def belief(self, parts: list[Any]) -> BeliefLine:
+        cause, _, label, number, rest, weight, rows = parts
+        probability = Fraction(1) if number is None else read_probability(number, rest)
+        count = 0.0 if rows is None else _rows(rows)
+        return BeliefLine(cause, _name(label), probability, weight and read_weight(weight), count)
+
+    def term(self, parts: list[Any]) -> TermLine:
+        cause, _, changes, averaged = parts
+        return TermLine(cause, changes, bool(averaged))
+
+    def changes(self, changes: list[tuple[Token, float]]) -> tuple[tuple[Token, float], ...]:
+        return tuple(changes)
+
+    def change(self, parts: list[Token]) -> tuple[Token, float]:
+        label, sign, number = parts
+        if abs(read_number(number)) > MAX_EFFECT:
+            raise syntax_error(f"an effect is at most {MAX_EFFECT:g}", number)
+        return _name(label), float(number) if sign == "+=" else -float(number)
+
+    def column(self, parts: list[Token]) -> ColumnLine:
+        return ColumnLine(_name(parts[0]), str(parts[1]))
+
+    def target(self, parts: list[Any]) -> TargetLine:
+        return TargetLine(_name(parts[0]), parts[1])
+
+    def cost(self, parts: list[Token]) -> CostLine:
+        return CostLine(_name(parts[0]), _name(parts[1]), read_number(parts[2]))
+
+    def tally(self, parts: list[Any]) -> TallyLine:
+        return TallyLine(_name(parts[0]), tuple(parts[1:]))
+
+    def count(self, parts: list[Token]) -> tuple[Token, float]:
+        return _name(parts[0]), _rows(parts[1])
+
+    def cause(self, tests: list[Test]) -> tuple[Test, ...]:
+        return tuple(tests)
+
+    def comparison(self, parts: list[Token]) -> Test:
+        column, operator, value = parts
+        return Test(_name(column), _OPERATORS.get(operator, str(operator)), (_name(value),))
+
+    def membership(self, parts: list[Any]) -> Test:
+        return Test(_name(parts[0]), "not in" if parts[1] else "in", parts[2])
+
+    def presence(self, parts: list[Token]) -> Test:
+        return Test(_name(parts[0]), f"is {parts[1]}")
+
+    def values(self, names: list[Token]) -> tuple[Token, ...]:
+        return tuple(map(_name, names))
+
+
+def _rows(token: Token) -> float:
+    if not 0 <= read_number(token) <= MAX_ROWS:
+        raise syntax_error(f"a number of rows is from 0 to {MAX_ROWS:g}", token)
+    return float(token)
+
+
+def _name(token: Token) -> Token:
+    return token.update(value=unquote(token)) if token.type == "STRING" else token
+
+
+TABLE_RULES = Language(
+    "table_rules.lark",
+    _Builder(),
+    {
+        "WORD": "a name or value (in quotes, if it holds signs)",
+        "STRING": "a name or value (in quotes, if it holds signs)",
+        "NUMBER": "a number",
+        "ARROW": "'->'",
+        "_END": "the end of the line",
+        "COMPARISON": "a comparison such as '=' or '<'",
+        "CHANGE": "'+=' or '-='",
+        "KIND": "'number' or 'date' or 'text'",
+        "PRESENCE": "'missing' or 'present'",
+    },
+)

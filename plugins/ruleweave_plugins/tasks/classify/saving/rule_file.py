@@ -1,0 +1,100 @@
+"""A scorecard classifier as a rule file, which is itself a model."""
+
+from collections.abc import Iterator
+from typing import Any, cast
+
+import numpy as np
+
+from ruleweave.errors import InputError
+from ruleweave.tables.conditions import format_name, format_number, format_value
+from ruleweave.tables.table import Kind
+from ruleweave_plugins.tasks.classify.classifier import Classifier
+from ruleweave_plugins.tasks.classify.costs import cost_matrix
+from ruleweave_plugins.tasks.classify.examples import check_classes
+from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard, Term, format_term
+from ruleweave_plugins.tasks.classify.models.tally import Tally
+from ruleweave_plugins.tasks.classify.rules.expert import Expert
+from ruleweave_plugins.tasks.classify.rules.syntax import ColumnLine, CostLine, TargetLine
+from ruleweave_plugins.tasks.classify.rules.vocabulary import TableRules, Vocabulary
+
+_TALLIES = "Training rows. For a blank or a new level, an averaged rule takes their mean."
+
+
+def to_rules(classifier: Classifier) -> str:
+    """The text of a rule file that predicts as the classifier does."""
+    card = classifier.model
+    if not isinstance(card, Scorecard):
+        encoder, predictor = (choice.name for choice in card.choices)
+        raise InputError(
+            f"a model of {encoder} and {predictor} is not a sum of conditions on cells, so it has "
+            "no rule file; keep it as a model file, or use the default encoder and predictor"
+        )
+    classes = classifier.classes
+    sections = {
+        "Each line whose conditions hold adds to the log-odds of a class.": _heading(classifier),
+        "Base": _lines([term for term in card.terms if not term.cause], classes),
+        "Rules": _lines(card.rules, classes),
+        **{f"Column {format_name(n)}": _lines(own, classes) for n, own in card.tables.items()},
+        "The expert's rules": _expert(classifier.expert, classes),
+        _TALLIES: map(_tally, card.tallies.values()),
+    }
+    blocks = ([f"# {title}", *lines] for title, lines in sections.items())
+    return "\n".join("\n".join(block) + "\n" for block in blocks if len(block) > 1)
+
+
+def _heading(classifier: Classifier) -> Iterator[str]:
+    classes = [format_name(name) for name in classifier.classes]
+    yield f"{format_name(classifier.target)} is target {{{', '.join(classes)}}}"
+    for name, kind in classifier.kinds.items():
+        yield f"{format_name(name)} is {kind}"
+    if (costs := classifier.costs) is not None:
+        for true, predicted in np.argwhere(costs != 1 - np.eye(len(classes))):
+            amount = format_number(costs[true, predicted])
+            yield f"{classes[true]} as {classes[predicted]} costs {amount}"
+
+
+def _lines(terms: list[Term], classes: tuple[str, ...]) -> Iterator[str]:
+    for term in terms:
+        support = "" if term.rows is None else f"  # {term.rows:,} rows"
+        yield format_term(term, classes) + support
+
+
+def _tally(tally: Tally) -> str:
+    dated = tally.kind == "date"
+    counts = (f"{format_value(v, dated)}: {format_number(n)}" for v, n in tally.rows.items())
+    return f"{format_name(tally.column)} had {{{', '.join(counts)}}}"
+
+
+def _expert(expert: Expert, classes: tuple[str, ...]) -> Iterator[str]:
+    yield from _lines(list(expert.terms), classes)
+    for each in expert.rule_sets:
+        rows = "" if each.weight is None else f" rows {format_number(each.rows)}"
+        yield from (each.text(belief, classes) + rows for belief in each.beliefs)
+
+
+def from_rules(rules: TableRules) -> Classifier:
+    """The classifier that a rule file describes."""
+    targets = rules.only(TargetLine)
+    if len(targets) != 1:
+        cause = "a model has one line such as 'class is target {good, bad}'"
+        raise InputError(cause, rules.source, targets[1].column.line if targets else None)
+    classes = tuple(dict.fromkeys(map(str, targets[0].classes)))
+    check_classes(classes, rules.source)
+    kinds: dict[str, Kind] = {}
+    vocabulary = Vocabulary(kinds, classes, rules.source)
+    for line in rules.only(ColumnLine):
+        if kinds.setdefault(str(line.column), cast(Kind, line.kind)) != line.kind:
+            raise vocabulary.error("this column has another kind already", line.column)
+    terms = tuple(term for term, _ in vocabulary.terms(rules))
+    card = Scorecard(terms, kinds, len(classes), vocabulary.tallies(rules))
+    rule_sets = vocabulary.rule_sets(rules)
+    for each in rule_sets:
+        if not each.cause:
+            cause = "a model has no prior to move; change its base, as in '-> bad += 0.5'"
+            raise InputError(cause, rules.source, each.beliefs[0].line)
+    costs: dict[str, Any] = {}
+    for cost in rules.only(CostLine):
+        true, predicted = (classes[vocabulary.label(name)] for name in (cost.true, cost.predicted))
+        costs.setdefault(true, {})[predicted] = cost.amount
+    expert, target = Expert(kinds, len(classes), (), rule_sets), str(targets[0].column)
+    return Classifier(target, classes, kinds, card, expert, cost_matrix(costs, classes))

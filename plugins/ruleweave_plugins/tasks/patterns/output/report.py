@@ -1,0 +1,58 @@
+"""A parse for people, and as JSON."""
+
+from typing import Any
+
+import numpy as np
+
+from ruleweave.parsing import quote
+from ruleweave_plugins.tasks.patterns.parse import Parse
+
+_SAMPLE_TOKENS, _SAMPLE_CHARACTERS = 60, 300
+
+
+def summary(parse: Parse, top: int) -> str:
+    """The top patterns as a table, and for text the first tokens."""
+    saved = sum(pattern.saves for pattern in parse.ranked)
+    lines = [
+        f"{len(parse.language.expressions):,} expressions save {saved:,.0f} bits, "
+        f"leaving a naive entropy of {parse.bits.entropy():,.0f}."
+    ]
+    if parse.ranked[:top]:
+        lines += ["", f"{'rank':>4} {'bits saved':>11} {'uses':>9}  pattern"]
+    for rank, pattern in enumerate(parse.ranked[:top], 1):
+        name = _name(parse, pattern.variable)
+        lines.append(f"{rank:>4} {pattern.saves:>11,.0f} {pattern.uses:>9,}  {name}")
+    if parse.kind == "text" and len(parse.data):
+        tokens = parse.tokens()[0][:_SAMPLE_TOKENS]
+        sample = "|".join(tokens)[:_SAMPLE_CHARACTERS]
+        lines += ["", f"The first tokens: {quote(sample)[1:-1]}"]
+    return "\n".join(lines)
+
+
+def as_json(parse: Parse) -> dict[str, Any]:
+    """The patterns with each one's positions along the `axes`, and for text all the tokens."""
+    patterns = []
+    for pattern in parse.ranked:
+        variable = pattern.variable
+        entry: dict[str, Any] = {"name": _name(parse, variable), "saves": round(pattern.saves, 2)}
+        if parse.kind == "image":
+            entry["shape"] = ["".join(row) for row in np.array([*".# "])[parse.shape(variable)]]
+        if parse.kind == "text":
+            entry["name"] = parse.token(variable)
+        patterns.append(entry | {"uses": pattern.uses, "at": parse.positions(variable).tolist()})
+    return {
+        "expressions": len(parse.language.expressions),
+        "entropy": round(parse.bits.entropy(), 2),
+        "axes": list(parse.language.axes),
+        "patterns": patterns,
+        **({"tokens": parse.tokens()} if parse.kind == "text" else {}),
+    }
+
+
+def _name(parse: Parse, variable: int) -> str:
+    if parse.kind != "image":
+        return parse.name(variable)
+    shape = parse.shape(variable)
+    counts = ((np.sum(shape == value), word) for value, word in ((1, "white"), (0, "black")))
+    pixels = " and ".join(f"{count} {word}" for count, word in counts if count)
+    return f"{shape.shape[1]} x {shape.shape[0]} shape of {pixels} pixels"

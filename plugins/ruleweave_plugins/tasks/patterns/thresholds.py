@@ -1,0 +1,140 @@
+"""`task = "thresholds"`: the article's graphs of a table's classifier against the threshold."""
+
+import csv
+import io
+from pathlib import Path
+from typing import Annotated, Any
+
+import attrs
+import numpy as np
+
+from ruleweave.compiled import cpu_seconds
+from ruleweave.errors import InputError
+from ruleweave.files import check_writable, replacing, write_text
+from ruleweave.options import Choice, choose, plain
+from ruleweave_plugins.tasks.classify.costs import cost_matrix
+from ruleweave_plugins.tasks.classify.evaluation import assess
+from ruleweave_plugins.tasks.classify.examples import Examples, read_examples
+from ruleweave_plugins.tasks.classify.learner import Learner
+
+_PANELS = {
+    "entropy": "entropy of the class (bits a row)",
+    "error": "error",
+    "cost": "cost a row",
+    "expressions": "expressions",
+    "learn_seconds": "time to learn (s)",
+    "predict_microseconds": "time to predict a row (µs)",
+}
+Row = dict[str, Any]
+
+
+@attrs.frozen(kw_only=True)
+class ThresholdsTask:
+    """Fit `encoder` and `predictor` at each of the `thresholds`, and measure them.
+
+    The measures are taken on the training rows, and on a `test` file or else on `folds` held-out
+    folds. `costs` are those of classifying; without them each mistake costs 1.
+    """
+
+    data: Path
+    target: str
+    test: Path | None = None
+    thresholds: tuple[float, ...] = (5.0, 10.0, 20.0, 40.0, 80.0, 160.0, 320.0, 640.0)
+    encoder: Annotated[Choice, "encoder"] = attrs.Factory(lambda: choose("encoder", "reexpression"))
+    predictor: Annotated[Choice, "predictor"] = attrs.Factory(
+        lambda: choose("predictor", "naive-bayes")
+    )
+    costs: dict[str, Any] = attrs.Factory(dict)
+    folds: int = attrs.field(default=5, validator=attrs.validators.ge(2))
+    seed: int = attrs.field(
+        default=0, validator=[attrs.validators.ge(0), attrs.validators.lt(2**32)]
+    )
+
+    def check(self) -> None:
+        """Read the data, and try the options."""
+        if not self.thresholds or min(self.thresholds) <= 0:
+            raise InputError("expected a list of numbers above 0", "thresholds")
+        for threshold in self.thresholds:
+            self._learner(threshold)
+        cost_matrix(self.costs, self._splits()[0][0].classes)
+
+    def run(self, out: Path) -> str:
+        """Write thresholds.csv and thresholds.png."""
+        check_writable(out / "thresholds.csv", self.data, self.test)
+        splits = self._splits()
+        self._measure(min(self.thresholds), splits[:1])  # so that no time includes an import
+        rows = [row for each in sorted(self.thresholds) for row in self._measure(each, splits)]
+        table = io.StringIO()
+        writer = csv.DictWriter(table, list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+        write_text(out / "thresholds.csv", table.getvalue())
+        _draw(rows, out / "thresholds.png")
+        lines = ["threshold  expressions  test entropy  test error  test cost"]
+        layout = "{threshold:9g}  {expressions:11.0f}  {entropy:12.3f}  {error:10.2%}  {cost:9.3f}"
+        return "\n".join(lines + [layout.format(**row) for row in rows if row["rows"] == "test"])
+
+    def _learner(self, threshold: float) -> Learner:
+        encoder = choose("encoder", plain(self.encoder) | {"threshold": threshold})
+        return Learner(encoder, self.predictor, costs=self.costs)
+
+    def _splits(self) -> list[tuple[Examples, Examples]]:
+        examples = read_examples(self.data, self.target)
+        if self.test:
+            return [(examples, read_examples(self.test, self.target, kinds=examples.table.kinds))]
+        if self.folds > len(examples.labels):
+            raise InputError(f"{len(examples.labels)} rows cannot be split into {self.folds} folds")
+        fold_of = examples.labels.folds(self.folds, self.seed)
+        held = (fold_of == fold for fold in range(self.folds))
+        return [(examples.take(~each), examples.take(each)) for each in held]
+
+    def _measure(self, threshold: float, splits: list[tuple[Examples, Examples]]) -> list[Row]:
+        """The means over the splits, on training rows and on test rows."""
+        figures = np.zeros((2, len(_PANELS)))
+        for split in splits:
+            started = cpu_seconds()
+            classifier = self._learner(threshold).fit(split[0])
+            learning = cpu_seconds() - started
+            expressions = len(
+                getattr(getattr(classifier.model, "encoder", None), "expressions", ())
+            )
+            for sums, examples in zip(figures, split, strict=True):
+                started = cpu_seconds()
+                found = assess(classifier, examples)
+                predicting = 1e6 * (cpu_seconds() - started) / len(examples.labels)
+                cost = found.error if found.cost is None else found.cost
+                sums += (
+                    found.log_loss / np.log(2),
+                    found.error,
+                    cost,
+                    expressions,
+                    learning,
+                    predicting,
+                )
+        return [
+            {
+                "threshold": threshold,
+                "rows": name,
+                **dict(zip(_PANELS, means.round(6), strict=True)),
+            }
+            for name, means in zip(("training", "test"), figures / len(splits), strict=True)
+        ]
+
+
+def _draw(rows: list[Row], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(11, 6), layout="constrained")
+    for panel, (key, title) in zip(figure.subplots(2, 3).flat, _PANELS.items(), strict=True):
+        is_shared = key in ("expressions", "learn_seconds")
+        for name, style in (("training", "s--C1"), ("test", "o-C0"))[: 1 if is_shared else 2]:
+            points = np.array([(row["threshold"], row[key]) for row in rows if row["rows"] == name])
+            panel.plot(*points.T, style, label=f"{name} rows")
+        panel.set(title=title, xlabel="threshold (bits)", xscale="log")
+        panel.xaxis.set_major_formatter("{x:g}")
+        panel.grid(alpha=0.3)
+        if key not in ("entropy", "error", "cost"):
+            panel.set_ylim(0, 1.1 * panel.get_ylim()[1])
+    figure.axes[0].legend(frameon=False)
+    with replacing(path) as file:
+        figure.savefig(file, format="png", dpi=120)

@@ -1,9 +1,0 @@
-"""Partially observable problems in Cassandra's .pomdp format."""
-
-from ruleweave import Offer, hookimpl
-
-
-@hookimpl
-def ruleweave_environments() -> list[Offer]:
-    summary = "A .pomdp file, played for a goal state or for its rewards"
-    return [Offer("pomdp", summary, "ruleweave_pomdp.environment:PomdpFile", suffixes=(".pomdp",))]
