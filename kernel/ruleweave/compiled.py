@@ -7,8 +7,7 @@ import hashlib
 import sys
 from collections.abc import Callable
 from functools import cache, partial
-from pathlib import Path
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Annotated, Any, TypeVar, cast, dataclass_transform, get_type_hints, overload
 
 import attrs
@@ -19,7 +18,7 @@ from numba.experimental import structref
 from numpy.typing import NDArray
 
 from ruleweave.compiling import cpu_seconds as cpu_seconds
-from ruleweave.fields import StructType, Uncounted
+from ruleweave.numba_internals import StructType, dispatcher
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -60,51 +59,7 @@ def jit(function: Any = None, /, allocates: bool = True, **options: Any) -> Any:
         return partial(jit, allocates=allocates, **options)
     if DISABLED:
         return function
-    # The qualified name names the cache file. numba alone misses an edit to a callee's file.
-    function.__qualname__ += "_" + _fingerprint(function.__module__)
-    options = {"nogil": True, "error_model": "numpy", "_nrt": allocates, **options}
-    options |= {} if allocates else {"pipeline_class": Uncounted}
-    try:
-        compiled = numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no cache folder can be written
-        compiled = numba.njit(**options)(function)
-    # numba would compile a function once more for each constant or narrow integer passed to it.
-    resolve = compiled.get_call_template
-    compiled.get_call_template = lambda given, named: resolve(tuple(map(_general, given)), named)
-    return compiled
-
-
-def _general(kind: Any) -> Any:
-    if isinstance(kind, types.IntegerLiteral | types.BooleanLiteral):
-        return kind.literal_type
-    return types.int64 if kind in (types.int16, types.int32) else kind
-
-
-@cache
-def _fingerprint(name: str) -> str:
-    """A hash of a module's source and of the constants and compiled code that it imports."""
-    module = sys.modules.get(name)
-    file = Path(getattr(module, "__file__", None) or "")
-    digest = hashlib.sha256(file.read_bytes() if file.is_file() else b"")
-    for key, value in list(vars(module).items()) if module else ():
-        if isinstance(value, int | float):
-            digest.update(f"{key}={value}".encode())
-        elif (origin := _origin(value, name)) and origin != name:
-            digest.update(_fingerprint(origin).encode())
-    return digest.hexdigest()[:10]
-
-
-def _origin(value: object, user: str) -> str | None:
-    """The module behind an imported value, if compiled code in module `user` may build it in."""
-    if value is jit:
-        return __name__
-    if isinstance(value, ModuleType):
-        is_ours = value.__name__.startswith(("ruleweave", user.partition(".")[0]))
-        return value.__name__ if is_ours and not hasattr(value, "__path__") else None
-    if isinstance(value, type):
-        return value.__module__ if hasattr(value, "numba_type") else None
-    function = getattr(value, "py_func", None) or getattr(value, "_defn", None)
-    return function.__module__ if isinstance(function, FunctionType) else None
+    return dispatcher(function, allocates, **{"nogil": True, "error_model": "numpy", **options})
 
 
 def specialised(function: F, label: str, **options: Any) -> F:

@@ -8,6 +8,12 @@ from typing import Any
 
 from numba.core import event
 
+_ENDINGS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
+
+def _interrupts(ending: signal.Signals) -> bool:
+    return signal.getsignal(ending) is signal.default_int_handler
+
 
 class _Listener(event.Listener):  # type: ignore[misc]
     """Follows the main thread's hold of the compiler lock, which covers cache loads too.
@@ -19,7 +25,7 @@ class _Listener(event.Listener):  # type: ignore[misc]
     seconds = 0.0
     _depth = 0
     _announced = False
-    _deferring = False
+    _deferred: tuple[signal.Signals, ...] = ()
     _interrupted = False
 
     def on_start(self, happening: Any) -> None:
@@ -34,9 +40,9 @@ class _Listener(event.Listener):  # type: ignore[misc]
         self._depth += 1
         if self._depth == 1:
             self.seconds -= time.process_time()
-            self._deferring = signal.getsignal(signal.SIGINT) is signal.default_int_handler
-            if self._deferring:
-                signal.signal(signal.SIGINT, lambda *_: setattr(self, "_interrupted", True))
+            self._deferred = tuple(filter(_interrupts, _ENDINGS))
+            for each in self._deferred:
+                signal.signal(each, lambda *_: setattr(self, "_interrupted", True))
 
     def on_end(self, happening: Any) -> None:
         is_main = threading.current_thread() is threading.main_thread()
@@ -45,8 +51,8 @@ class _Listener(event.Listener):  # type: ignore[misc]
         self._depth -= 1
         if self._depth == 0:
             self.seconds += time.process_time()
-            if self._deferring:
-                signal.signal(signal.SIGINT, signal.default_int_handler)
+            for each in self._deferred:
+                signal.signal(each, signal.default_int_handler)
             self._raise_interrupt()
 
     def _raise_interrupt(self) -> None:

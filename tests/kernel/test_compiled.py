@@ -68,3 +68,48 @@ def test_what_python_passes_to_uncounted_code_is_freed():
     alive = weakref.ref(array)
     del array
     assert alive() is None
+
+
+USES_HELPER = """
+import helper
+from helper import TABLE
+from ruleweave.compiled import jit
+
+@jit
+def by_module():
+    return helper.f()
+
+@jit
+def by_table():
+    return TABLE[1]
+
+print(by_module() + by_table())
+"""
+HELPER = """
+import numpy as np
+from ruleweave.compiled import jit
+
+TABLE = np.array([0, {amount}0])
+
+@jit
+def f():
+    return {amount}
+"""
+
+
+def use_helper(folder, amount, before=""):
+    (folder / "helper.py").write_text(HELPER.format(amount=amount))
+    if not (folder / "user.py").exists():
+        (folder / "user.py").write_text(USES_HELPER)
+    words = [sys.executable, "-B", "-c", f"{before}\nimport user"]
+    return int(subprocess.check_output(words, cwd=folder))
+
+
+def test_the_cache_follows_a_helper_and_can_only_cost_time(tmp_path):
+    assert (use_helper(tmp_path, 1), use_helper(tmp_path, 2)) == (11, 22)
+    indexes = list(tmp_path.glob("__pycache__/*.nbi"))
+    for index in indexes:
+        index.write_bytes(b"")
+    assert indexes and use_helper(tmp_path, 2) == 22
+    small_files = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))"
+    assert use_helper(tmp_path, 3, small_files) == use_helper(tmp_path, 3) == 33

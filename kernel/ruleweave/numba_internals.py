@@ -1,20 +1,70 @@
-"""What `@jit(allocates=False)` needs of numba: the fields of a `@struct`, and no leaks.
+"""All that ruleweave takes from numba beyond its documented API. Try it before raising the cap.
 
-numba's own access to fields insists on reference counting, which in a short function costs more
-than the work does.
+There are three things: a cache that can only cost time, one compilation for all the integers that
+a function is called with, and functions that count no references but can use a `@struct`.
 """
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
+import numba
 from numba import types
 from numba.core import cgutils, imputils
+from numba.core.caching import FunctionCache
 from numba.core.compiler import Compiler
 from numba.core.runtime.context import NRTContext
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, lower_getattr_generic, lower_setattr_generic
 
+from ruleweave.fingerprint import fingerprint
 
-class Uncounted(Compiler):  # type: ignore[misc]
+
+def dispatcher(function: Callable[..., Any], counts_references: bool, **options: Any) -> Any:
+    """The function as `numba.njit` gives it, with the three changes above."""
+    if not counts_references:
+        options["pipeline_class"] = _Uncounted
+    compiled = numba.njit(_nrt=counts_references, **options)(function)
+    with suppress(RuntimeError, OSError):  # no cache folder can be written
+        compiled._cache = _Cache(function)
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda given, named: resolve(tuple(map(_general, given)), named)
+    return compiled
+
+
+def _general(kind: Any) -> Any:
+    """numba would compile a function once more for each constant or narrow integer given to it."""
+    if isinstance(kind, types.IntegerLiteral | types.BooleanLiteral):
+        return kind.literal_type
+    return types.int64 if kind in (types.int16, types.int32) else kind
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Notices an edit to anything that is built in, and treats any fault of its files as a miss."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        return *super()._index_key(signature, codegen), fingerprint(self._py_func), _OWN_CODE
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception:
+            with suppress(OSError):  # the index may now name an older file of code
+                self.flush()
+
+
+_OWN_CODE = fingerprint(_general)  # this file shapes all compiled code
+
+
+class _Uncounted(Compiler):  # type: ignore[misc]
     """Compiles a function that counts no references, but whose wrapper for Python does.
 
     The wrapper takes a reference to each array and struct that it is given. numba's would never
