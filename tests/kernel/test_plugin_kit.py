@@ -14,15 +14,18 @@ from ruleweave.options import Choice
 from ruleweave.registry import installed
 from ruleweave.testing import check_plugin
 
-BUILT_INS = [e for e in installed().entries if e.package.endswith("(ruleweave)")]
+# The built-in tasks need input files, and have tests of their own.
+BUILT_INS = [
+    e for e in installed().entries if e.package.endswith("(ruleweave)") and e.point != "task"
+]
 
 
 @pytest.mark.parametrize("entry", BUILT_INS, ids=lambda e: f"{e.point}-{e.offer.name}")
 def test_every_built_in_keeps_its_contract(cli, entry):
-    result = cli("plugins", "check", entry.offer.name)
-    assert result.exit_code == 0, result.stderr
+    check_plugin(entry.point, entry.offer.name)
     shown = cli("plugins", "show", entry.offer.name).stdout
-    assert all(field.alias in shown for field in attrs.fields(entry.load()))
+    fields = () if entry.point == "command" else attrs.fields(entry.load())
+    assert entry.offer.name in shown and all(field.alias in shown for field in fields)
 
 
 def test_a_new_package_passes_its_own_tests_for_every_kind(cli, tmp_path):

@@ -5,6 +5,8 @@ In a plugin's own tests, call `check_plugin("agent", "my-agent")`.
 
 import importlib
 
+from ruleweave.errors import InputError, unknown
+from ruleweave.hooks import POINTS
 from ruleweave.options import Choice, as_table, choose
 from ruleweave.registry import installed
 
@@ -17,9 +19,14 @@ def check_plugin(point: str, spec: object) -> None:
     `spec` names it as a config does: "nsm", "nsm:timing=paper", or a dict with a "name".
     A plugin with required options gives values to check it with in a class variable `example`.
     """
+    if point not in POINTS:
+        raise InputError(unknown("kind", point, POINTS))
+    contract = importlib.import_module(f"{__name__}.{point}")
+    if point == "command":
+        contract.check(installed().find(point, str(spec)).load())
+        return
     if not isinstance(spec, Choice):
         table = as_table(point, spec)
         cls = installed().find(point, str(table.get("name"))).load()
         spec = {**getattr(cls, "example", {}), **table} if len(table) == 1 else table
-    plugin = choose(point, spec).plugin
-    importlib.import_module(f"{__name__}.{point}").check(plugin)
+    contract.check(choose(point, spec).plugin)

@@ -17,6 +17,8 @@ _WORDS = {bool: "true/false", int: "integer", float: "number", str: "text", Path
 def describe(entry: Entry) -> str:
     """The offer's summary, its class's docstrings, and each option's type and default."""
     cls, offer = entry.load(), entry.offer
+    if entry.point == "command":
+        return f"command {offer.name}, from {entry.package}: see `ruleweave {offer.name} --help`"
     documented = (base for base in cls.__mro__ if attrs.has(base) and base.__doc__)
     options = [
         f"  {name:<18}{_kind(hint):<28} {_default(field)}"

@@ -1,11 +1,10 @@
 """The examples that ship with ruleweave."""
 
-import shutil
 from importlib import resources
 from pathlib import Path
 
 from ruleweave.errors import InputError, unknown
-from ruleweave.files import read_text
+from ruleweave.files import make_folder, read_text, replacing
 
 
 def _shelf() -> Path:
@@ -26,7 +25,11 @@ def copy_example(name: str, folder: Path) -> None:
     """Copy an example into a new folder."""
     if name not in list_examples():
         raise InputError(unknown("example", name, list_examples()))
-    try:
-        shutil.copytree(_shelf() / name, folder, ignore=shutil.ignore_patterns("__pycache__"))
-    except OSError as error:
-        raise InputError(f"cannot make this folder: {error.strerror}", folder) from None
+    if folder.exists():
+        raise InputError("this exists already; choose another folder", folder)
+    for source in (_shelf() / name).rglob("*"):
+        if source.is_file() and "__pycache__" not in source.parts:
+            copy = folder / source.relative_to(_shelf() / name)
+            make_folder(copy.parent)
+            with replacing(copy, force=True) as file:
+                file.write(source.read_bytes())

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ruleweave.hooks import POINTS
+
 if TYPE_CHECKING:
     from ruleweave.registry import Entry
 
@@ -64,7 +66,7 @@ def check(name: str) -> None:
 
 @plugins.command()
 @click.argument("name", type=Path)
-@click.option("--kind", required=True, help="The extension point, such as agent or predictor.")
+@click.option("--kind", required=True, type=click.Choice(list(POINTS)), help="The extension point.")
 def new(name: Path, kind: str) -> None:
     """Write a working plugin package, with its tests, in the folder NAME."""
     from ruleweave_plugins.tasks.kit.scaffold import write_package

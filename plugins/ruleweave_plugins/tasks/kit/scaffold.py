@@ -20,7 +20,7 @@ version = "0.1.0"
 description = "A ruleweave plugin"
 requires-python = ">=3.11"
 # ruleweave is not on PyPI, so it is not listed here. Install it first, by path or git URL.
-dependencies = ["attrs", "numpy"]
+dependencies = ["attrs", "click", "numpy"]
 
 [project.entry-points.ruleweave]
 {name} = "{package}"
@@ -36,7 +36,7 @@ from ruleweave import Offer, hookimpl
 
 @hookimpl
 def {hook}() -> list[Offer]:
-    return [Offer("{name}", "A new {kind} plugin", "{package}.{kind}:Plugin")]
+    return [Offer("{name}", "A new {kind} plugin", "{package}.{kind}:{target}")]
 '''
 _TEST = """\
 from ruleweave.testing import check_plugin
@@ -54,13 +54,15 @@ def write_package(folder: Path, kind: str) -> None:
         raise InputError(unknown("kind", kind, POINTS))
     if not re.fullmatch(r"[A-Za-z]([A-Za-z0-9_-]*[A-Za-z0-9])?", name):
         raise InputError("a name has letters, digits, - and _, and begins with a letter", folder)
-    if name.lower() == "ruleweave" or name in (offer.name for offer in installed().offers(kind)):
+    taken = ["ruleweave", "run", *(offer.name for offer in installed().offers(kind))]
+    if name.lower() in taken:
         raise InputError(f"the name {name!r} is taken; choose another")
     if folder.exists():
         raise InputError("this exists already; choose another name", folder)
     # The suffix keeps the package from hiding a module of the same name.
     package = name.lower().replace("-", "_") + "_plugin"
     words = {"name": name, "package": package, "kind": kind, "hook": POINTS[kind].hook}
+    words["target"] = "command" if kind == "command" else "Plugin"
     template = resources.files("ruleweave_plugins.tasks.kit.templates") / f"{kind}.py"
     files = {
         "pyproject.toml": _PROJECT.format(**words),
@@ -70,4 +72,4 @@ def write_package(folder: Path, kind: str) -> None:
     }
     for path, text in files.items():
         make_folder((folder / path).parent)
-        write_text(folder / path, text)
+        write_text(folder / path, text, force=True)
