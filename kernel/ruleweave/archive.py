@@ -20,19 +20,17 @@ MAX_ARCHIVE_BYTES = 1_000_000_000
 Arrays = Mapping[str, NDArray[Any]]
 _ARRAY = "$array"
 
-# What reading a damaged zip, array or header raises, and what code that trusts its shape raises.
-_DAMAGE = (
+# What the libraries raise for a damaged zip, array or JSON text.
+_UNREADABLE = (
     zipfile.BadZipFile,
     zlib.error,
+    tokenize.TokenError,
     ArithmeticError,
-    AttributeError,
     EOFError,
-    LookupError,
-    MemoryError,
+    MemoryError,  # an array that claims a huge shape
     OSError,
     RuntimeError,
     SyntaxError,
-    tokenize.TokenError,
     TypeError,
     ValueError,
 )
@@ -42,7 +40,10 @@ def write_archive(
     path: Path, kind: str, version: int, header: Mapping[str, Any], arrays: Arrays
 ) -> None:
     """Store a JSON-ready header and numeric arrays. Equal contents give equal bytes."""
-    text = json.dumps({"kind": kind, "version": version, **header})
+    whole = json.loads(json.dumps({"kind": kind, "version": version, **header}))
+    text = json.dumps({**whole, "checksum": _checksum(whole, arrays)})
+    if len(text) + sum(array.nbytes + 256 for array in arrays.values()) > MAX_ARCHIVE_BYTES:
+        raise InputError(f"it would pass the limit of {MAX_ARCHIVE_BYTES // 10**6} MB", path)
     entries: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8), **arrays}
     with replacing(path) as file:
         np.savez_compressed(file, allow_pickle=False, **entries)
@@ -52,20 +53,45 @@ def write_archive(
 def read_archive(path: Path, kind: str, version: int) -> Iterator[tuple[dict[str, Any], Arrays]]:
     """Give the header and arrays of a `kind` file of at most format `version`.
 
-    Rebuild and check the stored object inside the block: a ValueError, KeyError or the like
-    raised there is reported as damage to the file.
+    Rebuild and check the stored object inside the block. An error raised there is blamed on the
+    file only if the file is not as it was written; otherwise it is a bug, and is passed on.
     """
-    data = read_bytes(path, MAX_ARCHIVE_BYTES)
-    if not data.startswith(b"PK"):
-        raise InputError(f"this is not a ruleweave {kind} file", path)
-    with _reporting_damage(path, kind):
-        arrays = _unpack(data, "")
-        header = json.loads(arrays.pop("header").tobytes())
-        if header["kind"] != kind:
-            raise InputError(f"expected a {kind} file, but this is a {header['kind']} file")
-        if not 1 <= header["version"] <= version:
-            raise InputError(f"format version {header['version']} needs a newer ruleweave")
+    header, arrays = _open(path, kind, version)
+    checksum = header.pop("checksum", None)
+    is_intact = checksum == _checksum(header, arrays)
+    try:
         yield header, arrays
+    except InputError as error:
+        raise InputError(str(error), path) from None
+    except Exception as error:
+        if is_intact:
+            raise
+        if checksum is None:  # written by version 0.1, so the cause is unknown
+            raise InputError(f"cannot load this {kind} file ({error!r})", path) from error
+        raise InputError(f"the {kind} file is damaged ({error})", path) from None
+
+
+def _open(path: Path, kind: str, version: int) -> tuple[dict[str, Any], Arrays]:
+    data = read_bytes(path, MAX_ARCHIVE_BYTES)
+    with _reporting_damage(path, kind):
+        arrays = _unpack(data, "") if data.startswith(b"PK") else {}
+        header = json.loads(arrays.pop("header").tobytes()) if "header" in arrays else None
+    if not (isinstance(header, dict) and type(header.get("version")) is int):
+        raise InputError(f"this is not a ruleweave {kind} file", path)
+    if header.get("kind") != kind:
+        raise InputError(f"expected a {kind} file, but this is a {header.get('kind')} file", path)
+    if not 1 <= header["version"] <= version:
+        raise InputError(f"format version {header['version']} needs a newer ruleweave", path)
+    return header, arrays
+
+
+def _checksum(header: Mapping[str, Any], arrays: Arrays) -> int:
+    checksum = zlib.crc32(json.dumps(header).encode())
+    for name in sorted(arrays):
+        array = np.asarray(arrays[name])
+        checksum = zlib.crc32(f"{name}{array.dtype.str}{array.shape}".encode(), checksum)
+        checksum = zlib.crc32(array.tobytes(), checksum)
+    return checksum
 
 
 def read_arrays(path: Path, lone: str) -> Arrays:
@@ -109,7 +135,7 @@ def _reporting_damage(path: Path, kind: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(str(error), path) from None
-    except _DAMAGE as error:
+    except _UNREADABLE as error:
         raise InputError(f"the {kind} file is damaged ({error})", path) from None
 
 
@@ -121,4 +147,4 @@ def _unpack(data: bytes, lone: str) -> dict[str, NDArray[Any]]:
             raise InputError(
                 f"it unpacks to more than the limit of {MAX_ARCHIVE_BYTES // 10**6} MB"
             )
-        return dict(stored)
+        return {name: np.asarray(array) for name, array in stored.items()}

@@ -1,9 +1,14 @@
 """The root of the command line, and `ruleweave run`. Plugins offer every other command."""
 
+import io
 import logging
+import os
 import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -37,7 +42,8 @@ def _take_plugin_files(command: click.Command) -> None:
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        click.echo(prefix + record.getMessage(), err=True)
+        with suppress(OSError):  # a closed terminal must not stop the results being saved
+            click.echo(prefix + record.getMessage(), err=True)
 
 
 class _Main(click.Group):
@@ -65,21 +71,63 @@ class _Main(click.Group):
         offered = {offer.name: offer.summary for offer in installed().offers("command")}
         return {**offered, "run": "Run the task that a TOML config describes"}
 
-    def invoke(self, ctx: click.Context) -> Any:
-        logger = logging.getLogger("ruleweave")
-        logger.setLevel(logging.INFO)
-        logger.addHandler(notes := _Notes())
-        on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as for Ctrl-C
+    def main(self, *arguments: Any, **named: Any) -> Any:
+        """The one boundary at which bad input and a lack of resources become one line."""
         try:
-            return super().invoke(ctx)
+            with _notes_shown(), _signals_as_interrupts():
+                return super().main(*arguments, **named)
         except InputError as error:
-            raise click.ClickException(str(error)) from None
+            _fail(str(error))
+        except MemoryError:
+            _fail("there is not enough memory for this job")
+        except OSError as error:
+            _fail(str(InputError(error.strerror or str(error), error.filename)))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            result = super().invoke(ctx)
+            sys.stdout.flush()
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             raise click.exceptions.Exit(130) from None
-        finally:
-            signal.signal(signal.SIGTERM, on_terminate)
-            logger.removeHandler(notes)
+        return result
+
+
+def _fail(cause: str) -> NoReturn:
+    try:
+        sys.stdout.flush()
+    except OSError:  # Python would try again as it exits, and print a traceback
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    with suppress(OSError):
+        click.echo(f"Error: {cause}", err=True)
+    sys.exit(1)
+
+
+@contextmanager
+def _notes_shown() -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
+    logger = logging.getLogger("ruleweave")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(notes := _Notes())
+    try:
+        yield
+    finally:
+        logger.removeHandler(notes)
+
+
+@contextmanager
+def _signals_as_interrupts() -> Iterator[None]:
+    """`kill` and a closed terminal end a run as Ctrl-C does, unless `nohup` says otherwise."""
+    endings = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+    heeded = [each for each in endings if signal.getsignal(each) is signal.SIG_DFL]
+    for each in heeded:
+        signal.signal(each, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for each in heeded:
+            signal.signal(each, signal.SIG_DFL)
 
 
 @click.group(cls=_Main, context_settings={"help_option_names": ["-h", "--help"]})

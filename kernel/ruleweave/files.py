@@ -9,6 +9,7 @@ from importlib import resources
 from pathlib import Path
 from typing import BinaryIO
 
+from ruleweave import written
 from ruleweave.errors import InputError, unknown
 
 MAX_TEXT_BYTES = 64_000_000
@@ -49,19 +50,35 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only once the block has ended without error."""
+def replacing(path: Path, force: bool = False) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` only once the block has ended without error.
+
+    A file that is there must be one that ruleweave wrote, unchanged since. With `force` any file
+    is replaced, and the new one counts as the user's. A pipe or device is simply written to.
+    """
     try:
-        if path.exists() and not path.is_file():  # a pipe or device is written to, not replaced
+        if (descriptor := _descriptor(path)) is not None:
+            with os.fdopen(os.dup(descriptor), "wb") as file:
+                yield file
+        elif path.exists() and not path.is_file():
             with path.open("wb") as file:
                 yield file
         else:
-            yield from _write_beside(path.resolve())
+            if not force:
+                _check_replaceable(path)
+            yield from _write_beside(path.resolve(), force)
     except OSError as error:
         raise InputError(f"cannot write it: {error.strerror}", path) from None
 
 
-def _write_beside(path: Path) -> Iterator[BinaryIO]:
+def _descriptor(path: Path) -> int | None:
+    """The open file that a path such as /dev/stdout stands for."""
+    if path.parent.as_posix() in ("/dev/fd", "/proc/self/fd") and path.name.isdecimal():
+        return int(path.name)
+    return {"/dev/stdout": 1, "/dev/stderr": 2}.get(path.as_posix())
+
+
+def _write_beside(path: Path, force: bool) -> Iterator[BinaryIO]:
     draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.tmp")
     try:
         with draft.open("xb") as file:
@@ -70,14 +87,22 @@ def _write_beside(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if not force:
+            written.record(draft, path)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
-    """Write UTF-8 text atomically."""
-    with replacing(path) as file:
+def _check_replaceable(path: Path) -> None:
+    if path.is_file() and _descriptor(path) is None and not written.is_ours(path.resolve()):
+        cause = "ruleweave did not write this file, or it was edited since"
+        raise InputError(f"{cause}; move it away, or write to another place", path)
+
+
+def write_text(path: Path, text: str, force: bool = False) -> None:
+    """Write UTF-8 text, as `replacing` does."""
+    with replacing(path, force) as file:
         file.write(text.encode())
 
 
@@ -89,8 +114,8 @@ def make_folder(path: Path) -> None:
         raise InputError(f"cannot make this folder: {error.strerror}", path) from None
 
 
-def check_writable(path: Path, *inputs: str | os.PathLike[str] | None) -> None:
-    """Refuse an output, such as one of the run's inputs, before the work to fill it is done."""
+def check_writable(path: Path, *inputs: str | os.PathLike[str] | None, force: bool = False) -> None:
+    """Refuse an output that `replacing` would refuse, or that is an input, before the work."""
     read = [locate(each) for each in inputs if each is not None]
     if path.is_file() and any(each.exists() and each.samefile(path) for each in read):
         raise InputError("this is an input of the run; write to another file", path)
@@ -98,3 +123,5 @@ def check_writable(path: Path, *inputs: str | os.PathLike[str] | None) -> None:
         raise InputError("cannot write it: it is a folder", path)
     if not path.exists() and not os.access(path.resolve().parent, os.W_OK):
         raise InputError("cannot write it: its folder is missing or read-only", path)
+    if not force:
+        _check_replaceable(path)

@@ -135,6 +135,8 @@ def default_of(field: "attrs.Attribute[Any]") -> Any:
 
 def as_table(point: str, spec: object) -> dict[str, Any]:
     """Any form of asking for a plugin, as a table of its name and options."""
+    if isinstance(spec, Typed) and spec.startswith(("{", '"')):
+        spec = _read(spec, Any)
     if isinstance(spec, Mapping):
         if not isinstance(spec.get("name"), str | os.PathLike):
             raise InputError(f"the table needs the key 'name', to say which {point} it is")
@@ -165,6 +167,8 @@ def options_of(cls: Any) -> dict[str, tuple["attrs.Attribute[Any]", Any]]:
 
 
 def _named(value: Any, field: "attrs.Attribute[Any]") -> Any:
+    if isinstance(value, Typed) and isinstance(default_of(field), Choice):
+        value = _read(value, Any) if value.startswith("{") else value
     is_nameless = isinstance(value, Mapping) and "name" not in value
     if is_nameless and isinstance(default := default_of(field), Choice):
         return {**plain(default), **value}

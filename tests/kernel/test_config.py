@@ -7,6 +7,7 @@ import pytest
 
 from limits import refusal
 from ruleweave.config import load_config, override
+from ruleweave.errors import InputError
 from ruleweave.options import Choice, choose, fill, plain
 from ruleweave_plugins.tasks.kit.examples import list_examples
 
@@ -119,3 +120,17 @@ def test_an_option_can_be_set_on_a_default_plugin():
         sensor: Annotated[Choice, "observation"] = noise
 
     assert str(fill(Task, override({}, ["sensor.bits=3"])).sensor) == "noise:bits=3"
+
+
+def test_a_setting_may_be_a_table_that_names_a_plugin(tmp_path):
+    (path := tmp_path / "c.toml").write_text(SOLVE)
+    config = load_config(path, ['agent={name="nsm",timing="paper"}'])
+    assert str(config.task.agent) == "nsm:timing=paper"
+
+
+def test_a_schedulers_address_comes_only_from_the_caller(tmp_path):
+    text = 'task = "experiment"\nenvironments = ["random:5x2"]\nagents = ["random"]\n'
+    (path := tmp_path / "c.toml").write_text(text + 'cluster = "tcp://127.0.0.1:9"')
+    with pytest.raises(InputError, match="a file may not name the address"):
+        load_config(path)
+    assert load_config(path, ["cluster=tcp://127.0.0.1:9"]).task.cluster.startswith("tcp")

@@ -9,6 +9,7 @@ import json
 import secrets
 import sys
 from collections.abc import Container, Iterator, Mapping
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -128,7 +129,8 @@ class Journal:
         self._is_torn = False
 
     def close(self) -> None:
-        self._file.close()
+        with suppress(OSError):  # `add` has reported a line that could not be written
+            self._file.close()
 
 
 def _record(fields: dict[str, Any]) -> Record:

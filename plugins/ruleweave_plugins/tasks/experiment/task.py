@@ -46,7 +46,8 @@ class ExperimentTask:
     seed: draws the machines, and is the first of the runs' `seeds`.
     floor: whether to add the oracle wherever the machine is known.
     workers: how many processes play; by default, one for each core.
-    cluster: the address of a dask scheduler, or "local" to start one on 127.0.0.1.
+    cluster: "local" to start a dask cluster on 127.0.0.1, or a scheduler's address, which a
+        config file may not hold.
     """
 
     environments: tuple[Annotated[Choice, "environment"], ...] = attrs.field(validator=min_len(1))
@@ -61,6 +62,9 @@ class ExperimentTask:
     floor: bool = True
     workers: int | None = attrs.field(default=None, validator=optional([ge(1), le(1024)]))
     cluster: str | None = None
+
+    def runs_code(self) -> str:
+        return "" if self.cluster in (None, "local") else "name the address of a `cluster`"
 
     def check(self) -> None:
         if self.cluster is not None:
@@ -78,8 +82,11 @@ class ExperimentTask:
         """Play the runs that the journal in `out` lacks."""
         inputs = [each for each in self.rules if isinstance(each, Path)]
         inputs += [path for each in self.environments for path in each.paths]
-        for name in (JOURNAL, *TABLES):
+        check_writable(out / JOURNAL, *inputs, force=True)  # it is only ever added to
+        for name in TABLES:
             check_writable(out / name, *inputs)
+        if self.cluster is not None:
+            workers.dask()
         conditions, key_of = self._conditions(), Keys()
         keys = [[key_of(job) for job in each.jobs] for each in conditions]
         jobs, groups = dict[str, Job](), dict[str, object]()

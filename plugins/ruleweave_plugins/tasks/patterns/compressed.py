@@ -118,14 +118,14 @@ def decompress_file(source: Path, out: Path, force: bool = False) -> Sizes:
 
 def _open(source: Path, out: Path, force: bool, limit: int) -> bytes:
     data = read_bytes(source, limit)
-    check_writable(out, source)
+    check_writable(out, source, force=True)
     if out.is_file() and not force:
         raise InputError("it exists already; pass --force to overwrite it", out)
     return data
 
 
 def _write(out: Path, before: bytes, after: bytes) -> Sizes:
-    with replacing(out) as file:
+    with replacing(out, force=True) as file:
         file.write(after)
     return Sizes(len(before), len(after))
 

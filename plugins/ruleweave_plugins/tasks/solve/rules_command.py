@@ -57,4 +57,4 @@ def format_(file: Path, write: bool, check: bool) -> None:
     elif formatted != text and check:
         raise click.ClickException(f"{file} is not formatted")
     elif formatted != text:
-        write_text(locate(file), formatted)
+        write_text(locate(file), formatted, force=True)
