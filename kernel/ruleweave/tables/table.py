@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.errors import InputError, unknown
+from ruleweave.tables.formats import Format
 
 Kind = Literal["number", "date", "text"]
 Rows = NDArray[np.integer[Any]] | NDArray[np.bool_] | slice
@@ -19,11 +20,16 @@ MAX_LEVELS = 254
 
 @attrs.frozen(eq=False)
 class Numbers:
-    """A column of numbers, or of dates as days since 1970. A missing cell is NaN."""
+    """A column of numbers, or of dates as days since 1970. A missing cell is NaN.
+
+    `format` says how its source wrote it. An `identifier` only numbers the rows.
+    """
 
     name: str
     values: NDArray[np.float64]
     kind: Kind = "number"
+    format: Format = attrs.Factory(Format)
+    identifier: bool = False
 
     def missing(self) -> NDArray[np.bool_]:
         """Which cells are missing."""
@@ -31,7 +37,7 @@ class Numbers:
 
     def take(self, rows: Rows) -> "Numbers":
         """The same column, with only these rows."""
-        return Numbers(self.name, self.values[rows], self.kind)
+        return Numbers(self.name, self.values[rows], self.kind, self.format, self.identifier)
 
 
 @attrs.frozen(eq=False)
@@ -84,6 +90,11 @@ class Table:
     def kinds(self) -> dict[str, Kind]:
         """What each column holds."""
         return {column.name: column.kind for column in self.columns}
+
+    @property
+    def formats(self) -> dict[str, Format]:
+        """How each column of numbers or dates was written."""
+        return {each.name: each.format for each in self.columns if isinstance(each, Numbers)}
 
     def __getitem__(self, name: str) -> Column:
         if name not in self.by_name:

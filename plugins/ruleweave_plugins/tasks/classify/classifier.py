@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from ruleweave.tables.formats import Format
 from ruleweave.tables.table import Categories, Column, Kind, Table
 from ruleweave_plugins.tasks.classify.costs import decide
 from ruleweave_plugins.tasks.classify.models.pipeline import Pipeline
@@ -29,6 +30,7 @@ class Classifier:
     """Its methods take the path of a CSV file, a DataFrame, a mapping of columns, or a `Table`.
 
     `kinds` has every training column, in order, and `findings` judge the expert's lines.
+    `formats` say how training wrote its numbers and dates.
     """
 
     target: str
@@ -38,6 +40,7 @@ class Classifier:
     expert: Expert
     costs: NDArray[np.float64] | None = None
     findings: tuple[Finding, ...] = ()
+    formats: Mapping[str, Format] = attrs.Factory(dict)
 
     @cached_property
     def needs(self) -> dict[str, Kind]:

@@ -65,7 +65,9 @@ class Learner:
         expert, findings = consult(self.rules, attrs.evolve(examples, labels=labels))
         costs = cost_matrix(self.costs, classes)
         model = self._model(informative(table), labels)
-        return Classifier(examples.target, classes, table.kinds, model, expert, costs, findings)
+        return Classifier(
+            examples.target, classes, table.kinds, model, expert, costs, findings, table.formats
+        )
 
     def _model(self, table: Table, labels: Labels) -> Scorecard | Pipeline:
         plugin = self.predictor.plugin

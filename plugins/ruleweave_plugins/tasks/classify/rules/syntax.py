@@ -6,8 +6,10 @@ from typing import Any
 import attrs
 from lark import Token, Transformer
 
+from ruleweave.errors import InputError
 from ruleweave.parsing import Language, syntax_error, unquote
 from ruleweave.rules.numbers import read_number, read_probability, read_weight
+from ruleweave.tables.formats import Format
 from ruleweave_plugins.tasks.classify.models.scorecard import MAX_EFFECT
 from ruleweave_plugins.tasks.classify.models.tally import MAX_ROWS
 
@@ -45,10 +47,11 @@ class TermLine:
 
 @attrs.frozen
 class ColumnLine:
-    """`column is kind`."""
+    """`column is kind "format"`."""
 
     column: Token
     kind: str
+    format: Format
 
 
 @attrs.frozen
@@ -103,7 +106,12 @@ class _Builder(Transformer[Token, list[Statement]]):
         return _name(label), float(number) if sign == "+=" else -float(number)
 
     def column(self, parts: list[Token]) -> ColumnLine:
-        return ColumnLine(_name(parts[0]), str(parts[1]))
+        column, kind, words = parts
+        try:
+            form = Format.parse(unquote(words) if words else "")
+        except InputError as error:
+            raise syntax_error(error.cause, words) from None
+        return ColumnLine(_name(column), str(kind), form)
 
     def target(self, parts: list[Any]) -> TargetLine:
         return TargetLine(_name(parts[0]), parts[1])

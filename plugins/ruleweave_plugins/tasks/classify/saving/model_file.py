@@ -14,6 +14,7 @@ from ruleweave.files import locate
 from ruleweave.rules.numbers import MAX_WEIGHT, check_rule_set
 from ruleweave.tables.conditions import Cause, Condition, Operator
 from ruleweave.tables.contracts import State
+from ruleweave.tables.formats import Format
 from ruleweave.tables.table import Kind
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.costs import cost_matrix
@@ -64,6 +65,7 @@ def state_of(classifier: Classifier) -> State:
         "target": classifier.target,
         "classes": classifier.classes,
         "kinds": list(classifier.kinds.items()),
+        "formats": [[name, str(form)] for name, form in classifier.formats.items()],
         **own,
         "tallies": [[name, list(each.rows.items())] for name, each in model.tallies.items()],
         "expert_terms": list(map(_term_state, expert.terms)),
@@ -101,6 +103,7 @@ def from_state(state: State) -> Classifier:
         ),
         cost_matrix(state["costs"], classes),
         tuple(map(_finding, state["findings"])),
+        {str(name): Format.parse(str(text)) for name, text in state.get("formats", ())},
     )
 
 

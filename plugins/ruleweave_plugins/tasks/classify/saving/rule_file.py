@@ -6,6 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from ruleweave.errors import InputError
+from ruleweave.parsing import quote
 from ruleweave.tables.conditions import format_name, format_number, format_value
 from ruleweave.tables.table import Kind
 from ruleweave_plugins.tasks.classify.classifier import Classifier
@@ -46,7 +47,8 @@ def _heading(classifier: Classifier) -> Iterator[str]:
     classes = [format_name(name) for name in classifier.classes]
     yield f"{format_name(classifier.target)} is target {{{', '.join(classes)}}}"
     for name, kind in classifier.kinds.items():
-        yield f"{format_name(name)} is {kind}"
+        form = str(classifier.formats.get(name, ""))
+        yield f"{format_name(name)} is {kind}" + (f" {quote(form)}" if form else "")
     if (costs := classifier.costs) is not None:
         for true, predicted in np.argwhere(costs != 1 - np.eye(len(classes))):
             amount = format_number(costs[true, predicted])
@@ -97,4 +99,6 @@ def from_rules(rules: TableRules) -> Classifier:
         true, predicted = (classes[vocabulary.label(name)] for name in (cost.true, cost.predicted))
         costs.setdefault(true, {})[predicted] = cost.amount
     expert, target = Expert(kinds, len(classes), (), rule_sets), str(targets[0].column)
-    return Classifier(target, classes, kinds, card, expert, cost_matrix(costs, classes))
+    formats = {str(line.column): line.format for line in rules.only(ColumnLine)}
+    matrix = cost_matrix(costs, classes)
+    return Classifier(target, classes, kinds, card, expert, matrix, formats=formats)
