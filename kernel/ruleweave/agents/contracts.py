@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Protocol, runtime_checkable
 import attrs
 from numpy.random import Generator
 
+from ruleweave.agents.history import Steps
 from ruleweave.agents.machine import Machine
 from ruleweave.agents.observations import Observations
 from ruleweave.archive import Arrays
@@ -154,6 +155,21 @@ class Advisable(Protocol):
 
     def rules(self) -> Rules:
         """What the agent knows."""
+
+
+@runtime_checkable
+class Teachable(Protocol):
+    """An agent that can learn from trips that it did not choose."""
+
+    def learn(self, steps: Steps) -> None:
+        """Take in whole trips, between two of its own. They may hold new observations."""
+
+
+@runtime_checkable
+class Freezable(Protocol):
+    """An agent that neither remembers nor explores while `learning` is set to False."""
+
+    learning: bool
 
 
 @runtime_checkable

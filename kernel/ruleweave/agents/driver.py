@@ -17,19 +17,22 @@ from ruleweave.agents.contracts import (
     CompiledAgent,
     Drawable,
     Explainable,
+    Freezable,
     Interface,
     Resumable,
+    Teachable,
     sees_machine,
 )
 from ruleweave.agents.loop import agent_pointers
 from ruleweave.agents.observations import CUT, FAILURE, GOAL, PLAIN, Observations
+from ruleweave.agents.trips import TripSource, numbered_trips
 from ruleweave.archive import read_archive, write_archive
 from ruleweave.compiled import DISABLED
 from ruleweave.defaults import DEFAULT_AGENT
 from ruleweave.errors import InputError
 from ruleweave.options import STORED, Choice, choose, fill, plain
-from ruleweave.rules.names import unknown_names
-from ruleweave.rules.parser import RuleSource, parse_rules
+from ruleweave.rules.names import resolved, unknown_names
+from ruleweave.rules.parser import RuleSource, parse_rules, read_rules
 from ruleweave.rules.rule import Rules
 
 T = TypeVar("T")
@@ -38,6 +41,8 @@ FORMAT_VERSION = 2
 
 _ABILITIES: dict[object, str] = {
     Advisable: "use rules",
+    Teachable: "learn from trips that it did not choose",
+    Freezable: "turn learning off",
     Explainable: "explain its moves",
     Resumable: "be saved",
     Drawable: "draw a machine",
@@ -87,7 +92,7 @@ class Driver:
     def tell(self, rules: RuleSource) -> None:
         """Add rules. A rule set joins the one of the same cause if it fits, else replaces it."""
         sets = dict(self.expert.sets)
-        for cause, told in parse_rules(rules).sets.items():
+        for cause, told in resolved(parse_rules(rules), self.interface).sets.items():
             effects = {rule.effect for rule in told}
             joined = [rule for rule in sets.get(cause, ()) if rule.effect not in effects] + told
             fits = sum(r.probability for r in joined) <= 1 and len({r.weight for r in joined}) == 1
@@ -96,7 +101,7 @@ class Driver:
 
     def advise(self, rules: RuleSource) -> None:
         """Replace all the expert's rules, keeping experience. On an error the old rules stay."""
-        agent, parsed = self.able(Advisable), parse_rules(rules)
+        agent, parsed = self.able(Advisable), parse_rules(resolved(read_rules(rules), self.interface))
         for error in unknown_names(parsed, self.interface):
             raise error
         if not self.interface.observations.listed:
@@ -106,6 +111,23 @@ class Driver:
             self.interface.observations.extend(whole)
         agent.advise(parsed)
         self.expert = parsed
+
+    def learn(self, trips: TripSource) -> None:
+        """Learn from trips that others chose, which cuts any trip of its own that is under way."""
+        agent, steps = self.able(Teachable), numbered_trips(trips, self.interface)
+        self.end(CUT, 0.0)
+        if len(steps):
+            agent.learn(steps)
+
+    @property
+    def learning(self) -> bool:
+        """Set this to False, and the agent plays by what it knows, and remembers nothing."""
+        return bool(getattr(self.agent, "learning", True))
+
+    @learning.setter
+    def learning(self, learning: bool) -> None:
+        if learning != self.learning:
+            self.able(Freezable).learning = learning
 
     def rules(self) -> Rules:
         """What the agent knows. Its `str` is a rule file."""

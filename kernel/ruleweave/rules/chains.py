@@ -22,7 +22,9 @@ def missing_links(rules: Rules) -> Iterator[Finding]:
                 rule.effect
             )
     for cause, lines in rules.sets.items():
-        for episode, following in itertools.pairwise(cause.episodes):
+        for depth, (episode, following) in enumerate(itertools.pairwise(cause.episodes), 1):
+            if depth in cause.gaps:
+                continue
             wanted, action = following.observation, episode.action
             if wanted and action and not any(effects[a].matching(wanted) for a in (action, None)):
                 gap = f"no rule says that `{episode}` can give {show_effect(wanted)}"
@@ -32,7 +34,7 @@ def missing_links(rules: Rules) -> Iterator[Finding]:
 
 def contradicted(rules: Rules) -> Iterator[Finding]:
     """Causes that the file's own facts rule out."""
-    matcher = Matcher(cause for cause, lines in rules.sets.items() if lines[0].is_fact)
+    matcher = Matcher({cause: lines for cause, lines in rules.sets.items() if lines[0].is_fact})
     for cause, lines in rules.sets.items():
         if matcher.work > MAX_WORK:
             yield Finding.on(lines[0], "note", "from here on, causes were not checked for facts")
@@ -44,6 +46,8 @@ def contradicted(rules: Rules) -> Iterator[Finding]:
 def _contradiction(cause: Cause, rules: Rules, facts: Matcher) -> str | None:
     progress = NEW_TRIP if cause.anchored else MID_TRIP
     for depth, (episode, following) in enumerate(itertools.pairwise(cause.episodes), 1):
+        if depth in cause.gaps:  # whatever follows a gap may yet come
+            return None
         progress = facts.step(progress, episode)
         for fact in (rules.sets[each][0] for each in facts.matched(progress)[:1]):
             if _allows(fact, following.observation):
@@ -62,7 +66,7 @@ def _allows(fact: Rule, wanted: Readings | None) -> bool:
 def _has_exception(fact: Rule, before: Cause, wanted: Readings | None, rules: Rules) -> bool:
     """Whether a stronger rule set could speak in place of the fact, and allow what is wanted."""
     return any(
-        all(map(_overlap, reversed(cause.episodes), reversed(before.episodes)))
+        (cause.gaps or all(map(_overlap, reversed(cause.episodes), reversed(before.episodes))))
         and precedence(cause) > precedence(fact.cause)
         and (not lines[0].is_fact or _allows(lines[0], wanted))
         for cause, lines in rules.sets.items()

@@ -14,7 +14,7 @@ from ruleweave.options import Choice, choose, fill
 from ruleweave.rules.chains import contradicted, missing_links
 from ruleweave.rules.conflicts import conflicts, explain_conflict
 from ruleweave.rules.findings import Finding
-from ruleweave.rules.names import unknown_names
+from ruleweave.rules.names import resolved, unknown_names
 from ruleweave.rules.numbers import check_rule_set
 from ruleweave.rules.parser import RuleSource, read_rules
 from ruleweave.rules.rule import Rules
@@ -94,7 +94,7 @@ def _sensed(
 
 
 def _against(rules: Rules, environment: Environment, interface: Interface) -> Iterator[Finding]:
-    misnamed = set()
+    rules, misnamed = resolved(rules, interface), set()
     for error in unknown_names(rules, interface):
         misnamed.add(error.line)
         source = None if error.source is None else str(error.source)

@@ -15,9 +15,9 @@ _Demands = dict[_Slot, str]
 _Family = list[tuple[_Demands, list[Rule]]]  # rule sets whose causes fill the same slots
 
 
-def precedence(cause: Cause) -> tuple[int, bool, int]:
-    """Of the causes that match, the greatest speaks: deepest, then anchored, then most exact."""
-    return len(cause.episodes), cause.anchored, len(_demands(cause))
+def precedence(cause: Cause) -> tuple[int, bool, int, int]:
+    """Of the causes that match, the greatest speaks: deepest, anchored, most exact, fewest gaps."""
+    return len(cause.episodes), cause.anchored, len(_demands(cause)), -len(cause.gaps)
 
 
 def check_consistent(rules: Rules) -> None:
@@ -42,7 +42,8 @@ def conflicts(rules: Rules) -> Iterator[tuple[Rule, Rule]]:
     depths: dict[object, dict[frozenset[_Slot], _Family]] = defaultdict(lambda: defaultdict(list))
     for cause, lines in rules.sets.items():
         demands = _demands(cause)
-        depths[len(cause.episodes), cause.anchored][frozenset(demands)].append((demands, lines))
+        shape = len(cause.episodes), cause.anchored, cause.gaps
+        depths[shape][frozenset(demands)].append((demands, lines))
     work = 0
     for families in (families for families in depths.values() if len(families) > 1):
         stated = {frozenset(each.items()) for family in families.values() for each, _ in family}

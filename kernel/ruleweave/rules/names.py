@@ -2,10 +2,27 @@
 
 from collections.abc import Iterator
 
+import attrs
+
 from ruleweave.agents.contracts import Interface
 from ruleweave.agents.observations import PLAIN, Observations, Readings
 from ruleweave.errors import InputError, unknown
 from ruleweave.rules.rule import Episode, Rule, Rules, show_effect
+
+
+def resolved(rules: Rules, interface: Interface) -> Rules:
+    """The rules, with a lone word before a gap read as an observation if it is no action."""
+    lines = list(rules)
+    for index, rule in enumerate(lines):
+        episodes = list(rule.cause.episodes)
+        for gap in rule.cause.gaps:
+            word = episodes[gap - 1].action
+            if episodes[gap - 1].observation is None and word and word not in interface.actions:
+                column = episodes[gap - 1].action_column
+                episodes[gap - 1] = Episode(((PLAIN, word),), None, column)
+                cause = attrs.evolve(rule.cause, episodes=tuple(episodes))
+                lines[index] = attrs.evolve(rule, cause=cause)
+    return Rules(lines)
 
 
 def unknown_names(rules: Rules, interface: Interface) -> Iterator[InputError]:
@@ -30,7 +47,7 @@ def unknown_names(rules: Rules, interface: Interface) -> Iterator[InputError]:
 def _episode_faults(rule: Rule, episode: Episode, interface: Interface) -> Iterator[InputError]:
     pattern, action = episode.observation, episode.action
     if interface.observations.listed and not interface.observations.matching(pattern):
-        cause = _unknown_observation(pattern or (), interface.observations)
+        cause = unknown_observation(pattern or (), interface.observations)
         yield InputError(cause, rule.source, rule.line, episode.observation_column)
     if action is not None and action not in interface.moves:
         is_reset = action in interface.actions
@@ -45,10 +62,11 @@ def _unknown_effect(effect: Readings, observations: Observations) -> str | None:
     if observations.matching(effect):
         example = show_effect(observations[observations.matching(effect)[0]])
         return f"an effect gives every sensor a value, as in {example}"
-    return _unknown_observation(effect, observations) + "; a goal is written G"
+    return unknown_observation(effect, observations) + "; a goal is written G"
 
 
-def _unknown_observation(pattern: Readings, observations: Observations) -> str:
+def unknown_observation(pattern: Readings, observations: Observations) -> str:
+    """The message for readings that no observation has, with the nearest name."""
     values = observations.values()
     for sensor, value in pattern:
         if sensor != PLAIN and sensor not in values:

@@ -14,9 +14,8 @@ from ruleweave.files import locate, read_text
 from ruleweave.parsing import Language, quote, syntax_error, unquote
 from ruleweave.rules import numbers
 from ruleweave.rules.conflicts import check_consistent
-from ruleweave.rules.rule import ENDINGS, SHORT_EPISODE, Cause, Effect, Episode, Rule, Rules
+from ruleweave.rules.rule import ENDINGS, GAP, SHORT_EPISODE, Cause, Effect, Episode, Rule, Rules
 
-MAX_DEPTH = 128
 MAX_RULE_BYTES = 20_000_000
 
 RuleSource = str | os.PathLike[str] | Rules | None
@@ -95,7 +94,7 @@ class _Builder(Transformer[Token, Any]):
     def rule(
         self,
         anchor: Token | None,
-        episodes: tuple[Episode, ...],
+        cause: Cause,
         effect: _Seen,
         probability: Fraction | None,
         *annotations: tuple[Token, float],
@@ -104,7 +103,7 @@ class _Builder(Transformer[Token, Any]):
         if len(stated) < len(annotations):
             raise syntax_error("this rule states that already", annotations[-1][0])
         return Rule(
-            Cause(episodes, anchor is not None),
+            cause if anchor is None else Cause(cause.episodes, True, cause.gaps),
             _effect(effect),
             Fraction(1) if probability is None else probability,
             line=_token(effect).line,
@@ -112,17 +111,23 @@ class _Builder(Transformer[Token, Any]):
             **{str(word): number for word, number in stated.items()},  # type: ignore[arg-type]
         )
 
-    def cause(self, *written: _Written) -> tuple[Episode, ...]:
-        if len(written) > MAX_DEPTH:
-            cause = f"a cause has at most {MAX_DEPTH} episodes"
-            raise syntax_error(cause, _token(written[MAX_DEPTH][0]))
-        episodes, output = [], None
-        for first, action, next_output in written:
-            episodes.append(_episode(first, action, output))
+    def cause(self, *written: _Written) -> Cause:
+        episodes: list[Episode] = []
+        gaps, output = set(), None
+        for index, (first, action, next_output) in enumerate(written):
+            if first != GAP or action is not None:
+                episodes.append(_episode(first, action, output))
+            elif output is not None or next_output is not None:
+                cause = "an output cannot stand beside a gap; write `input, output *, ...`"
+                raise syntax_error(cause, _token(first))
+            elif 0 < index < len(written) - 1:
+                gaps.add(len(episodes))
+            else:
+                raise syntax_error("a gap stands between two episodes", _token(first))
             output = next_output
         if output is not None:
             raise syntax_error("the last output is the effect; put it after ->", _token(output))
-        return tuple(episodes)
+        return Cause(tuple(episodes), gaps=frozenset(gaps))
 
     def episode(self, first: _Seen, action: Token | None, output: _Seen | None) -> _Written:
         return first, action, output

@@ -12,6 +12,7 @@ from ruleweave.parsing import quote
 from ruleweave.rules.numbers import show_number, show_probability
 
 ENDINGS = {"G": GOAL, "FAIL": FAILURE}
+GAP = "..."
 SHORT_EPISODE = re.compile(r"([0-9]+|\*)([A-Za-z*])")
 _BARE = re.compile(r'(?:[\w.+|-]|\([^()\s"#;*]*\))+')
 
@@ -37,13 +38,20 @@ class Episode:
 
 @attrs.frozen(cache_hash=True)
 class Cause:
-    """Consecutive episodes, oldest first. If `anchored`, the first one begins a trip."""
+    """Episodes, oldest first. If `anchored`, the first one begins a trip.
+
+    They are consecutive, except that any number of others may come before each index in `gaps`.
+    """
 
     episodes: tuple[Episode, ...] = ()
     anchored: bool = False
+    gaps: frozenset[int] = frozenset()
 
     def __str__(self) -> str:
-        return ("^ " * self.anchored + ", ".join(map(str, self.episodes))).rstrip()
+        parts = [str(episode) for episode in self.episodes]
+        for gap in sorted(self.gaps, reverse=True):
+            parts.insert(gap, GAP)
+        return f"^ {', '.join(parts)}".rstrip() if self.anchored else ", ".join(parts)
 
 
 @attrs.frozen
@@ -105,7 +113,7 @@ class Rules:
 
 def show_name(name: str) -> str:
     """A name, quoted unless it reads back bare."""
-    is_bare = _BARE.fullmatch(name) and name.isprintable() and name not in (*ENDINGS, "_")
+    is_bare = _BARE.fullmatch(name) and name.isprintable() and name not in (*ENDINGS, "_", GAP)
     return name if is_bare else quote(name)
 
 

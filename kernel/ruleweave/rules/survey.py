@@ -35,13 +35,10 @@ class Case:
 
 
 class Survey:
-    """For each cause, a shortest case of each different way that its last step can go.
-
-    A rule set gives way to a stronger one of its own depth; a fact gives way to deeper ones too.
-    """
+    """For each cause, a shortest case of each different way that its last step can go."""
 
     def __init__(self, rules: Rules, machine: Machine) -> None:
-        self.machine, self._rules = machine, rules
+        self.machine = machine
         self.cases: dict[Cause, dict[tuple[int, float], Case]] = defaultdict(dict)
         self.overruled: dict[Cause, Cause] = {}
         """For a cause that matched but gave way, one that it gave way to."""
@@ -95,16 +92,9 @@ class Survey:
 
     def _speaking(self, progress: Progress) -> list[Cause]:
         if progress not in self._speakers:
-            matched = self._matcher.matched(progress)
-            strongest = {len(cause.episodes): cause for cause in reversed(matched)}
-            self._speakers[progress] = []
-            for cause in matched:
-                is_fact = self._rules.sets[cause][0].is_fact
-                speaker = matched[0] if is_fact else strongest[len(cause.episodes)]
-                if speaker is cause:
-                    self._speakers[progress].append(cause)
-                else:
-                    self.overruled.setdefault(cause, speaker)
+            speakers = self._matcher.speakers(progress)
+            self._speakers[progress] = [cause for cause in speakers if speakers[cause] is cause]
+            self.overruled |= {cause: by for cause, by in speakers.items() if by is not cause}
         return self._speakers[progress]
 
     def _of(self, row: int) -> Results:

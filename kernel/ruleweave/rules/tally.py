@@ -1,17 +1,15 @@
 """How an expert's rules fared in a run: for each line, how often it matched and held."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter, defaultdict
 from functools import cache
 
 import attrs
-import numpy as np
-from numpy.typing import NDArray
 
 from ruleweave.agents.contracts import Interface
 from ruleweave.agents.history import Steps, trip_starts
-from ruleweave.agents.observations import CUT
-from ruleweave.rules.conflicts import precedence
+from ruleweave.agents.observations import CUT, FAILURE, GOAL
+from ruleweave.rules.matcher import NEW_TRIP, Matcher, Progress
 from ruleweave.rules.rule import Cause, Episode, Rule, Rules
 
 SURPRISE = math.log(1000)  # counts less likely than this, by Chernoff's bound, contradict a rule
@@ -49,51 +47,32 @@ class Tally:
 
 def tally(rules: Rules, history: Steps, interface: Interface) -> list[Tally]:
     """One tally for each line, in the order of the file."""
-    code = interface.observations.code
-    found: dict[Rule, Tally] = {}
-    for cause, outcomes in _outcomes(rules, history, interface):
-        for rule in rules.sets[cause]:
-            effect = rule.effect if isinstance(rule.effect, int) else code(rule.effect)
-            found[rule] = Tally(rule, len(outcomes), int(np.count_nonzero(outcomes == effect)))
-    return [found[rule] for rule in rules]
+    followed, known = _outcomes(rules, history, interface) if rules else {}, interface.observations
+    tallies = []
+    for rule in rules:
+        counts = followed[rule.cause]
+        effects = {code if code < 0 else known[code]: count for code, count in counts.items()}
+        tallies.append(Tally(rule, counts.total(), effects.get(rule.effect, 0)))
+    return tallies
 
 
-def _outcomes(
-    rules: Rules, history: Steps, interface: Interface
-) -> Iterator[tuple[Cause, NDArray[np.int64]]]:
+def _outcomes(rules: Rules, history: Steps, interface: Interface) -> dict[Cause, Counter[int]]:
     """What followed each cause, each time that it spoke."""
-    seen, done, outcome = (history[field].copy() for field in ("observation", "action", "outcome"))
-    goes_on = np.append(outcome[:-1] >= 0, False)
-
-    @cache
-    def ends(episodes: tuple[Episode, ...], anchored: bool) -> NDArray[np.int64]:
-        """The steps at which a run of these episodes ends."""
-        if len(episodes) == 1:
-            steps = trip_starts(history) if anchored else np.arange(len(history))
-        else:
-            before = ends(episodes[:-1], anchored)
-            steps = before[goes_on[before]] + 1
-        last = episodes[-1]
-        if last.action is not None:
-            steps = steps[done[steps] == interface.actions.index(last.action)]
-        return np.compress(shown(last)[seen[steps]], steps)
-
-    @cache
-    def shown(episode: Episode) -> NDArray[np.bool_]:
-        mask = np.zeros(len(interface.observations), np.bool_)
-        mask[interface.observations.matching(episode.observation)] = True
-        return mask
-
-    spoken_depth = np.zeros(len(history), np.int64)
-    for cause in sorted(rules.sets, key=precedence, reverse=True):
-        if not cause.episodes:
-            everything = np.concatenate([seen, outcome[(outcome < 0) & (outcome != CUT)]])
-            yield cause, seen[trip_starts(history)] if cause.anchored else everything
-            continue
-        steps = ends(cause.episodes, cause.anchored)
-        # A rule set gives way to a stronger one of its own depth; a fact, to deeper ones too.
-        is_fact = any(rule.is_fact for rule in rules.sets[cause])
-        taken = spoken_depth[steps] > 0 if is_fact else spoken_depth[steps] == len(cause.episodes)
-        steps = steps[~taken & (outcome[steps] != CUT)]
-        spoken_depth[steps] = len(cause.episodes)
-        yield cause, outcome[steps]
+    matcher, known, actions = Matcher(rules.sets), interface.observations, interface.actions
+    step = cache(lambda at, seen, action: matcher.step(at, Episode(known[seen], actions[action])))
+    seen, outcomes = history["observation"].tolist(), history["outcome"].tolist()
+    visits: dict[tuple[Progress, int], int] = defaultdict(int)
+    progress = NEW_TRIP
+    for code, action, outcome in zip(seen, history["action"].tolist(), outcomes, strict=True):
+        progress = step(progress, code, action)
+        visits[progress, outcome] += 1
+        if outcome < 0:
+            progress = NEW_TRIP
+    followed: dict[Cause, Counter[int]] = defaultdict(Counter)
+    for (progress, outcome), count in visits.items():
+        for cause, speaker in matcher.speakers(progress).items():
+            if speaker is cause and outcome != CUT:
+                followed[cause][outcome] += count
+    followed[Cause()] = Counter(seen + [each for each in outcomes if each in (GOAL, FAILURE)])
+    followed[Cause(anchored=True)] = Counter(seen[start] for start in trip_starts(history))
+    return followed

@@ -1,13 +1,12 @@
-"""The expert's rules as an automaton, so that wildcards are never expanded.
+"""The kernel's matcher laid out as tables, for compiled code.
 
 The automaton reads a context's observations and actions in turn. Its state says which rule set,
 if any, speaks for each next action.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 
-import attrs
 import numpy as np
 
 from ruleweave.agents.contracts import Interface
@@ -15,11 +14,12 @@ from ruleweave.agents.observations import Observations, Readings, matches
 from ruleweave.compiled import Flags, Floats, Int32Matrix, Int32s, struct
 from ruleweave.errors import InputError
 from ruleweave.rules.conflicts import precedence
+from ruleweave.rules.matcher import ANCHORED, FLOATING, HERE, MID_TRIP, Matcher, Progress, is_fact
 from ruleweave.rules.rule import Cause, Rules
 
 ANYWHERE, TRIP_START = 0, 1  # the rows of `see` at which contexts begin
 NONE = -1
-MAX_WORK = 5_000_000
+MAX_WORK, WORK_A_NODE = 10_000_000, 100
 MAX_CELLS = 50_000_000
 
 
@@ -38,26 +38,13 @@ class Expert:
     weight: Floats  # 0 for a fixed rule set
 
 
-@attrs.define(eq=False)
-class _Node:
-    """A place in a tree of causes. Branches alternate between observations and actions."""
-
-    floating: bool  # in the tree of facts, which may begin anywhere in a context
-    branches: dict[Hashable, "_Node"] = attrs.Factory(dict)
-    rule_set: int = NONE
-    speaks: bool = True  # else it only keeps a weaker fact, whose exception it is, from speaking
-
-
-_Nodes = frozenset[_Node]
-
-
-class _Numbering(dict[_Nodes, int]):
+class _Numbering(dict[Progress, int]):
     def __init__(self) -> None:
-        self.order: list[_Nodes] = []
+        self.order: list[Progress] = []
 
-    def __missing__(self, nodes: _Nodes) -> int:
-        self.order.append(nodes)
-        return self.setdefault(nodes, len(self))
+    def __missing__(self, progress: Progress) -> int:
+        self.order.append(progress)
+        return self.setdefault(progress, len(self))
 
 
 class Automaton:
@@ -77,7 +64,6 @@ class Automaton:
         effects = [r.effect if isinstance(r.effect, int) else code(r.effect) for r in lines]
         self._patterns = {e.observation for c in self.causes for e in c.episodes} - {None}
         self._kinds: dict[frozenset[Readings], int] = {frozenset(): 0}
-        self._work = 0
         self.kind = self._classify()
         self.see, self.do, self.speaker, inside = self._tabulate(interface)
         self.tables = Expert(
@@ -112,78 +98,72 @@ class Automaton:
             kind[code] = self._kinds.setdefault(frozenset(matched[code]), len(self._kinds))
         return kind
 
-    def _trees(self) -> tuple[_Node, _Node, _Node]:
-        anywhere, anchored, facts = _Node(False), _Node(False), _Node(True)
+    def _matcher(self) -> Matcher:
+        if self._floating:
+            return Matcher({cause: self.rules.sets[cause] for cause in self.causes})
+        matcher = Matcher({})
         last_actions: set[str | None] = set()  # of the facts so far, which are the weaker ones
-        for index, cause in enumerate(self.causes):
-            is_fact = any(rule.is_fact for rule in self.rules.sets[cause])
+        for cause in self.causes:
+            matcher.add(cause, ANCHORED if cause.anchored else HERE)
             last = cause.episodes[-1].action
-            last_actions |= {last} if is_fact else set()
-            floats = bool(last_actions if last is None else last_actions & {last, None})
-            unanchored = [facts] if self._floating else [anywhere, *[facts] * floats]
-            for node in [anchored] if cause.anchored else unanchored:
-                for episode in cause.episodes:
-                    for label in (episode.observation, episode.action):
-                        if label not in node.branches:
-                            node.branches[label] = _Node(node.floating)
-                        node = node.branches[label]
-                node.rule_set, node.speaks = index, self._floating or is_fact or not node.floating
-        return anywhere, anchored, facts
+            if is_fact(self.rules.sets[cause]):
+                last_actions.add(last)
+            # Facts begin anywhere, and so must the causes that may be exceptions to them.
+            if not cause.anchored and (last_actions & {last, None} if last else last_actions):
+                matcher.add(cause, FLOATING)
+        return matcher
 
     def _tabulate(
         self, interface: Interface
     ) -> tuple[Int32Matrix, Int32Matrix, Int32Matrix, list[bool]]:
-        """The subset construction, over the trees of causes."""
-        anywhere, anchored, facts = self._trees()
-        kinds_of: dict[Hashable, list[int]] = defaultdict(list)
-        for patterns, kind in self._kinds.items():
-            for pattern in patterns:
-                kinds_of[pattern].append(kind)
-        actions_of: dict[Hashable, list[int]] = {a: [n] for n, a in enumerate(interface.moves)}
-        rows, states = _Numbering(), _Numbering()
-        rows[frozenset([anywhere])], rows[frozenset([anywhere, anchored])]
+        """Every progress that the matcher can make, numbered."""
+        matcher, rows, states = self._matcher(), _Numbering(), _Numbering()
+        kinds: list[set[Hashable]] = [{None, *patterns} for patterns in self._kinds]
+        actions: list[set[Hashable]] = [{None, action} for action in interface.actions]
+        seeing, acting = _Alphabet(matcher, kinds, states), _Alphabet(matcher, actions, rows)
+        rows[(HERE,)], rows[ANCHORED, HERE]
         see: list[Int32s] = []
         do: list[Int32s] = []
-        for nodes in rows.order:  # grows while it is read
-            see.append(self._fan_out([*nodes, facts], kinds_of, len(self._kinds), states))
-            for state in states.order[len(do) :]:
-                do.append(self._fan_out(state, actions_of, len(interface.actions), rows))
-            if len(see) * len(self._kinds) + len(do) * len(interface.actions) > MAX_CELLS:
-                raise self._too_large()
-        self.idle = rows.get(frozenset(), NONE)
-        # Causes are in order of precedence, so the last that matches speaks.
-        ranks = ([(node.rule_set, node.speaks) for node in row] for row in rows.order)
-        strongest = (max(each, default=(NONE, False)) for each in ranks)
-        speakers = [rule_set if speaks else NONE for rule_set, speaks in strongest]
+        for progress in rows.order:  # grows while it is read
+            see.append(seeing.targets(*matcher.before_seeing(progress)))
+            do += [acting.targets(*matcher.before_acting(s)) for s in states.order[len(do) :]]
+            cells = len(see) * len(kinds) + len(do) * len(actions)
+            if cells > MAX_CELLS or matcher.work > MAX_WORK + WORK_A_NODE * len(matcher.roots):
+                cause = "these rules can be under way in more combinations than this agent takes"
+                raise InputError(f"{cause}; give fewer", self.rules.lines[0].source)
+        self.idle = rows.get(MID_TRIP, NONE)
+        numbers = {cause: number for number, cause in enumerate(self.causes)}
+        speakers = [numbers.get(self._speaker(matcher, row), NONE) for row in rows.order]
         speaker = np.array(speakers, np.int32)[np.array(do)]
         speaker[:, len(interface.moves) :] = NONE
-        inside = [not all(node.floating for node in state) for state in states.order]
+        inside = [any(matcher.roots[node] != FLOATING for node in each) for each in states.order]
         return np.array(see), np.array(do), speaker, inside
 
-    def _fan_out(
-        self,
-        nodes: Iterable[_Node],
-        symbols_of: dict[Hashable, list[int]],
-        symbols: int,
-        numbering: _Numbering,
-    ) -> Int32s:
-        """Where each symbol leads from a set of nodes."""
-        wild, named = [], defaultdict(list)
-        for node in nodes:
-            for label, branch in node.branches.items():
-                if label is None:
-                    wild.append(branch)
-                for symbol in symbols_of.get(label, ()):
-                    named[symbol].append(branch)
-        self._work += 10 + sum(map(len, named.values())) + len(wild) * (1 + len(named))
-        if self._work > MAX_WORK:
-            raise self._too_large()
-        targets = np.full(symbols, numbering[frozenset(wild)], np.int32)
-        for symbol in sorted(named):
-            targets[symbol] = numbering[frozenset(wild + named[symbol])]
-        return targets
+    def _speaker(self, matcher: Matcher, progress: Progress) -> Cause:
+        """The cause that speaks, or the empty one."""
+        for cause, root in matcher.matches(progress):
+            if root != FLOATING or self._floating or is_fact(self.rules.sets[cause]):
+                return cause
+            if (cause, HERE) not in matcher.matches(progress):
+                break  # it is an exception, which keeps weaker facts from speaking
+        return Cause()
 
-    def _too_large(self) -> InputError:
-        cause = "the rules' wildcards combine in more ways than the limit"
-        cause += "" if self._floating else "; give some a weight"
-        return InputError(cause, self.rules.lines[0].source)
+
+class _Alphabet:
+    """The kinds of observation, or the actions. Each symbol is the labels that it matches."""
+
+    def __init__(self, matcher: Matcher, symbols: list[set[Hashable]], ends: _Numbering) -> None:
+        self._matcher, self._symbols, self._ends = matcher, symbols, ends
+        self._having: dict[Hashable, list[int]] = defaultdict(list)
+        for number, labels in enumerate(symbols):
+            for label in labels - {None}:
+                self._having[label].append(number)
+
+    def targets(self, gaps: Progress, nodes: Progress) -> Int32s:
+        """Where each symbol leads. Those that no branch names all lead the same way."""
+        matcher, ends = self._matcher, self._ends
+        targets = np.full(len(self._symbols), ends[matcher.follow(gaps, nodes, [None])], np.int32)
+        labels = {label for node in nodes for label in matcher.branches[node]}
+        for symbol in sorted({each for label in labels for each in self._having.get(label, ())}):
+            targets[symbol] = ends[matcher.follow(gaps, nodes, self._symbols[symbol])]
+        return targets

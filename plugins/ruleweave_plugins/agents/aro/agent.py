@@ -9,9 +9,9 @@ from ruleweave.archive import Arrays
 from ruleweave.compiled import jit
 from ruleweave.rules.rule import Rules
 from ruleweave_toolkit.counted.expert import NONE, Automaton
-from ruleweave_toolkit.counted.export import Reader
-from ruleweave_toolkit.counted.lookahead import Planner, choose, new_planner
-from ruleweave_toolkit.counted.store import PAST, Past, finish, new_store, observe, record
+from ruleweave_plugins.agents.aro.export import Reader
+from ruleweave_plugins.agents.aro.lookahead import Planner, choose, new_planner
+from ruleweave_plugins.agents.aro.store import PAST, Past, finish, new_store, observe, record
 
 REPLAY_SLICE = 20_000
 

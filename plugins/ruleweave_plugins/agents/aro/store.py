@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from ruleweave.agents.observations import GOAL
 from ruleweave.compiled import Int32s, grown, jit, struct
-from ruleweave.rules.parser import MAX_DEPTH
 from ruleweave_toolkit.counted.expert import ANYWHERE, NONE, TRIP_START, Expert
 
 CONTEXT = np.dtype(
@@ -36,6 +35,7 @@ CONTEXT = np.dtype(
     align=True,
 )
 PAST = np.dtype([("observation", "i4"), ("action", "i4"), ("outcome", "i4"), ("to_goal", "i4")])
+MAX_DEPTH = 128  # of a context
 NEVER = 2**30  # `to_goal` of a step whose trip has not reached the goal
 OPENING = 0  # the parent of the contexts anchored at the start of a trip
 
