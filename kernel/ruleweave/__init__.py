@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ruleweave.agents.driver import load_agent, make_agent
-    from ruleweave.agents.solve import solve
     from ruleweave.config import load_config
     from ruleweave.errors import InputError
     from ruleweave.hooks import Offer, hookimpl
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
     from ruleweave_plugins.tasks.patterns.classifier import fit_grids, load_grid_classifier
     from ruleweave_plugins.tasks.patterns.compressed import compress, decompress
     from ruleweave_plugins.tasks.patterns.patterns import find_patterns, load_patterns
+    from ruleweave_plugins.tasks.solve.task import solve
 
 __all__ = [
     "InputError",
@@ -68,7 +68,7 @@ _HOMES = {
     "parse_rules": "ruleweave.rules.parser",
     "read_examples": "ruleweave_plugins.tasks.classify.examples",
     "save_model": "ruleweave_plugins.tasks.classify.saving.model_file",
-    "solve": "ruleweave.agents.solve",
+    "solve": "ruleweave_plugins.tasks.solve.task",
 }
 
 

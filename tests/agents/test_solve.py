@@ -110,7 +110,9 @@ def test_json_has_one_line_for_each_machine(cli):
     result = cli("solve", "random:10x2:count=3", *ARO, "--goals", 7, "--json")
     records = [json.loads(line) for line in result.stdout.splitlines()]
     assert [record["name"] for record in records] == ["10x2-00", "10x2-01", "10x2-02"]
-    assert all(r.keys() == {"name", "steps", "seconds"} and len(r["steps"]) == 7 for r in records)
+    assert all(
+        r.keys() == {"name", "steps", "seconds", "trace"} and len(r["steps"]) == 7 for r in records
+    )
     assert [record["steps"] for record in records] == [
         r.steps for r in solve("random:10x2:count=3", "aro", goals=7)
     ]

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from limits import refusal
-from ruleweave import InputError, load_config
+from ruleweave import InputError, load_config, solve
 from ruleweave.agents.contracts import System
-from ruleweave.agents.solve import open_environments, solve
+from ruleweave.agents.solve import open_environments
 from ruleweave.options import choose, fill
 from ruleweave_plugins.tasks.experiment.grid import distinct, open_setting
 from ruleweave_plugins.tasks.experiment.journal import Journal

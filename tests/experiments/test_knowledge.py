@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ruleweave.agents.solve import solve
+from ruleweave import solve
 from ruleweave.rules.tally import tally
 from ruleweave_plugins.tasks.experiment.knowledge import draw_rules
 from ruleweave_plugins.tasks.experiment.task import experiment

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from ruleweave import InputError, make_agent
-from ruleweave.agents.solve import solve
+from ruleweave import InputError, make_agent, solve
 from ruleweave.options import choose
 from ruleweave.testing import agent as contract
 from ruleweave.testing.samples import ladder

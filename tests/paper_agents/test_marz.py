@@ -1,5 +1,4 @@
-from ruleweave import make_agent
-from ruleweave.agents.solve import solve
+from ruleweave import make_agent, solve
 
 
 def played(agent, count):

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from ruleweave import make_agent
-from ruleweave.agents.solve import solve
+from ruleweave import make_agent, solve
 from ruleweave_plugins.agents.nsm.index import (
     MAX_MATCH,
     Neighbours,

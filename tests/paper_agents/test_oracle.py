@@ -3,10 +3,10 @@ import itertools
 import numpy as np
 import pytest
 
-from ruleweave import InputError, make_agent
+from ruleweave import InputError, make_agent, solve
 from ruleweave.agents.machine import Edge, Machine
 from ruleweave.agents.observations import GOAL, readings_of
-from ruleweave.agents.solve import open_environments, solve
+from ruleweave.agents.solve import open_environments
 from ruleweave.options import choose
 from ruleweave.testing.samples import ladder
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from ruleweave.agents.solve import solve
+from ruleweave import solve
 from ruleweave_plugins.agents.usm.tree import CAPACITY
 
 

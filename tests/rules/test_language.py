@@ -120,12 +120,11 @@ def test_fuzzed_text_is_used_or_refused_by_line(text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (", ".join(["0a"] * 5000) + " -> G", "at most 128 episodes"),
         ("#" * 21_000_000, "limit of 20 MB"),
         ("0a -> G : 0." + "1" * 10_000, "at most 60 digits"),
-        ("0a" + ", **" * 60 + " -> G", "wildcards combine in more ways than the limit"),
+        ("0a" + ", **" * 60 + " -> G", "more combinations than this agent takes"),
     ],
-    ids=["depth", "size", "digits", "wildcards"],
+    ids=["size", "digits", "wildcards"],
 )
 def test_limits(tmp_path, text, message):
     (tmp_path / "x.rules").write_text(text)

@@ -3,10 +3,10 @@ import math
 import numpy as np
 import pytest
 
+from ruleweave import solve
 from ruleweave.agents.distances import random_walk, shortest_path
 from ruleweave.agents.machine import Edge, Machine
 from ruleweave.agents.observations import FAILURE, GOAL
-from ruleweave.agents.solve import solve
 
 
 def machine(table, **fields):

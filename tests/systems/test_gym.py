@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from ruleweave import solve
 from ruleweave.agents.observations import CUT, FAILURE, GOAL
-from ruleweave.agents.solve import solve
 from ruleweave.errors import InputError
 from ruleweave.options import STORED, choose
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from ruleweave import solve
 from ruleweave.agents.observations import FAILURE
-from ruleweave.agents.solve import solve
 from ruleweave.errors import InputError
 from ruleweave.files import locate
 from ruleweave.options import choose

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ruleweave.agents.solve import solve
+from ruleweave import solve
 from ruleweave.errors import InputError
 from ruleweave.rules import survey
 from ruleweave.rules.check import check_rules

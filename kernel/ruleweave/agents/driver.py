@@ -101,7 +101,10 @@ class Driver:
 
     def advise(self, rules: RuleSource) -> None:
         """Replace all the expert's rules, keeping experience. On an error the old rules stay."""
-        agent, parsed = self.able(Advisable), parse_rules(resolved(read_rules(rules), self.interface))
+        agent, parsed = (
+            self.able(Advisable),
+            parse_rules(resolved(read_rules(rules), self.interface)),
+        )
         for error in unknown_names(parsed, self.interface):
             raise error
         if not self.interface.observations.listed:

@@ -1,10 +1,11 @@
 """The one loop in which every agent meets every environment, compiled when both sides are."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
 import numba
+import numpy as np
 from numba import types
 
 from ruleweave.agents import world as machines
@@ -44,9 +45,28 @@ def play(
         record["action"] = action  # last, because it marks the record as filled
         if outcome < 0:
             end(agent, outcome, reward)
-            goals -= outcome == GOAL
+        if outcome == GOAL:
+            goals -= 1
             if goals == 0:
                 break
+
+
+def stepper(world: Any) -> tuple[Any, Any]:
+    """The `start` and `step` functions of a machine's World, or of a SensedSystem."""
+    functions = type(world) if hasattr(world, "step") else machines
+    return functions.start, functions.step
+
+
+def replay(world: Any, actions: Iterable[int]) -> Steps:
+    """Begin a trip, and take these actions until it ends."""
+    start, step = stepper(world)
+    steps, outcome = [], start(world)
+    for action in actions:
+        observation, (outcome, reward) = outcome, step(world, action)
+        steps.append((observation, action, outcome, reward))
+        if outcome < 0:
+            break
+    return np.array(steps, STEP)
 
 
 @cache

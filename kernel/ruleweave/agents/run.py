@@ -1,7 +1,7 @@
 """One agent in one environment, from its first step to its result."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,21 +11,23 @@ import numpy as np
 from ruleweave.agents import world as machines
 from ruleweave.agents.contracts import CompiledAgent, Environment, Interface, System, sees_machine
 from ruleweave.agents.driver import Driver
-from ruleweave.agents.history import STEP, Steps, steps_per_goal
-from ruleweave.agents.loop import compiled_play, play
+from ruleweave.agents.history import STEP, Steps, steps_per_goal, trip_starts
+from ruleweave.agents.loop import compiled_play, play, replay, stepper
 from ruleweave.agents.machine import Machine
 from ruleweave.agents.observations import CUT, GOAL, Observations
-from ruleweave.agents.sensing import SensedSystem, generators, sense
+from ruleweave.agents.sensing import generators, sense
+from ruleweave.agents.trips import plain_trips
 from ruleweave.compiled import DISABLED, cpu_seconds
 from ruleweave.errors import InputError
 from ruleweave.options import Choice
 from ruleweave.rules.parser import RuleSource
-from ruleweave.rules.rule import show_effect
+from ruleweave.rules.rule import Rule, show_effect
 from ruleweave.rules.tally import Tally, tally
 
 SLICE_SECONDS = 0.05  # how long the loop runs between looks at signals, progress and files
 MAX_SLICE = 8192  # steps; short enough that a sudden change of pace still lets Ctrl-C in
 MAX_STEPS = 100_000_000
+GOALS = 1000  # by default, unless the system pays rewards
 # If the user gives no budget, a run ends at whichever of these comes first.
 PATIENCE = 100_000  # steps in a row without a goal
 STEPS_A_GOAL = 1000  # times the goals asked for, if that is more than PATIENCE
@@ -41,6 +43,8 @@ class Result:
     budget: int
     seconds: float
     """CPU time, without compiling."""
+    trace: Rule | None = None
+    """A trip to the goal with its replies, shortened by `solve` if the system repeats itself."""
 
     @property
     def name(self) -> str:
@@ -57,6 +61,26 @@ class Result:
         return float(self.history["reward"].sum())
 
     @cached_property
+    def by_reward(self) -> bool:
+        """Whether the run was for its return, and not for the fewest steps to a goal."""
+        return not self.environment.has_goal or bool(self.history["reward"].any())
+
+    @cached_property
+    def returns(self) -> list[float]:
+        """The sum of the rewards of each trip that ended."""
+        sums = np.add.reduceat(self.history["reward"], trip_starts(self.history))
+        return list(sums[: np.count_nonzero(self.history["outcome"] < 0)].tolist())
+
+    @property
+    def won(self) -> float:
+        """The share of those trips that reached the goal."""
+        return len(self.steps) / max(len(self.returns), 1)
+
+    def trips(self) -> list[dict[str, Any]]:
+        """Every trip, as `agent.learn` takes it."""
+        return list(plain_trips(self.history, self.agent.interface))
+
+    @cached_property
     def tallies(self) -> list[Tally]:
         """How each line of the expert's rules fared."""
         return tally(self.agent.expert, self.history, self.agent.interface)
@@ -66,7 +90,7 @@ class Result:
         """The step of the last goal (0 if none), if the wait since is longer than any before."""
         steps = self.steps
         is_stuck = len(self.history) - sum(steps) > max(steps, default=0)
-        return sum(steps) if self.environment.has_goal and is_stuck else None
+        return sum(steps) if is_stuck and not self.by_reward else None
 
 
 class Run:
@@ -83,13 +107,14 @@ class Run:
         agent: Choice | Driver,
         observe: Sequence[Choice] | None = None,
         rules: RuleSource = None,
-        goals: int = 1000,
+        goals: int | None = None,
         max_steps: int | None = None,
         seed: int = 0,
+        needs_goal: bool = True,
     ) -> None:
         started = cpu_seconds()
         self._rng, sensor_rng, agent_rng = generators(seed, environment.name)
-        _check_playable(environment)
+        _check_playable(environment, needs_goal)
         is_new = isinstance(agent, Choice)
         seen = Observations() if isinstance(agent, Choice) else agent.interface.observations
         known = len(seen)
@@ -103,10 +128,10 @@ class Run:
         agent.end(CUT, 0.0)
         if rules is not None:
             agent.advise(rules)
-        self.environment, self.driver, self.goals = environment, agent, goals
-        self._allowance = max_steps or min(max(PATIENCE, STEPS_A_GOAL * goals), MAX_STEPS)
-        self._patience, self._last_goal = max_steps or PATIENCE, 0
-        self.steps_taken = self.goals_reached = 0
+        self.environment, self.driver = environment, agent
+        self._goals, self._max_steps = goals, max_steps
+        self.by_reward = not environment.has_goal  # and it becomes so at the first reward
+        self.steps_taken = self.goals_reached = self._last_goal = 0
         self.trace: Callable[[int, int], None] | None = None
         """If set, it is called with each observation and action, before the action is taken."""
         # A compiled loop cannot tell an agent of observations that are new to it.
@@ -119,9 +144,17 @@ class Run:
         self._seconds = cpu_seconds() - started
 
     @property
+    def goals(self) -> int:
+        """The goals at which the run ends. By default a run by reward takes its whole budget."""
+        return self._goals or (MAX_STEPS if self.by_reward else GOALS)
+
+    @property
     def budget(self) -> int:
         """The step at which the run ends, unless a goal extends it."""
-        return min(self._allowance, self._last_goal + self._patience)
+        if self._max_steps or (self.by_reward and not self._goals):
+            return self._max_steps or PATIENCE
+        allowance = min(max(PATIENCE, STEPS_A_GOAL * self.goals), MAX_STEPS)
+        return min(allowance, self._last_goal + PATIENCE)
 
     @property
     def is_over(self) -> bool:
@@ -157,6 +190,10 @@ class Run:
             self.close()
         return self.result()
 
+    def replay(self, actions: Iterable[int]) -> Steps:
+        """Once the run is over, try a trip that neither the agent nor the history hears of."""
+        return replay(self._world, actions)
+
     def close(self) -> None:
         """Release a live system, unless that is done."""
         if isinstance(self.environment, System) and not self._is_closed:
@@ -176,13 +213,13 @@ class Run:
                 self._last_goal = self.steps_taken + int(goals[-1]) + 1
             self.steps_taken += len(taken)
             self.goals_reached += len(goals)
+            self.by_reward = self.by_reward or bool(taken["reward"].any())
             if self._compiles:
                 self.driver.in_trip = bool(self._last["outcome"] >= 0)
 
     def _loop(self) -> Callable[[Steps, int, int, int], None]:
         agent: Any = self.driver.agent
-        stepper: Any = SensedSystem if isinstance(self._world, SensedSystem) else machines
-        world = stepper.start, stepper.step, self._world
+        world = *stepper(self._world), self._world
         if self.trace or not self._compiles:
             return partial(play, Run._act, Run._end, self, *world)
         functions = agent.act_function, agent.end_function
@@ -209,10 +246,10 @@ def _interface(environment: Environment, observations: Observations, agent: Choi
     return Interface(moves, observations, environment.reset, discount, machine)
 
 
-def _check_playable(environment: Environment) -> None:
+def _check_playable(environment: Environment, needs_goal: bool) -> None:
     if not hasattr(environment, "actions"):
         raise InputError("a System needs `actions`, the names of its actions", environment.name)
-    if not isinstance(environment, Machine) or environment.has_goal:
+    if not isinstance(environment, Machine) or environment.has_goal or not needs_goal:
         return
     if not (environment.reward.any() or environment.edges.items["reward"].any()):
         shown = ", ".join(show_effect(each) for each in environment.observations[:9] if each)

@@ -24,7 +24,7 @@ TripSource = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 
 def plain_trips(history: Steps, interface: Interface) -> Iterator[dict[str, Any]]:
     """Each trip in names. An unfinished one has one more observation, and no ending."""
-    seen, actions = [_plain(each) for each in interface.observations], interface.actions
+    seen, actions = [plain_observation(each) for each in interface.observations], interface.actions
     words = {ending: word for word, ending in ENDINGS.items()}
     for trip in trips(history):
         codes = [int(trip[0]["observation"]), *trip["outcome"].tolist()]
@@ -36,7 +36,8 @@ def plain_trips(history: Steps, interface: Interface) -> Iterator[dict[str, Any]
         }
 
 
-def _plain(readings: Readings) -> str | dict[str, str] | None:
+def plain_observation(readings: Readings) -> str | dict[str, str] | None:
+    """The inverse of `readings_of`."""
     sensors = dict(readings)
     return sensors[PLAIN] if list(sensors) == [PLAIN] else sensors or None
 

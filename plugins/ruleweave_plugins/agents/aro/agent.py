@@ -8,10 +8,10 @@ from ruleweave.agents.observations import CUT
 from ruleweave.archive import Arrays
 from ruleweave.compiled import jit
 from ruleweave.rules.rule import Rules
-from ruleweave_toolkit.counted.expert import NONE, Automaton
 from ruleweave_plugins.agents.aro.export import Reader
 from ruleweave_plugins.agents.aro.lookahead import Planner, choose, new_planner
 from ruleweave_plugins.agents.aro.store import PAST, Past, finish, new_store, observe, record
+from ruleweave_toolkit.counted.expert import NONE, Automaton
 
 REPLAY_SLICE = 20_000
 

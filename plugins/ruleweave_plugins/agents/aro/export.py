@@ -10,8 +10,8 @@ from typing import NamedTuple
 from ruleweave.agents.contracts import Interface
 from ruleweave.agents.observations import CUT
 from ruleweave.rules.rule import Cause, Effect, Episode, Rule, Rules
-from ruleweave_toolkit.counted.expert import NONE, Automaton
 from ruleweave_plugins.agents.aro.store import OPENING, Store
+from ruleweave_toolkit.counted.expert import NONE, Automaton
 
 ONCE_DEPTH = 4  # a cause that was seen once is written only up to this depth
 MAX_CHARACTERS = 2_000_000  # past this, the causes that were seen least are left out

@@ -6,8 +6,8 @@ import numpy as np
 
 from ruleweave.agents.observations import GOAL
 from ruleweave.compiled import Floats, jit, struct
-from ruleweave_toolkit.counted.expert import NONE
 from ruleweave_plugins.agents.aro.store import Store, find_child, state_after
+from ruleweave_toolkit.counted.expert import NONE
 
 SWEEPS = 64
 # The paper has no resets or failures. Valued at one h, they would beat every move that leads on

@@ -12,19 +12,21 @@ from ruleweave.errors import InputError
 
 @attrs.frozen
 class Gym:
-    """An environment with discrete actions. A time-out is neither a goal nor a failure.
+    """An environment with discrete actions, played for its return. A time-out is no failure.
 
     id: as `gymnasium.make` takes it. The form module:id imports the module.
-    goal: which endings are goals: those with a "positive" reward, "any", or "none", which plays
-        for the rewards.
-    goal_output: the observations that are goals, as rules write them; no ending is one then.
+    goal: which endings count as won: "auto" judges by the rewards; else those with a "positive"
+        reward, "any" or "none".
+    goal_output: the observations that are goals, as rules write them, in place of any rewards.
+    rewards: if false, agents get none, and so play for the fewest steps to a win.
     arguments: keywords for `gymnasium.make`, such as is_slippery or max_episode_steps.
     """
 
     id: str
-    goal: Literal["positive", "any", "none"] = "positive"
+    goal: Literal["auto", "positive", "any", "none"] = "auto"
     goal_output: tuple[str, ...] = ()
     arguments: dict[str, Any] = attrs.Factory(dict)
+    rewards: bool = True
 
     example: ClassVar = {"id": "FrozenLake-v1"}
 
@@ -39,4 +41,5 @@ class Gym:
         from ruleweave_plugins.environments.gym.system import GymSystem
 
         goal = frozenset(self.goal_output) or self.goal
-        return [GymSystem(self.id, self.arguments, goal, int(rng.integers(2**31)))]
+        pays = self.rewards and not self.goal_output
+        return [GymSystem(self.id, self.arguments, goal, pays, int(rng.integers(2**31)))]

@@ -15,7 +15,8 @@ from ruleweave.errors import InputError
 def members(space: Space[Any], limit: int) -> list[Any] | None:
     """Every value of a space; None if it is not discrete, or has more than `limit`."""
     if isinstance(space, spaces.Discrete):
-        return list(range(space.start, space.start + space.n)) if space.n <= limit else None
+        start, count = int(space.start), int(space.n)  # whose sum may overflow their dtype
+        return list(range(start, start + count)) if count <= limit else None
     if isinstance(space, spaces.Tuple):
         return _combinations([members(part, limit) for part in space.spaces], limit)
     if isinstance(space, spaces.Dict):
@@ -34,7 +35,7 @@ def _cells(space: Space[Any]) -> list[range] | None:
     if isinstance(space, spaces.MultiBinary):
         return [range(2)] * math.prod(space.shape)
     if isinstance(space, spaces.MultiDiscrete):
-        low, high = space.start, space.start + space.nvec - 1
+        low, high = space.start, space.start + (space.nvec - 1)
     elif isinstance(space, spaces.Box) and space.low.dtype.kind in "iu":
         low, high = space.low, space.high
     else:

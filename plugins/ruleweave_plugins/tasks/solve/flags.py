@@ -9,6 +9,10 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _FLAGS = (
     click.option(
+        "--command", metavar='"PROGRAM ARGS"', help="Drive a live program, in place of ENV."
+    ),
+    click.option("--actions", metavar="A,B", help="The live program's actions."),
+    click.option(
         "--observe",
         metavar="A,B",
         help="Observation functions, such as blind or odd,flip:0.1 [default for machines: odd].",
@@ -27,33 +31,30 @@ _FLAGS = (
 
 
 def environment_flags(command: F) -> F:
-    """Add the flags that `environment_values` takes as keywords."""
+    """Add the flags that `environment_values` reads."""
     for flag in reversed(_FLAGS):
         command = flag(command)
     return command
 
 
 def environment_values(
-    values: dict[str, Any],
-    *,
-    observe: str | None,
-    goal_output: tuple[str, ...],
-    goal_state: tuple[str, ...],
-    no_reset: bool,
-    settings: tuple[str, ...],
+    name: str | None, flags: dict[str, Any], values: dict[str, Any]
 ) -> dict[str, Any]:
-    """A config's values, with the flags put into "environment" and "observe"."""
+    """A config's values, with ENV and the flags put into "environment" and "observe"."""
     from ruleweave.config import override
     from ruleweave.options import as_table, options_of
     from ruleweave.registry import installed
 
-    environment = as_table("environment", values["environment"])
-    flags = {"goal_output": goal_output, "goal_state": goal_state}
-    environment |= {key: given for key, given in flags.items() if given}
-    if no_reset:  # an environment without this option has no reset anyway
+    if flags["actions"] and not flags["command"]:
+        raise click.UsageError("--actions goes with --command.")
+    environment = as_table("environment", name or {"name": "program", "command": flags["command"]})
+    if flags["actions"]:
+        environment["actions"] = [action.strip() for action in flags["actions"].split(",")]
+    environment |= {key: flags[key] for key in ("goal_output", "goal_state") if flags[key]}
+    if flags["no_reset"]:  # an environment without this option has no reset anyway
         options = options_of(installed().find("environment", environment["name"]).load())
         environment |= {"reset": False} if "reset" in options else {}
     values = {**values, "environment": environment}
-    if observe is not None:
-        values["observe"] = observe
-    return override(values, settings)
+    if flags["observe"] is not None:
+        values["observe"] = flags["observe"]
+    return override(values, flags["settings"])

@@ -21,21 +21,24 @@ def rules() -> None:
 def check(file: Path, env: str | None, seed: int, **flags: Any) -> None:
     """Find conflicts and rules that can never fire.
 
-    With --env, also unknown names and, if it is a model, false rules. Exits with 1 on any error.
+    With --env, also unknown names and, if it is a model, false rules. On a live system it
+    replays the fixed rules that begin with ^. Exits with 1 on any error.
     """
     from ruleweave.errors import InputError, unknown
     from ruleweave.rules.check import check_rules
 
-    if env is None and any(flags.values()):
-        raise click.UsageError("the flags that describe an environment need --env")
-    values = environment_values({"environment": env}, **flags) if env else {}
+    if env and flags["command"]:
+        raise click.UsageError("Give either --env or --command.")
+    if not (env or flags["command"]) and any(flags.values()):
+        raise click.UsageError("the flags that describe an environment need --env or --command")
+    values = environment_values(env, flags, {}) if env or flags["command"] else {}
     for key in values.keys() - {"environment", "observe"}:
         raise InputError(unknown("key", key, ["environment"]))
     findings = check_rules(file, values.get("environment"), values.get("observe"), seed)
     for finding in findings:
         click.echo(finding)
     if errors := sum(finding.is_error for finding in findings):
-        click.echo(f"{file} has {errors} error{'s' * (errors > 1)}.")
+        click.echo(f"{file} has 1 error." if errors == 1 else f"{file} has {errors} errors.")
         raise click.exceptions.Exit(1)
     click.echo(f"{file} has no errors.")
 

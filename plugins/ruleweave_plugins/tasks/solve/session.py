@@ -1,135 +1,133 @@
-"""What `ruleweave solve` does around its runs: progress, trace, watching and saving."""
+"""The one loop behind the command, the task and the function `solve`."""
 
-import copy
-import gc
-import itertools
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+import json
+import re
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any
 
 import attrs
-import click
 
-from ruleweave.agents.contracts import Advisable, Drawable, Explainable, Resumable
-from ruleweave.agents.driver import Driver, load_agent
+from ruleweave.agents.contracts import Advisable, Drawable, Environment, Resumable
+from ruleweave.agents.driver import Driver
+from ruleweave.agents.history import trace_rule
 from ruleweave.agents.run import Result, Run
+from ruleweave.agents.solve import Settings
+from ruleweave.agents.trips import TripSource
 from ruleweave.errors import InputError
 from ruleweave.files import check_writable, write_text
-from ruleweave.rules.rule import show_effect, show_name
-from ruleweave_plugins.tasks.solve import summary
-from ruleweave_plugins.tasks.solve.task import SolveTask, path_for
-from ruleweave_plugins.tasks.solve.watch import RuleWatcher
+from ruleweave.options import Choice
+from ruleweave.rules.parser import RuleSource
+from ruleweave.rules.rule import Rules
+from ruleweave_plugins.tasks.solve.shorten import shortened, shortest_win
 
-_WRITERS: dict[object, Callable[[Driver, Path], None]] = {
-    Advisable: lambda agent, path: write_text(path, str(agent.rules())),
-    Drawable: lambda agent, path: write_text(path, agent.drawing()),
-    Resumable: Driver.save,
+
+def _write_rules(result: Result, path: Path) -> None:
+    """What the agent knows, after the trace if that is fixed: it then serves as a test."""
+    rules, trace = result.agent.rules(), result.trace
+    if trace is None or not trace.is_fact:
+        write_text(path, str(rules))
+    else:
+        others = Rules(rule for rule in rules if rule.cause != trace.cause)
+        write_text(path, f"{trace}\n{others}")
+
+
+def _write_trips(result: Result, path: Path) -> None:
+    write_text(path, "".join(json.dumps(trip) + "\n" for trip in result.trips()))
+
+
+# What can be saved: what the agent must be able to do for it, and how it is written.
+OUTPUTS: dict[str, tuple[Any, Callable[[Result, Path], None]]] = {
+    "rules": (Advisable, _write_rules),
+    "machine": (Drawable, lambda result, path: write_text(path, result.agent.drawing())),
+    "agent": (Resumable, lambda result, path: result.agent.save(path)),
+    "trips": (object, _write_trips),
 }
 
 
-@attrs.frozen
+def _play(run: Run) -> None:
+    while not run.is_over:
+        run.advance()
+
+
+@attrs.frozen(kw_only=True)
 class Session:
-    """A task, and the flags that say how to show and keep its results."""
+    """A run in each environment: what it begins with, how it is played and what is kept of it."""
 
-    task: SolveTask
-    watch: bool
-    trace: bool
-    as_json: bool
-    resume: Path | None
-    save_rules: Path | None
-    save_machine: Path | None
-    save_agent: Path | None
+    settings: Settings
+    agent: Choice | Driver
+    rules: RuleSource = None
+    history: TripSource | None = None
+    learning: bool | None = None
+    """None leaves a held agent as it is."""
+    outputs: Mapping[str, Path] = {}
+    optional: frozenset[str] = frozenset()
+    """The outputs to skip, not to refuse, if the agent cannot give them."""
+    inputs: Sequence[Path] = ()
+    play: Callable[[Run], None] = _play
+    report: Callable[[Result], None] = lambda result: None
 
-    def run(self) -> bool:
-        """Whether every run that had a goal reached it."""
-        wanted = {
-            Advisable: self.save_rules,
-            Drawable: self.save_machine,
-            Resumable: self.save_agent,
-        }
-        outputs: dict[type, Path] = {ability: path for ability, path in wanted.items() if path}
-        self._check(outputs)
-        watcher = RuleWatcher(self.task.rules) if self.watch and self.task.rules else None
-        agent = load_agent(self.resume) if self.resume else self.task.agent
-        environments, succeeded = self.task.open(), True
-        with closing(self.task.runs(environments, agent, self.task.rules)) as runs:
+    def runs(
+        self, environments: Sequence[Environment]
+    ) -> Generator[tuple[Run, dict[str, Path]], None, None]:
+        """Each run, ready to begin, with its files. Closing this closes every environment."""
+        with closing(self.settings.runs(environments, self.agent, self.rules)) as runs:
             for index, run in enumerate(runs):
-                if self.resume and len(environments) > 1:
-                    raise InputError("--resume needs one machine; pick it with FILE:only=NAME")
-                paths = {each: path_for(outputs[each], environments, index) for each in outputs}
-                self._check(paths)
-                for ability in [*outputs, *[Explainable] * self.trace]:
-                    run.driver.able(ability)
-                if index == 0:
-                    gc.freeze()  # one collection over numba's objects takes as long as ten runs
-                try:
-                    # Each run begins with the rules as first read, and so with a watcher of those.
-                    self._play(run, copy.copy(watcher))
-                finally:  # a dead program or Ctrl-C loses nothing that was learned
-                    if run.steps_taken:
-                        self._keep(run, paths)
-                succeeded &= run.goals_reached > 0 or not run.environment.has_goal
-        return succeeded
+                paths = {
+                    name: _path_for(path, environments, index)
+                    for name, path in self.outputs.items()
+                    if name not in self.optional or isinstance(run.driver.agent, OUTPUTS[name][0])
+                }
+                for name, path in paths.items():
+                    run.driver.able(OUTPUTS[name][0])
+                    check_writable(path, *self.inputs)
+                if len({path.resolve() for path in paths.values()}) < len(paths):
+                    raise InputError("give each thing that is saved a file of its own")
+                if self.history is not None:
+                    run.driver.learning = True
+                    run.driver.learn(self.history)
+                if self.learning is not None:
+                    run.driver.learning = self.learning
+                yield run, paths
 
-    def _check(self, outputs: dict[type, Path]) -> None:
-        for ability, path in outputs.items():
-            check_writable(path, *self.task.inputs, None if ability is Resumable else self.resume)
-        if len({path.resolve() for path in outputs.values()}) < len(outputs):
-            raise InputError("give each thing that is saved a file of its own")
+    def results(self, environments: Sequence[Environment]) -> list[Result]:
+        """Play them all."""
+        with closing(self.runs(environments)) as runs:
+            return [self._finish(run, paths) for run, paths in runs]
 
-    def _play(self, run: Run, watcher: RuleWatcher | None) -> None:
-        if self.trace:
-            run.trace = self._tracer(run.driver)
-        with _progress(run, shown=not (self.as_json or self.trace)) as update:
-            while not run.is_over:
-                if watcher:
-                    watcher.poll(run.driver)
-                run.advance()
-                update()
+    def _finish(self, run: Run, paths: dict[str, Path]) -> Result:
+        result = None
+        try:
+            self.play(run)
+            result = _with_trace(run, shorten=True)
+            return result
+        finally:  # a dead program or Ctrl-C loses nothing that was learned
+            if run.steps_taken:
+                self._keep(result or _with_trace(run, shorten=False), paths)
 
-    def _keep(self, run: Run, paths: dict[type, Path]) -> None:
+    def _keep(self, result: Result, paths: dict[str, Path]) -> None:
         """Write each file, and then report, even if one of them fails."""
         with ExitStack() as last_first:
-            last_first.callback(self._report, run.result())
-            for ability, path in reversed(paths.items()):
-                last_first.callback(_WRITERS[ability], run.driver, path)
-
-    def _tracer(self, agent: Driver) -> Callable[[int, int], None]:
-        steps, interface = itertools.count(1), agent.interface
-
-        def trace(observation: int, action: int) -> None:
-            seen = show_effect(interface.observations[observation])
-            move = f"saw {seen}, did {show_name(interface.actions[action])}"
-            click.echo(f"{next(steps):>6}  {move}; {agent.explain()}", err=self.as_json)
-
-        return trace
-
-    def _report(self, result: Result) -> None:
-        click.echo(summary.as_json(result) if self.as_json else summary.summary(result))
-        if table := summary.rule_table(result):
-            click.echo(table, err=self.as_json)
-        for warning in summary.warnings(result):
-            click.echo(f"Warning: {warning}", err=True)
+            last_first.callback(self.report, result)
+            for name, path in reversed(paths.items()):
+                last_first.callback(OUTPUTS[name][1], result, path)
 
 
-@contextmanager
-def _progress(run: Run, shown: bool) -> Iterator[Callable[[], None]]:
-    if not (shown and sys.stderr.isatty()):
-        yield lambda: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+def _with_trace(run: Run, shorten: bool) -> Result:
+    result = run.result()
+    if result.by_reward or not result.steps:
+        return result
+    trip, repeats = shortest_win(result.history), False
+    if shorten:
+        trip, repeats = shortened(run, trip)
+    trace = trace_rule(trip, run.driver.interface)
+    return attrs.evolve(result, trace=trace if repeats else attrs.evolve(trace, weight=1.0))
 
-    by_goals = run.environment.has_goal
-    columns = (
-        "goals" if by_goals else "steps",
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-    )
-    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        bar = progress.add_task("", total=run.goals if by_goals else run.budget)
-        yield lambda: progress.update(
-            bar, completed=run.goals_reached if by_goals else run.steps_taken
-        )
+
+def _path_for(path: Path, environments: Sequence[Environment], index: int) -> Path:
+    """Where one run's output goes: the path itself, or with its number and name if it has peers."""
+    if len(environments) == 1:
+        return path
+    name = re.sub(r"[^\w-]", "_", environments[index].name)[:60]
+    return path.with_stem(f"{path.stem}-{index + 1}-{name}")

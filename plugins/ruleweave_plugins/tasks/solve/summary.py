@@ -7,52 +7,72 @@ import math
 import numpy as np
 
 from ruleweave.agents.distances import random_walk, shortest_path
-from ruleweave.agents.history import shortest_trip, trip_starts
 from ruleweave.agents.machine import Machine
-from ruleweave.agents.observations import CUT
+from ruleweave.agents.observations import CUT, GOAL
 from ruleweave.agents.run import Result
-from ruleweave.rules.rule import show_effect, show_name
+from ruleweave.agents.trips import plain_observation
+from ruleweave.rules.rule import Rule, show_effect, show_name
 
 PHASES = (0, 1, 10, 100, 500, 1000)  # the goals between which steps are averaged
 BAR_WIDTH = 30
-SHOWN_ACTIONS = 40
 SHOWN_OUTCOMES = 12
+FEW_TRIPS = 10
 
 
 def as_json(result: Result) -> str:
-    """One line: name, steps for each goal and CPU seconds; the return, if there is no goal."""
+    """One line, with the keys that docs/agents.md lists."""
     record = {"name": result.name, "steps": result.steps, "seconds": round(result.seconds, 6)}
-    if not result.environment.has_goal:
+    if result.by_reward:
         record |= {"return": result.reward, "total_steps": len(result.history)}
+        record |= {"returns": result.returns, "won": result.won}
+    if result.trace:
+        episodes = result.trace.cause.episodes
+        record["trace"] = {
+            "observations": [plain_observation(each.observation or ()) for each in episodes],
+            "actions": [each.action for each in episodes],
+            "ending": "goal",
+        }
     return json.dumps(record)
 
 
 def summary(result: Result) -> str:
     """How the run went, beside a random walk and the shortest path where they can be known."""
     who, taken = f"{show_name(result.name)}: {result.agent.choice}", len(result.history)
-    if not result.environment.has_goal:
-        return f"{who} had a return of {result.reward:,.1f} in {taken:,} steps\n{_rates(result)}"
-    goals = len(result.steps)
-    reached = f"{goals:,} goal{'s' * (goals != 1)}"
-    lines = [f"{who} reached {reached} in {taken:,} steps", *_chart(_means(result))]
-    if actions := [
-        result.agent.interface.actions[a] for a in shortest_trip(result.history)["action"]
-    ]:
-        shown = ", ".join(map(show_name, actions[:SHOWN_ACTIONS]))
-        lines.append(
-            f"  shortest trip ({len(actions)}): {shown}{'...' * (len(actions) > SHOWN_ACTIONS)}"
-        )
-    return "\n".join(lines)
+    if result.by_reward:
+        lines = [f"{who} had a return of {result.reward:,.1f} in {taken:,} steps", *_rates(result)]
+    else:
+        goals = "1 goal" if len(result.steps) == 1 else f"{len(result.steps):,} goals"
+        lines = [f"{who} reached {goals} in {taken:,} steps", *_chart(_means(result))]
+    return "\n".join([*lines, *_trace(result.trace)] if result.trace else lines)
 
 
-def _rates(result: Result) -> str:
-    """The mean reward early and late: for a trip if many ended, else for a step."""
-    rewards, unit = result.history["reward"], "step"
-    if len(starts := trip_starts(result.history)) > 10:
-        rewards, unit = np.add.reduceat(rewards, starts)[:-1], "trip"
-    tenth = max(1, len(rewards) // 10)
-    first, last = rewards[:tenth].mean(), rewards[-tenth:].mean()
-    return f"  reward a {unit}: {first:,.3f} over the first tenth, {last:,.3f} over the last"
+def _trace(trace: Rule) -> list[str]:
+    """Each action with its reply: a line for each if the trip can be repeated, else one in all."""
+    episodes = trace.cause.episodes
+    actions = [show_name(episode.action or "") for episode in episodes]
+    replies = [*(show_effect(episode.observation or ()) for episode in episodes[1:]), "G"]
+    if not trace.is_fact:
+        steps = ", ".join(map("/".join, zip(actions, replies, strict=True)))
+        return [f"  shortest trip ({len(episodes)}): {steps}"]
+    width = max(map(len, actions))
+    lines = (f"    {a:{width}} -> {reply}" for a, reply in zip(actions, replies, strict=True))
+    return [f"  shortest trip ({len(episodes)}), which repeats:", *lines]
+
+
+def _rates(result: Result) -> list[str]:
+    """The means early and late: for a step and, if many trips ended, for a trip."""
+    history = result.history
+    series = {"reward a step": (history["reward"], ",.3f")}
+    if len(result.returns) > FEW_TRIPS:
+        series["reward a trip"] = np.array(result.returns), ",.3f"
+        if result.steps:
+            series["trips won"] = history["outcome"][history["outcome"] < 0] == GOAL, ".0%"
+    lines = []
+    for name, (values, form) in series.items():
+        tenth = max(1, len(values) // 10)
+        first, last = values[:tenth].mean(), values[-tenth:].mean()
+        lines.append(f"  {name}: {first:{form}} over the first tenth, {last:{form}} over the last")
+    return lines
 
 
 def _means(result: Result) -> dict[str, float | None]:
@@ -84,7 +104,7 @@ def rule_table(result: Result) -> str:
     """Each line of the expert's rules, with its matches and how often it held."""
     rows = [
         f"  {each.rule.line or '':>4} {each.matched:>8} {each.held:>8}  {each.rule}"
-        + f"  <- {each.verdict}" * bool(each.verdict)
+        + (f"  <- {each.verdict}" if each.verdict else "")
         for each in result.tallies
     ]
     return "\n".join(["  line  matched     held  rule", *rows]) if rows else ""
@@ -98,8 +118,9 @@ def warnings(result: Result) -> list[str]:
         for each in result.tallies
         if each.is_contradicted and each.rule.weight is None
     ]
-    if not result.environment.has_goal and getattr(result.agent.choice.plugin, "needs_goal", False):
-        found.append(f"{result.agent.choice.name} ignores rewards, and there is no goal")
+    if result.by_reward and getattr(result.agent.choice.plugin, "needs_goal", False):
+        aim = "plays for the fewest steps to a goal" if result.steps else "there is no goal"
+        found.append(f"{result.agent.choice.name} ignores rewards, and {aim}")
     if result.stuck_since is not None:
         found.append(f"{show_name(result.name)}: stuck since step {result.stuck_since}")
     is_spent = len(result.history) >= result.budget
@@ -114,4 +135,4 @@ def _what_followed(result: Result) -> str:
     seen = result.agent.interface.observations
     usual = [code for code in outcomes[np.argsort(-counts, kind="stable")].tolist() if code != CUT]
     names = (show_effect(code if code < 0 else seen[code])[:60] for code in usual[:SHOWN_OUTCOMES])
-    return f"The system gave {', '.join(names)}{'...' * (len(usual) > SHOWN_OUTCOMES)}"
+    return f"The system gave {', '.join(names)}{'...' if len(usual) > SHOWN_OUTCOMES else ''}"

@@ -27,7 +27,7 @@ class RuleWatcher:
             _log.warning("%s. The old rules stay.", error)
         else:
             count = len(agent.expert)
-            _log.info("Reloaded %s: %d rule%s.", self._path, count, "s" * (count != 1))
+            _log.info("Reloaded %s: %d rule%s.", self._path, count, "" if count == 1 else "s")
 
     def _version(self) -> tuple[int, int] | None:
         try:
