@@ -70,7 +70,7 @@ class SolveTask(Settings):
         finally:  # Ctrl-C keeps what the runs have done
             if results:
                 write_text(lines, "".join(summary.as_json(result) + "\n" for result in results))
-        report = []
+        report: list[str] = []
         for result in results:
             report += summary.summary(result), summary.rule_table(result), *summary.warnings(result)
         text = "\n".join(filter(None, report))
