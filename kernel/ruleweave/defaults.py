@@ -2,3 +2,4 @@
 
 DEFAULT_AGENT = "belief"
 DEFAULT_ENCODER, DEFAULT_PREDICTOR = "conjunctions", "logistic"
+ENCODER_CHAIN = "chain"  # what a list of encoders means

@@ -4,6 +4,7 @@ A field of type `Annotated[Choice, "agent"]` (or any other extension point) take
 of these forms: "nsm", "nsm:timing=paper", "noise:2" (the first option needs no key), or a table
 such as {name = "nsm", timing = "paper"}. A table without a name sets the options of the field's
 default. A list of plugins, other than environments, may be one text with commas: "odd,flip:0.1".
+Where one encoder is expected, a list of them is a chain.
 """
 
 import numbers
@@ -28,6 +29,7 @@ from typing import (
 
 import attrs
 
+from ruleweave.defaults import ENCODER_CHAIN
 from ruleweave.errors import InputError, unknown
 from ruleweave.files import locate
 from ruleweave.registry import installed
@@ -64,6 +66,8 @@ class Choice:
 
     def __str__(self) -> str:
         """The name, with each option that differs from its default."""
+        if (self.point, self.name) == ("encoder", ENCODER_CHAIN):
+            return ",".join(map(str, self.plugin.encoders))
         changed = (
             f"{field.alias}={plain(value)}"
             for field in attrs.fields(type(self.plugin))
@@ -135,8 +139,10 @@ def default_of(field: "attrs.Attribute[Any]") -> Any:
 
 def as_table(point: str, spec: object) -> dict[str, Any]:
     """Any form of asking for a plugin, as a table of its name and options."""
-    if isinstance(spec, Typed) and spec.startswith(("{", '"')):
+    if isinstance(spec, Typed) and spec.startswith(("{", '"', "[")):
         spec = _read(spec, Any)
+    if point == "encoder":
+        spec = _chained(spec)
     if isinstance(spec, Mapping):
         if not isinstance(spec.get("name"), str | os.PathLike):
             raise InputError(f"the table needs the key 'name', to say which {point} it is")
@@ -164,6 +170,18 @@ def options_of(cls: Any) -> dict[str, tuple["attrs.Attribute[Any]", Any]]:
     hints = get_type_hints(cls, include_extras=True)
     fields = sorted(attrs.fields(cls), key=lambda field: field.kw_only)
     return {field.alias: (field, hints.get(field.name, Any)) for field in fields if field.init}
+
+
+def _chained(spec: object) -> object:
+    """One encoder for a list of them, or for text such as "bins,reexpression"."""
+    if isinstance(spec, str) and not spec.startswith(f"{ENCODER_CHAIN}:"):
+        names = "|".join(re.escape(offer.name) for offer in installed().offers("encoder"))
+        spec = re.split(rf",\s*(?=(?:{names})(?:[:,]|$))", spec)  # an option may hold commas too
+    if not isinstance(spec, list | tuple):
+        return spec
+    if len(spec) != 1:
+        return {"name": ENCODER_CHAIN, "encoders": spec}
+    return plain(spec[0]) if isinstance(spec[0], Choice) else spec[0]
 
 
 def _named(value: Any, field: "attrs.Attribute[Any]") -> Any:

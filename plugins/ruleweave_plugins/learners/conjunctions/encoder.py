@@ -16,6 +16,7 @@ from ruleweave.tables.table import Table
 from ruleweave_plugins.learners.conjunctions.columns import code_table
 from ruleweave_plugins.learners.conjunctions.learning import learn
 from ruleweave_plugins.learners.conjunctions.terms import terms
+from ruleweave_toolkit.encoders import as_table
 from ruleweave_toolkit.logistic.classes import class_effects, seen_classes
 from ruleweave_toolkit.logistic.regression import one_thread
 
@@ -29,7 +30,7 @@ class Terms:
 
     def transform(self, data: Table | Bits) -> Bits:
         """Which causes hold. A cell that is in none of its column's bins leaves them undefined."""
-        table = _as_table(data)
+        table = as_table(data)
         variables = [
             Variable(format_cause(cause), column, exclusive=True)
             if (column := _only_column(cause)) is not None
@@ -69,7 +70,7 @@ class Conjunctions:
         """Search for the terms, fitting a logistic model over them on the way."""
         if labels is None:
             raise InputError("the encoder 'conjunctions' needs each row's class")
-        table, seen = _as_table(data), seen_classes(labels)
+        table, seen = as_table(data), seen_classes(labels)
         if seen.classes < 2:
             return Terms((), class_effects(labels, np.zeros(1), np.zeros((0, 1))))
         with one_thread():
@@ -81,9 +82,3 @@ class Conjunctions:
 
 def _only_column(cause: Cause) -> str | None:
     return cause[0].column if all(each.column == cause[0].column for each in cause) else None
-
-
-def _as_table(data: Table | Bits) -> Table:
-    if not isinstance(data, Table):
-        raise InputError("the encoder 'conjunctions' reads tables, not bits")
-    return data

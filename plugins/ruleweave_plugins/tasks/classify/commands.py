@@ -9,10 +9,15 @@ import click
 from ruleweave.errors import InputError
 
 if TYPE_CHECKING:
-    from ruleweave_plugins.tasks.classify.task import ClassifyTask
+    from ruleweave_plugins.tasks.classify.task import ClassifyTask, ModelTest
 
 _LEARNING = (
-    click.option("--encoder", metavar="NAME", help="Makes the bits [default: conjunctions]."),
+    click.option(
+        "--encoder",
+        multiple=True,
+        metavar="NAME",
+        help="Makes the bits; several make a chain [default: conjunctions].",
+    ),
     click.option("--predictor", metavar="NAME", help="Reads the bits [default: logistic]."),
     click.option("--rules", type=Path, metavar="FILE", help="An expert's rules."),
     click.option("--cost", multiple=True, metavar="CLASS=N", help="Cost of missing a class."),
@@ -37,7 +42,9 @@ def _task(cost: tuple[str, ...], **keys: Any) -> "ClassifyTask":
         raise InputError(f"expected CLASS=N, found {bad[0]!r}", "--cost")
     pairs = (each.rsplit("=", 1) for each in cost)
     keys["costs"] = {name.strip(): Typed(amount) for name, amount in pairs} or None
-    return fill(ClassifyTask, {key: value for key, value in keys.items() if value is not None})
+    return fill(
+        ClassifyTask, {key: value for key, value in keys.items() if value not in (None, ())}
+    )
 
 
 @click.command()
@@ -46,21 +53,15 @@ def _task(cost: tuple[str, ...], **keys: Any) -> "ClassifyTask":
 @click.option("--out", "-o", type=Path, metavar="MODEL", help="The model file to write.")
 @_learning
 def fit(out: Path | None, save_rules: Path | None, **keys: Any) -> None:
-    """Learn a classifier from a CSV file."""
-    from ruleweave.files import write_text
+    """Learn a classifier from a table."""
     from ruleweave_plugins.tasks.classify.output.show import expert_sections, headline
-    from ruleweave_plugins.tasks.classify.saving.model_file import save_model
-    from ruleweave_plugins.tasks.classify.saving.rule_file import to_rules
+    from ruleweave_plugins.tasks.classify.task import Outputs
 
     if not (out or save_rules):
         raise click.UsageError("Say where the model goes: -o MODEL, or --save-rules FILE.")
     task = _task(**keys)
-    task.check_outputs(out, save_rules)
+    Outputs(model=out, rules=save_rules).write(task)
     classifier = task.classifier
-    if out:
-        save_model(classifier, out)
-    if save_rules:
-        write_text(save_rules, to_rules(classifier))
     click.echo("\n\n".join([headline(classifier), *map(str, expert_sections(classifier))]))
 
 
@@ -68,8 +69,11 @@ def fit(out: Path | None, save_rules: Path | None, **keys: Any) -> None:
 @click.argument("data", type=Path)
 @click.option("--target", metavar="COL", help="The column to predict.")
 @click.option("--test", type=Path, metavar="FILE", help="Measure on these rows, not by folds.")
-@click.option("--folds", type=int, metavar="N", help="Stratified folds [default: 5].")
+@click.option("--folds", type=int, metavar="N", help="How many folds [default: 5].")
+@click.option("--group", metavar="COL", help="Keep rows that share this value in one fold.")
+@click.option("--time", multiple=True, metavar="COL", help="Predict later rows from earlier ones.")
 @click.option("--seed", type=int, metavar="S", help="Shuffles the folds [default: 0].")
+@click.option("--positive", metavar="CLASS", help="What thresholds flag [default: the rarer].")
 @click.option("--model", type=Path, help="Measure this model on DATA; learn nothing.")
 @_learning
 @click.option("--report", "page", type=Path, metavar="FILE.html", help="Write a report.")
@@ -78,33 +82,27 @@ def evaluate(
     model: Path | None, save_rules: Path | None, page: Path | None, to_json: bool, **keys: Any
 ) -> None:
     """Measure how well a classifier predicts rows that it has not seen."""
-    from ruleweave.files import write_text
-    from ruleweave_plugins.tasks.classify.output.report import html_report, summary
-    from ruleweave_plugins.tasks.classify.output.show import findings_section
-    from ruleweave_plugins.tasks.classify.saving.rule_file import to_rules
+    from ruleweave_plugins.tasks.classify.task import Outputs, figures, summary
 
     if model is None and keys["target"] is None:
         raise click.UsageError("Missing option '--target'.")
-    job: Any = _saved(model, **keys) if model else _task(**keys)
-    job.check_outputs(page, save_rules)
-    findings, evaluation = job.findings, job.evaluation
-    if page:
-        write_text(page, html_report(job.classifier, evaluation))
-    if save_rules:
-        write_text(save_rules, to_rules(job.classifier))
-    if to_json:
-        judged = {"rules": [each.as_json() for each in findings]} if findings else {}
-        click.echo(json.dumps(evaluation.figures() | judged))
-    else:
-        click.echo(summary(evaluation) + (f"\n\n{findings_section(findings)}" if findings else ""))
+    job = _saved(model, keys) if model else _task(**keys)
+    outputs = Outputs(page=page, rules=save_rules)
+    outputs.check(job)
+    text = json.dumps(figures(job)) if to_json else summary(job)
+    outputs.write(job)
+    click.echo(text)
 
 
-def _saved(model: Path, data: Path, target: str | None, weights: str | None, **keys: Any) -> Any:
+def _saved(model: Path, keys: dict[str, Any]) -> "ModelTest":
+    import attrs
+
     from ruleweave_plugins.tasks.classify.task import ModelTest
 
-    if given := [key for key, value in keys.items() if value not in (None, ())]:
-        raise click.UsageError(f"--model learns nothing, so it takes no --{given[0]}.")
-    return ModelTest(model, data, target, weights)
+    given = {key: value for key, value in keys.items() if value not in (None, ())}
+    if others := [key for key in given if key not in attrs.fields_dict(ModelTest)]:
+        raise click.UsageError(f"--model learns nothing, so it takes no --{others[0]}.")
+    return ModelTest(model, **given)
 
 
 @click.command()

@@ -1,107 +1,182 @@
-"""Measuring a learner by cross-validation, or a classifier on rows that it has not seen."""
+"""Measuring a learner of tables by cross-validation, or a classifier on a test set."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
-from ruleweave.errors import InputError
-from ruleweave.tables.labels import Labels
+from ruleweave.errors import InputError, unknown
+from ruleweave.tables.table import Categories, Column, Table
 from ruleweave_plugins.tasks.classify.classifier import Classifier
-from ruleweave_plugins.tasks.classify.costs import cost_matrix, decide
+from ruleweave_plugins.tasks.classify.costs import cost_matrix
 from ruleweave_plugins.tasks.classify.examples import Examples, read_examples
+from ruleweave_plugins.tasks.classify.folds import (
+    Codes,
+    Split,
+    group_splits,
+    splits,
+    time_splits,
+)
+from ruleweave_plugins.tasks.classify.held_out import (
+    Evaluation,
+    class_code,
+    on_test_set,
+    pooled,
+)
 from ruleweave_plugins.tasks.classify.learner import Learner
+from ruleweave_plugins.tasks.classify.measures import Floats
 from ruleweave_toolkit.spelling import find_name
-
-Floats = NDArray[np.float64]
-LEAST_PROBABILITY = 1e-6
 
 
 @attrs.frozen(eq=False)
-class Evaluation:
-    """Held-out probabilities, shape (rows, classes), beside the truth. Means are weighted."""
+class Folding:
+    """How rows are held out: the splits, a few words on them, and each row's group if any."""
 
-    proba: Floats
-    labels: Labels
-    classes: tuple[str, ...]
-    costs: Floats | None = None
-    method: str = "held out"
-
-    @property
-    def confusion(self) -> Floats:
-        """The weight of the rows of each true class (down) and predicted class (across)."""
-        count = len(self.classes)
-        pairs = self.labels.codes * count + decide(self.proba, self.costs)
-        return np.bincount(pairs, self.labels.weights, count**2).reshape(count, count).astype(float)
-
-    @property
-    def error(self) -> float:
-        """The share of wrong decisions."""
-        return self._mean_cost(1 - np.eye(len(self.classes)))
-
-    @property
-    def cost(self) -> float | None:
-        """The mean cost of the decisions, if there are costs."""
-        return None if self.costs is None else self._mean_cost(self.costs)
-
-    @property
-    def log_loss(self) -> float:
-        """In nats, with probabilities raised to at least 1e-6 and scaled to sum to 1."""
-        clipped = self.proba.clip(LEAST_PROBABILITY)
-        true = clipped[np.arange(len(clipped)), self.labels.codes] / clipped.sum(axis=1)
-        return float(np.average(-np.log(true), weights=self.labels.weights))
-
-    def figures(self) -> dict[str, Any]:
-        """The measures, fit for JSON."""
-        cost = {} if self.cost is None else {"cost": self.cost}
-        return {
-            **{"error": self.error, "log_loss": self.log_loss, **cost},
-            **{"rows": len(self.labels), "method": self.method, "classes": list(self.classes)},
-            "confusion": self.confusion.tolist(),
-        }
-
-    def _mean_cost(self, costs: Floats) -> float:
-        confusion = self.confusion
-        return float((confusion * costs).sum() / confusion.sum())
+    splits: list[Split]
+    manner: str = ""
+    groups: Codes | None = None
+    in_time_order: bool = False
 
 
 def cross_validate(
-    learner: Learner, examples: Examples, folds: int = 5, seed: int = 0
+    learner: Learner,
+    examples: Examples,
+    folds: int = 5,
+    seed: int = 0,
+    *,
+    group: str | None = None,
+    time: str | Sequence[str] = (),
+    positive: str | None = None,
 ) -> Evaluation:
-    """Predict each stratified fold from the others, and pool the predictions."""
-    if not 2 <= folds <= len(examples.labels):
-        raise InputError(f"{len(examples.labels)} rows cannot be split into {folds} folds")
-    fold_of = examples.labels.folds(folds, seed)
-    proba = np.empty((len(fold_of), len(examples.classes)))
-    for fold in range(folds):
-        held = fold_of == fold
-        proba[held] = learner.fit(examples.take(~held)).proba(examples.table.take(held))
-    costs, method = cost_matrix(learner.costs, examples.classes), f"{folds}-fold cross-validation"
-    return Evaluation(proba, examples.labels, examples.classes, costs, method)
+    """Predict each fold from other rows, and pool the predictions.
+
+    Args:
+        learner: What is measured. It is fitted once for each fold.
+        examples: The rows, from `read_examples`.
+        folds: How many folds. They are stratified, unless `group` or `time` is given.
+        seed: Shuffles the rows, or the groups.
+        group: A column, such as a customer's number. Rows that share its value stay in one fold,
+            and the model does not see it.
+        time: A column of dates or numbers, or several, as in `["year", "month"]`. Each fold is
+            predicted from earlier rows alone.
+        positive: The class that thresholds flag. With two classes it is by default the rarer.
+
+    Returns:
+        The `Evaluation`, with `error`, `log_loss`, `auc`, `average_precision`, `intervals`,
+        `thresholds()` and, for JSON, `figures()`.
+
+    Example:
+        >>> from ruleweave import Learner, cross_validate, read_examples
+        >>> examples = read_examples("tumours/tumours.csv", "diagnosis")
+        >>> cross_validate(Learner(), examples).auc > 0.95
+        True
+    """
+    folding = plan_folds(examples, folds, seed, group, [time] if isinstance(time, str) else time)
+    return validate(learner, without(examples, [group] if group else []), folding, positive)
+
+
+def plan_folds(
+    examples: Examples, folds: int, seed: int, group: str | None, time: Sequence[str]
+) -> Folding:
+    """The folds that these arguments of `cross_validate` ask for."""
+    if group and time:
+        raise InputError("folds go by group or in time order, not both")
+    if group:
+        column = _column(examples.table, group)
+        groups = _groups(column)
+        return Folding(group_splits(groups, folds, seed), f" by {column.name}", groups)
+    if time:
+        columns = [_column(examples.table, name) for name in time]
+        names = ", ".join(column.name for column in columns)
+        return Folding(
+            time_splits(_times(columns), folds), f" in order of {names}", in_time_order=True
+        )
+    return Folding(splits(examples.labels, folds, seed))
+
+
+def validate(
+    learner: Learner, examples: Examples, folding: Folding, positive: str | None = None
+) -> Evaluation:
+    """Cross-validate on these folds."""
+
+    def predict(split: Split) -> Floats:
+        return learner.fit(examples.take(split.train)).proba(examples.table.take(split.test))
+
+    costs = cost_matrix(learner.costs, examples.classes)
+    if positive is not None:
+        class_code(positive, examples.classes)
+    found = pooled(examples.labels, examples.classes, folding.splits, predict)
+    return attrs.evolve(
+        found,
+        costs=costs,
+        method=found.method + folding.manner,
+        positive=positive,
+        groups=folding.groups,
+        in_time_order=folding.in_time_order,
+    )
 
 
 def assess(
-    classifier: Classifier, examples: Examples | Path | str, weights: str | None = None
+    classifier: Classifier,
+    examples: Examples | Path | str,
+    weights: str | None = None,
+    positive: str | None = None,
 ) -> Evaluation:
-    """Test a classifier on examples, or on a CSV file that may have a column of `weights`.
+    """Measure a classifier on rows that it has not seen.
 
-    A class that it has never met has probability 0, and costs 1 to miss.
+    Args:
+        classifier: From `Learner.fit` or `load_model`.
+        examples: The rows, or the path of a table that has the model's target.
+        weights: A column of that table that holds sample weights.
+        positive: The class that thresholds flag. With two classes it is by default the rarer.
+
+    Returns:
+        The `Evaluation`. A class that the model has never met has probability 0.
+
+    Example:
+        >>> from ruleweave import Learner, assess, read_examples
+        >>> model = Learner().fit(read_examples("tumours/tumours.csv", "diagnosis"))
+        >>> assess(model, "tumours/tumours.csv").error < 0.05
+        True
     """
     if not isinstance(examples, Examples):
         examples = read_examples(
             examples, classifier.target, weights=weights, kinds=classifier.needs
         )
-    known = classifier.classes
-    names = [find_name(name, known) or name for name in examples.classes]
-    classes = tuple(dict.fromkeys([*known, *names]))
-    if not set(names) & set(known):
-        raise InputError(f"no test row has one of the model's classes, such as {known[0]!r}")
-    codes = np.array([classes.index(name) for name in names], np.int32)[examples.labels.codes]
-    proba = np.pad(classifier.proba(examples.table), ((0, 0), (0, len(classes) - len(known))))
-    costs = classifier.costs
-    if costs is not None and len(classes) > len(known):
-        costs = np.pad(costs, (0, len(classes) - len(known)), constant_values=1.0)
-        costs[: len(known), len(known) :] = costs.max() + 1  # so it is never predicted
-    return Evaluation(proba, Labels(codes, len(classes), examples.labels.weights), classes, costs)
+    proba, known = classifier.proba(examples.table), classifier.classes
+    found = on_test_set(proba, known, examples.labels, examples.classes, classifier.costs)
+    return attrs.evolve(found, positive=positive)
+
+
+def without(examples: Examples, names: Sequence[str]) -> Examples:
+    """The same rows, less some columns."""
+    table = examples.table
+    gone = {_column(table, name).name for name in names}
+    return attrs.evolve(examples, table=table.select(n for n in table.by_name if n not in gone))
+
+
+def _column(table: Table, name: str) -> Column:
+    if (found := find_name(name, table.by_name)) is None:
+        raise InputError(unknown("column", name, table.by_name))
+    return table[found]
+
+
+def _groups(column: Column) -> Codes:
+    """Each row's group, counted from 0. A row whose cell is blank is a group by itself."""
+    cells = column.codes if isinstance(column, Categories) else column.values
+    keys = np.where(column.missing(), np.nan, cells)
+    return np.unique(keys, return_inverse=True, equal_nan=False)[1]
+
+
+def _times(columns: Sequence[Column]) -> Codes:
+    """The rank of each row's time, by the first column, then the second, and so on."""
+    ranks: Codes = np.zeros(1, np.intp)
+    for column in columns:
+        if isinstance(column, Categories):
+            raise InputError(f"{column.name!r} holds text, but time needs dates or numbers")
+        if blanks := np.count_nonzero(column.missing()):
+            raise InputError(f"{column.name!r} is blank in {blanks:,} rows, which have no order")
+        distinct, own = np.unique(column.values, return_inverse=True)
+        ranks = np.unique(ranks * len(distinct) + own, return_inverse=True)[1]
+    return ranks

@@ -20,6 +20,7 @@ from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
 from ruleweave_plugins.tasks.classify.models.tally import tally_columns
 from ruleweave_plugins.tasks.classify.rules.findings import consult
 from ruleweave_plugins.tasks.classify.rules.vocabulary import TableRules, read_table_rules
+from ruleweave_toolkit.encoders import storable
 
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|key)|index|idx|row|row.?(id|no|num|number)|no\.?|unnamed: 0|column 1)"
@@ -79,6 +80,9 @@ class Learner:
         predictor = plugin.fit(bits, labels)
         if isinstance(encoder, Readable) and isinstance(predictor, Additive):
             return fold(encoder, predictor.effects, table, labels)
+        if (stored := storable(encoder, table)) is not encoder:
+            encoder, bits = stored, stored.transform(table)
+            predictor = plugin.fit(bits, labels)
         choices = (self.encoder, self.predictor)
         tallies = tally_columns(table, labels, {})
         return Pipeline(choices, encoder, predictor, table.kinds, bits.totals()[0], tallies)

@@ -1,10 +1,10 @@
-"""From a CSV file to a model and its evaluation: `task = "classify"`, `fit` and `evaluate`."""
+"""From a table to a model and its evaluation: `task = "classify"`, `fit` and `evaluate`."""
 
 import json
 import logging
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import attrs
 from attrs.validators import ge, le
@@ -15,16 +15,21 @@ from ruleweave.files import check_writable, write_text
 from ruleweave.options import Choice, choose
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.costs import cost_matrix
-from ruleweave_plugins.tasks.classify.evaluation import Evaluation, assess, cross_validate
+from ruleweave_plugins.tasks.classify.evaluation import (
+    Folding,
+    assess,
+    plan_folds,
+    validate,
+    without,
+)
 from ruleweave_plugins.tasks.classify.examples import Examples, read_examples
+from ruleweave_plugins.tasks.classify.held_out import Evaluation, class_code
 from ruleweave_plugins.tasks.classify.learner import Learner, is_identifier
 from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
-from ruleweave_plugins.tasks.classify.output import report, show
-from ruleweave_plugins.tasks.classify.rules.findings import Finding, consult, warn
+from ruleweave_plugins.tasks.classify.output import measured, report, show
+from ruleweave_plugins.tasks.classify.rules.findings import Finding, warn
 from ruleweave_plugins.tasks.classify.saving.model_file import load_model, save_model
 from ruleweave_plugins.tasks.classify.saving.rule_file import to_rules
-
-_OUTPUTS = ("evaluation.json", "report.html", "model.npz", "model.rules")
 
 
 @attrs.frozen(slots=False)
@@ -33,7 +38,8 @@ class ClassifyTask:
 
     `costs` gives the cost of missing a class, or of each prediction for it. `weights` names a
     column of sample weights, `ignore` columns to leave out, and `text` columns of digits that are
-    codes.
+    codes. Folds keep the rows of one `group` together, or follow the columns of `time`.
+    `positive` is the class that thresholds flag.
     """
 
     data: Path
@@ -50,6 +56,9 @@ class ClassifyTask:
     weights: str | None = None
     ignore: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
+    group: str | None = None
+    time: tuple[str, ...] = ()
+    positive: str | None = None
     folds: int = attrs.field(default=5, validator=[ge(2), le(1000)])
     seed: int = attrs.field(default=0, validator=[ge(0), le(2**32 - 1)])
 
@@ -58,12 +67,28 @@ class ClassifyTask:
         """The encoder, predictor, rules and costs."""
         return Learner(self.encoder, self.predictor, self.rules, self.costs)
 
+    @property
+    def inputs(self) -> list[Path | None]:
+        """The files that are read."""
+        return [self.data, self.test, self.rules]
+
+    @cached_property
+    def _rows(self) -> Examples:
+        """The training rows, with the columns that only the folds use."""
+        for_folds = [self.group, *self.time]
+        return read_examples(
+            self.data,
+            self.target,
+            weights=self.weights,
+            ignore=[name for name in self.ignore if name not in for_folds],
+            text=[*self.text, self.group] if self.group else self.text,
+        )
+
     @cached_property
     def examples(self) -> Examples:
         """The training rows."""
-        examples = read_examples(
-            self.data, self.target, weights=self.weights, ignore=self.ignore, text=self.text
-        )
+        hidden = [name for name in self.time if name in self.ignore]
+        examples = without(self._rows, [*hidden, self.group] if self.group else hidden)
         keys = [c.name for c in examples.table.columns if is_identifier(c)]
         if keys:
             names = ", ".join(map(repr, keys))
@@ -81,34 +106,40 @@ class ClassifyTask:
         return attrs.evolve(self.learner.fit(self.examples), findings=self.findings)
 
     @cached_property
+    def _folding(self) -> Folding:
+        return plan_folds(self._rows, self.folds, self.seed, self.group, self.time)
+
+    @cached_property
     def evaluation(self) -> Evaluation:
         """How well it predicts rows that it has not seen."""
+        self.check()
         if self.test is None:
-            return cross_validate(self.learner, self.examples, self.folds, self.seed)
-        return assess(self.classifier, self.test, self.weights)
-
-    def check_outputs(self, *paths: Path | None) -> None:
-        """Refuse outputs that cannot be written, or that would replace an input or each other."""
-        _check_outputs(paths, [self.data, self.test, self.rules])
+            return validate(self.learner, self.examples, self._folding, self.positive)
+        return assess(self.classifier, self.test, self.weights, self.positive)
 
     def check(self) -> None:
-        """Read the inputs, and match the rules and costs to them."""
-        consult(self.learner.rules, self.examples)
+        """Read the inputs, and match the rules, costs and folds to them."""
+        if self.test and (self.group or self.time):
+            raise InputError("a test set takes the place of folds, so it takes no group or time")
         cost_matrix(self.costs, self.examples.classes)
+        if self.positive is not None:
+            class_code(self.positive, self.examples.classes)
+        _ = self.findings
         if self.test:
             read_examples(self.test, self.target, kinds={})
+        else:
+            _ = self._folding
 
     def run(self, out: Path) -> str:
         """Write the evaluation, the report, the model and, if it has one, its rule file."""
-        figures, page, model, rules = (out / name for name in _OUTPUTS)
-        self.check_outputs(figures, page, model, rules)
-        write_text(figures, json.dumps(self.evaluation.figures(), indent=2) + "\n")
-        write_text(page, report.html_report(self.classifier, self.evaluation))
-        save_model(self.classifier, model)
-        if isinstance(self.classifier.model, Scorecard):
-            write_text(rules, to_rules(self.classifier))
-        parts = [show.headline(self.classifier), report.summary(self.evaluation)]
-        return "\n\n".join([*parts, *map(str, show.expert_sections(self.classifier))]) + "\n"
+        names = ("evaluation.json", "report.html", "model.npz", "model.rules")
+        outputs = Outputs(*(out / name for name in names))
+        outputs.check(self)
+        self.check()
+        if not isinstance(self.classifier.model, Scorecard):
+            outputs = attrs.evolve(outputs, rules=None)
+        outputs.write(self)
+        return f"{show.headline(self.classifier)}\n\n{summary(self)}\n"
 
 
 @attrs.frozen(slots=False)
@@ -119,7 +150,13 @@ class ModelTest:
     data: Path
     target: str | None = None
     weights: str | None = None
+    positive: str | None = None
     findings: tuple[Finding, ...] = attrs.field(default=(), init=False)
+
+    @property
+    def inputs(self) -> list[Path | None]:
+        """The files that are read."""
+        return [self.model, self.data]
 
     @cached_property
     def classifier(self) -> Classifier:
@@ -130,16 +167,52 @@ class ModelTest:
     @cached_property
     def evaluation(self) -> Evaluation:
         """How well it predicts these rows."""
-        return assess(self.classifier, self.data, self.weights)
-
-    def check_outputs(self, *paths: Path | None) -> None:
-        """Refuse outputs that cannot be written, or that would replace an input or each other."""
-        _check_outputs(paths, [self.model, self.data])
+        return assess(self.classifier, self.data, self.weights, self.positive)
 
 
-def _check_outputs(paths: tuple[Path | None, ...], inputs: list[Path | None]) -> None:
-    outputs = [path for path in paths if path]
-    for path in outputs:
-        check_writable(path, *inputs)
-        if [other.resolve() for other in outputs].count(path.resolve()) > 1:
-            raise InputError("two outputs would be written to this file", path)
+Job = ClassifyTask | ModelTest
+
+
+@attrs.frozen
+class Outputs:
+    """The files that a command or a config asks for. Only what they need is worked out."""
+
+    figures: Path | None = None
+    page: Path | None = None
+    model: Path | None = None
+    rules: Path | None = None
+
+    def check(self, job: Job) -> None:
+        """Refuse files that cannot be written, or that would replace an input or each other."""
+        paths = [path for path in attrs.astuple(self) if path]
+        for path in paths:
+            check_writable(path, *job.inputs)
+            if [other.resolve() for other in paths].count(path.resolve()) > 1:
+                raise InputError("two outputs would be written to this file", path)
+
+    def write(self, job: Job) -> None:
+        """Write the files, once all are known to be possible."""
+        self.check(job)
+        texts = {}
+        if self.figures:
+            texts[self.figures] = json.dumps(figures(job), indent=2) + "\n"
+        if self.page:
+            texts[self.page] = report.html_report(job.classifier, job.evaluation)
+        if self.rules:
+            texts[self.rules] = to_rules(job.classifier)
+        if self.model:
+            save_model(job.classifier, self.model)
+        for path, text in texts.items():
+            write_text(path, text)
+
+
+def figures(job: Job) -> dict[str, Any]:
+    """The evaluation, and what the data says of an expert's rules, fit for JSON."""
+    judged = {"rules": [each.as_json() for each in job.findings]} if job.findings else {}
+    return job.evaluation.figures() | judged
+
+
+def summary(job: Job) -> str:
+    """The same, for people."""
+    text = measured.summary(job.evaluation)
+    return f"{text}\n\n{show.findings_section(job.findings)}" if job.findings else text

@@ -13,6 +13,7 @@ from ruleweave.files import replacing, write_text
 from ruleweave_plugins.tasks.experiment.grid import Condition
 from ruleweave_plugins.tasks.experiment.job import Record
 from ruleweave_plugins.tasks.experiment.statistics import Estimate, Values, estimate
+from ruleweave_toolkit.text_table import text_table
 
 TABLES = RUNS, SUMMARY, CURVES, TEXT = "runs.csv", "summary.csv", "curves.csv", "summary.txt"
 Row = dict[str, str | int | float | None]
@@ -143,7 +144,8 @@ class Results:
         ):
             if samples := [sample for sample in self.samples if sample.has_goal == has_goal]:
                 header = [*samples[0].condition.labels, "runs", *titles, ""]
-                tables.append(_aligned([header, *map(_summary_line, samples)]))
+                lines = [header, *map(_summary_line, samples)]
+                tables.append(text_table(lines, left=range(len(header))))
         return "\n\n".join(tables) + "\nMeans, with 95% confidence intervals."
 
     def _curves(self) -> Iterator[Row]:
@@ -182,11 +184,6 @@ def _summary_line(sample: Sample) -> list[str]:
         notes += ["it ignores rewards, and there is no goal"]
     labels = sample.condition.labels.values()
     return [*labels, f"{len(sample.finished):,}", *figures, "; ".join(notes)]
-
-
-def _aligned(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def _number(value: float | None) -> str:

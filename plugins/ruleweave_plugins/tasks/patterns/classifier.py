@@ -17,8 +17,9 @@ from ruleweave.options import STORED, Choice, choose, fill
 from ruleweave.tables.contracts import Predictor
 from ruleweave.tables.labels import Labels
 from ruleweave_plugins.tasks.classify.classifier import Classifier
-from ruleweave_plugins.tasks.classify.evaluation import Evaluation
 from ruleweave_plugins.tasks.classify.examples import Examples, check_classes
+from ruleweave_plugins.tasks.classify.folds import Split, splits
+from ruleweave_plugins.tasks.classify.held_out import Evaluation, pooled
 from ruleweave_plugins.tasks.classify.learner import Learner
 from ruleweave_plugins.tasks.classify.reading.sheet import MAX_COLUMNS
 from ruleweave_plugins.tasks.classify.saving.model_file import from_state, state_of
@@ -111,18 +112,15 @@ class GridLearner(Finder):
         self, grids: Grids, classes: Sequence[Any], folds: int = 5, seed: int = 0
     ) -> Evaluation:
         """Predict each stratified fold from the others. Patterns too come from those alone."""
-        names, labels = self.labels(grids, classes, folds)
-        fold_of, proba = labels.folds(folds, seed), np.empty((len(labels), len(names)))
-        for fold in range(folds):
-            kept, held = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
-            model = self._fit(grids.take(kept), labels.take(kept), names)
-            proba[held] = model.proba(grids.take(held))
-        method = f"{folds}-fold cross-validation"
-        return Evaluation(proba, labels, tuple(map(str, names)), method=method)
+        names, labels = self.labels(grids, classes)
 
-    def labels(
-        self, grids: Grids, classes: Sequence[Any], folds: int = 2
-    ) -> tuple[tuple[Any, ...], Labels]:
+        def predict(split: Split) -> NDArray[np.float64]:
+            model = self._fit(grids.take(split.train), labels.take(split.train), names)
+            return model.proba(grids.take(split.test))
+
+        return pooled(labels, list(map(str, names)), splits(labels, folds, seed), predict)
+
+    def labels(self, grids: Grids, classes: Sequence[Any]) -> tuple[tuple[Any, ...], Labels]:
         """The distinct classes and each sample's, once they are known to suit these options."""
         if not isinstance(grids, Cells | Documents):
             raise InputError("this is a table, not images, texts or arrays; use RuleClassifier")
@@ -135,8 +133,6 @@ class GridLearner(Finder):
             raise InputError("every sample needs a class, but one is None or NaN")
         names, codes = np.unique(np.asarray(list(classes)), return_inverse=True)
         check_classes([str(name) for name in names])
-        if not 2 <= folds <= len(codes):
-            raise InputError(f"{len(codes)} samples cannot be split into {folds} folds")
         return tuple(names.tolist()), Labels(codes.astype(np.int32), len(names))
 
     def _fit(self, grids: Grids, labels: Labels, names: tuple[Any, ...]) -> GridClassifier:

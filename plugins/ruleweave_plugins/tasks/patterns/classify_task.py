@@ -10,7 +10,8 @@ import numpy as np
 from ruleweave.errors import InputError
 from ruleweave.files import write_text
 from ruleweave.tables.labels import Labels
-from ruleweave_plugins.tasks.classify.evaluation import Evaluation
+from ruleweave_plugins.tasks.classify.folds import splits
+from ruleweave_plugins.tasks.classify.held_out import Evaluation, on_test_set
 from ruleweave_plugins.tasks.patterns.classifier import GridClassifier, GridLearner
 from ruleweave_plugins.tasks.patterns.reading.cells import Cells
 from ruleweave_plugins.tasks.patterns.reading.inputs import Source
@@ -35,10 +36,12 @@ class ClassifyGridsTask(GridLearner):
     def check(self) -> None:
         """Read the data and the specs."""
         grids, classes = self._samples(self.data)
-        self.labels(grids, classes, 2 if self.test else self.folds)
+        labels = self.labels(grids, classes)[1]
         self.check_relations(grids)
         if self.test:
             self._samples(self.test)
+        else:
+            splits(labels, self.folds, self.seed)
 
     def run(self, out: Path) -> str:
         """Write evaluation.json, and the classifier fitted to all of `data` as classifier.model."""
@@ -56,11 +59,10 @@ class ClassifyGridsTask(GridLearner):
         )
 
     def _assess(self, model: GridClassifier, test: Any, truth: list[str]) -> Evaluation:
-        """A class that only the test set has gets probability 0."""
-        names = tuple(dict.fromkeys([*model.classes, *truth]))
-        proba = np.pad(model.proba(test), ((0, 0), (0, len(names) - len(model.classes))))
-        codes = np.array([names.index(name) for name in truth], np.int32)
-        return Evaluation(proba, Labels(codes, len(names)), names, method="test set")
+        names, codes = np.unique(truth, return_inverse=True)
+        labels = Labels(codes.astype(np.int32), len(names))
+        found = on_test_set(model.proba(test), model.classes, labels, names.tolist())
+        return attrs.evolve(found, method="test set")
 
     def _samples(self, path: Path) -> tuple[Any, list[str]]:
         """The samples that have a class, and those classes."""

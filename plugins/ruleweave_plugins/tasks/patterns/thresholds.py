@@ -15,7 +15,9 @@ from ruleweave.options import Choice, choose, plain
 from ruleweave_plugins.tasks.classify.costs import cost_matrix
 from ruleweave_plugins.tasks.classify.evaluation import assess
 from ruleweave_plugins.tasks.classify.examples import Examples, read_examples
+from ruleweave_plugins.tasks.classify.folds import splits
 from ruleweave_plugins.tasks.classify.learner import Learner
+from ruleweave_toolkit.text_table import text_table
 
 _PANELS = {
     "entropy": "entropy of the class (bits a row)",
@@ -61,18 +63,19 @@ class ThresholdsTask:
     def run(self, out: Path) -> str:
         """Write thresholds.csv and thresholds.png."""
         check_writable(out / "thresholds.csv", self.data, self.test)
-        splits = self._splits()
-        self._measure(min(self.thresholds), splits[:1])  # so that no time includes an import
-        rows = [row for each in sorted(self.thresholds) for row in self._measure(each, splits)]
+        pairs = self._splits()
+        self._measure(min(self.thresholds), pairs[:1])  # so that no time includes an import
+        rows = [row for each in sorted(self.thresholds) for row in self._measure(each, pairs)]
         table = io.StringIO()
         writer = csv.DictWriter(table, list(rows[0]), lineterminator="\n")
         writer.writeheader()
         writer.writerows(rows)
         write_text(out / "thresholds.csv", table.getvalue())
         _draw(rows, out / "thresholds.png")
-        lines = ["threshold  expressions  test entropy  test error  test cost"]
-        layout = "{threshold:9g}  {expressions:11.0f}  {entropy:12.3f}  {error:10.2%}  {cost:9.3f}"
-        return "\n".join(lines + [layout.format(**row) for row in rows if row["rows"] == "test"])
+        header = ["threshold", "expressions", "test entropy", "test error", "test cost"]
+        cells = ["{threshold:g}", "{expressions:.0f}", "{entropy:.3f}", "{error:.2%}", "{cost:.3f}"]
+        lines = [[cell.format(**row) for cell in cells] for row in rows if row["rows"] == "test"]
+        return text_table([header, *lines], left=())
 
     def _learner(self, threshold: float) -> Learner:
         encoder = choose("encoder", plain(self.encoder) | {"threshold": threshold})
@@ -82,16 +85,13 @@ class ThresholdsTask:
         examples = read_examples(self.data, self.target)
         if self.test:
             return [(examples, read_examples(self.test, self.target, kinds=examples.table.kinds))]
-        if self.folds > len(examples.labels):
-            raise InputError(f"{len(examples.labels)} rows cannot be split into {self.folds} folds")
-        fold_of = examples.labels.folds(self.folds, self.seed)
-        held = (fold_of == fold for fold in range(self.folds))
-        return [(examples.take(~each), examples.take(each)) for each in held]
+        folds = splits(examples.labels, self.folds, self.seed)
+        return [(examples.take(train), examples.take(test)) for train, test in folds]
 
-    def _measure(self, threshold: float, splits: list[tuple[Examples, Examples]]) -> list[Row]:
+    def _measure(self, threshold: float, pairs: list[tuple[Examples, Examples]]) -> list[Row]:
         """The means over the splits, on training rows and on test rows."""
         figures = np.zeros((2, len(_PANELS)))
-        for split in splits:
+        for split in pairs:
             started = cpu_seconds()
             classifier = self._learner(threshold).fit(split[0])
             learning = cpu_seconds() - started
@@ -117,7 +117,7 @@ class ThresholdsTask:
                 "rows": name,
                 **dict(zip(_PANELS, means.round(6), strict=True)),
             }
-            for name, means in zip(("training", "test"), figures / len(splits), strict=True)
+            for name, means in zip(("training", "test"), figures / len(pairs), strict=True)
         ]
 
 

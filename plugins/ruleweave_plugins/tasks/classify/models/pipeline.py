@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from ruleweave.grids.bits import Bits
 from ruleweave.options import STORED, Choice, choose, plain
-from ruleweave.tables.contracts import Additive, Describing, Effects, Encoder, Predictor, State
+from ruleweave.tables.contracts import Additive, Effects, Encoder, Predictor, State
 from ruleweave.tables.table import Categories, Kind, Numbers, Table
 from ruleweave_plugins.tasks.classify.models.scorecard import Ledger
 from ruleweave_plugins.tasks.classify.models.tally import Tally
+from ruleweave_toolkit.encoders import bit_names, load_encoder
 
 _ROWS_AT_ONCE = 1 << 16
 
@@ -41,10 +42,7 @@ class Pipeline:
     @cached_property
     def names(self) -> list[str]:
         """What the bits are called."""
-        variables = self.bits(blank_row(self.kinds)).variables
-        if isinstance(self.encoder, Describing):
-            return [self.encoder.describe(index) for index in range(len(variables))]
-        return [variable.name for variable in variables]
+        return bit_names(self.encoder, self.bits(blank_row(self.kinds)).variables)
 
     def bits(self, table: Table) -> Bits:
         """What the predictor reads."""
@@ -93,7 +91,7 @@ def load_pipeline(
     choices = choose("encoder", first, STORED), choose("predictor", second, STORED)
     pipeline = Pipeline(
         choices,
-        choices[0].plugin.load(state["encoder"]),
+        load_encoder(choices[0].plugin, state["encoder"]),
         choices[1].plugin.load(state["predictor"]),
         {name: kinds[name] for name in state["columns"]},
         np.asarray(state["support"]).astype(np.int64, casting="safe"),

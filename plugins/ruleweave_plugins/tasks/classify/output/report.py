@@ -1,4 +1,4 @@
-"""An evaluation for people: as text, and as one HTML page that needs no script or other file."""
+"""A classifier and its evaluation as one HTML page that needs no script or other file."""
 
 import math
 from collections.abc import Iterator
@@ -6,9 +6,9 @@ from html import escape
 
 from ruleweave.tables.conditions import format_cause, format_name, format_value
 from ruleweave_plugins.tasks.classify.classifier import Classifier
-from ruleweave_plugins.tasks.classify.evaluation import Evaluation
+from ruleweave_plugins.tasks.classify.held_out import Evaluation
 from ruleweave_plugins.tasks.classify.models.scorecard import Term
-from ruleweave_plugins.tasks.classify.output import plots, show
+from ruleweave_plugins.tasks.classify.output import curves, measured, plots, show
 from ruleweave_plugins.tasks.classify.output.show import Section
 
 _PLOTS, _BARS = 24, 30
@@ -23,50 +23,22 @@ th:first-child, td:first-child { text-align: left; padding-left: 0; white-space:
                                  overflow-wrap: normal }
 .grid { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr));
         gap: 0 2rem }
+.curves { display: flex; flex-wrap: wrap; gap: 0 1.5rem } .curves div { max-width: 292px }
 svg { max-width: 100%; font-size: 11.5px; fill: #222 } summary { cursor: pointer; margin-top: 1rem }
 """
-
-
-def summary(evaluation: Evaluation) -> str:
-    """The measures and the confusion matrix."""
-    parts = [_measures(evaluation), _confusion(evaluation)]
-    return "\n\n".join(map(str, parts))
-
-
-def _measures(evaluation: Evaluation) -> Section:
-    shares = evaluation.labels.totals() / evaluation.labels.weights.sum()
-    entropy = -sum(share * math.log(share) for share in shares if share)
-    rows = [
-        ["error", f"{evaluation.error:.2%}", f"{1 - shares.max():.2%}"],
-        ["log-loss", f"{evaluation.log_loss:.4f}", f"{entropy:.4f}"],
-    ]
-    if evaluation.costs is not None:
-        rows.append(["cost", f"{evaluation.cost:.4f}", f"{(shares @ evaluation.costs).min():.4f}"])
-    title = f"Measured on {len(evaluation.labels):,} rows ({evaluation.method})"
-    return Section(title, ["", "model", "ignoring the columns"], rows)
-
-
-def _confusion(evaluation: Evaluation) -> Section:
-    names = [format_name(name) for name in evaluation.classes]
-    rows = [
-        [name, *(f"{count:,.{0 if count % 1 == 0 else 1}f}" for count in counts)]
-        for name, counts in zip(names, evaluation.confusion, strict=True)
-    ]
-    return Section("Confusion matrix (rows are true classes)", ["", *names], rows)
 
 
 def html_report(classifier: Classifier, evaluation: Evaluation) -> str:
     """The measures, calibration, rules and effects of a classifier."""
     title = escape(f"Predicting {classifier.target}")
-    focus = show.shown_classes(classifier)[-1] if len(evaluation.classes) == 2 else None
-    judged = "the likeliest class" if focus is None else format_name(classifier.classes[focus])
     body = [
         f"<h1>{title}</h1><p>{escape(show.headline(classifier))}</p>",
-        '<h2>How well it predicts</h2><div class="grid"><div>',
-        *map(_table, [_measures(evaluation), _confusion(evaluation)]),
-        f"</div><div><h3>Calibration of {escape(judged)}</h3>",
-        plots.calibration_plot(evaluation, focus),
-        "<p>Larger dots hold more rows.</p></div></div><h2>Rules</h2>",
+        "<h2>How well it predicts</h2>",
+        *map(_table, measured.sections(evaluation)),
+        '<div class="curves">',
+        *(f"<div><h3>{escape(name)}</h3>{plot}</div>" for name, plot in _curves(evaluation)),
+        "</div><p>Larger dots hold more rows. Dashes mark perfect calibration, or a guess.</p>",
+        "<h2>Rules</h2>",
         *map(_table, [*show.rule_sections(classifier), *show.expert_sections(classifier)]),
         *_effects(classifier),
     ]
@@ -79,6 +51,14 @@ def html_report(classifier: Classifier, evaluation: Evaluation) -> str:
         + "\n".join(body)
         + "\n</body></html>\n"
     )
+
+
+def _curves(evaluation: Evaluation) -> Iterator[tuple[str, str]]:
+    name = measured.positive_name(evaluation) or "the likeliest class"
+    yield f"Calibration of {name}", curves.calibration_plot(evaluation)
+    if ranking := evaluation.ranking:
+        yield f"ROC curve of {name}", curves.roc_plot(ranking)
+        yield f"Precision and recall of {name}", curves.precision_recall_plot(ranking)
 
 
 def _effects(classifier: Classifier) -> Iterator[str]:

@@ -10,6 +10,7 @@ from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.models.pipeline import Pipeline
 from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard, Term, format_term
 from ruleweave_plugins.tasks.classify.rules.findings import Finding
+from ruleweave_toolkit.text_table import text_table
 
 _WIDEST = 64
 
@@ -24,13 +25,10 @@ class Section:
 
     def __str__(self) -> str:
         lines = [self.header, *self.rows]
-        first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-        aligned = []
-        for text, *figures in lines:
-            cells = list(map(str.rjust, figures, widths))
-            is_long = first > _WIDEST  # long texts go last, where they push nothing out of line
-            aligned.append([*cells, text] if is_long else [text.ljust(first), *cells])
-        return "\n".join([self.title, *(f"  {'  '.join(cells)}".rstrip() for cells in aligned)])
+        left = 0
+        if max(len(line[0]) for line in lines) > _WIDEST:  # last, it pushes nothing out of line
+            lines, left = [[*figures, text] for text, *figures in lines], len(self.header) - 1
+        return f"{self.title}\n{text_table(lines, [left], '  ')}"
 
 
 def show(classifier: Classifier) -> str:

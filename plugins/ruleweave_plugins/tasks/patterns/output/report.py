@@ -6,6 +6,7 @@ import numpy as np
 
 from ruleweave.parsing import quote
 from ruleweave_plugins.tasks.patterns.parse import Parse
+from ruleweave_toolkit.text_table import text_table
 
 _SAMPLE_TOKENS, _SAMPLE_CHARACTERS = 60, 300
 
@@ -17,11 +18,12 @@ def summary(parse: Parse, top: int) -> str:
         f"{len(parse.language.expressions):,} expressions save {saved:,.0f} bits, "
         f"leaving a naive entropy of {parse.bits.entropy():,.0f}."
     ]
-    if parse.ranked[:top]:
-        lines += ["", f"{'rank':>4} {'bits saved':>11} {'uses':>9}  pattern"]
-    for rank, pattern in enumerate(parse.ranked[:top], 1):
-        name = _name(parse, pattern.variable)
-        lines.append(f"{rank:>4} {pattern.saves:>11,.0f} {pattern.uses:>9,}  {name}")
+    rows = [
+        [str(rank), f"{each.saves:,.0f}", f"{each.uses:,}", _name(parse, each.variable)]
+        for rank, each in enumerate(parse.ranked[:top], 1)
+    ]
+    if rows:
+        lines += ["", text_table([["rank", "bits saved", "uses", "pattern"], *rows], left=[3])]
     if parse.kind == "text" and len(parse.data):
         tokens = parse.tokens()[0][:_SAMPLE_TOKENS]
         sample = "|".join(tokens)[:_SAMPLE_CHARACTERS]
