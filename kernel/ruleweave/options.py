@@ -174,14 +174,13 @@ def options_of(cls: Any) -> dict[str, tuple["attrs.Attribute[Any]", Any]]:
 
 def _chained(spec: object) -> object:
     """One encoder for a list of them, or for text such as "bins,reexpression"."""
+    if isinstance(spec, list | tuple) and len(spec) == 1:
+        spec = plain(spec[0]) if isinstance(spec[0], Choice) else spec[0]
     if isinstance(spec, str) and not spec.startswith(f"{ENCODER_CHAIN}:"):
         names = "|".join(re.escape(offer.name) for offer in installed().offers("encoder"))
-        spec = re.split(rf",\s*(?=(?:{names})(?:[:,]|$))", spec)  # an option may hold commas too
-    if not isinstance(spec, list | tuple):
-        return spec
-    if len(spec) != 1:
-        return {"name": ENCODER_CHAIN, "encoders": spec}
-    return plain(spec[0]) if isinstance(spec[0], Choice) else spec[0]
+        parts = re.split(rf",\s*(?=(?:{names})(?:[:,]|$))", spec)  # an option may hold commas too
+        spec = parts if len(parts) > 1 else spec
+    return {"name": ENCODER_CHAIN, "encoders": spec} if isinstance(spec, list | tuple) else spec
 
 
 def _named(value: Any, field: "attrs.Attribute[Any]") -> Any:

@@ -24,7 +24,7 @@ def as_table(data: Table | Bits) -> Table:
     if len(data.grid.axes) != 1:
         raise InputError("this encoder reads rows, not grids")
     seen: Counter[str] = Counter()
-    columns = []
+    columns: list[Numbers] = []
     for variable, states in zip(data.variables, data.states(), strict=True):
         seen[variable.name] += 1
         name = variable.name if seen[variable.name] == 1 else f"{variable.name} #{len(columns)}"

@@ -57,7 +57,7 @@ class Chain:
         predictor: PredictorPlugin | None = None,
     ) -> Chained:
         """Fit each encoder to the training rows as the earlier ones leave them."""
-        steps = []
+        steps: list[Step] = []
         for choice in self.encoders:
             encoder = storable(choice.plugin.fit(data, labels, predictor), data)
             bits = encoder.transform(data)

@@ -30,6 +30,7 @@ from ruleweave_plugins.tasks.classify.output import measured, report, show
 from ruleweave_plugins.tasks.classify.rules.findings import Finding, warn
 from ruleweave_plugins.tasks.classify.saving.model_file import load_model, save_model
 from ruleweave_plugins.tasks.classify.saving.rule_file import to_rules
+from ruleweave_toolkit.spelling import find_name
 
 
 @attrs.frozen(slots=False)
@@ -75,19 +76,19 @@ class ClassifyTask:
     @cached_property
     def _rows(self) -> Examples:
         """The training rows, with the columns that only the folds use."""
-        for_folds = [self.group, *self.time]
+        for_folds = [self.group or "", *self.time]
         return read_examples(
             self.data,
             self.target,
             weights=self.weights,
-            ignore=[name for name in self.ignore if name not in for_folds],
+            ignore=[name for name in self.ignore if not find_name(name, for_folds)],
             text=[*self.text, self.group] if self.group else self.text,
         )
 
     @cached_property
     def examples(self) -> Examples:
         """The training rows."""
-        hidden = [name for name in self.time if name in self.ignore]
+        hidden = [name for name in self.time if find_name(name, self.ignore)]
         examples = without(self._rows, [*hidden, self.group] if self.group else hidden)
         keys = [c.name for c in examples.table.columns if is_identifier(c)]
         if keys:
