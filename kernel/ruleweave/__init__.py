@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ruleweave.rules.check import check_rules
     from ruleweave.rules.layout import format_rules
     from ruleweave.rules.parser import parse_rules
-    from ruleweave_plugins.tasks.classify.evaluation import cross_validate
+    from ruleweave_plugins.tasks.classify.evaluation import assess, cross_validate
     from ruleweave_plugins.tasks.classify.examples import read_examples
     from ruleweave_plugins.tasks.classify.learner import Learner
     from ruleweave_plugins.tasks.classify.saving.model_file import load_model, save_model
@@ -25,6 +25,7 @@ __all__ = [
     "InputError",
     "Learner",
     "Offer",
+    "assess",
     "check_rules",
     "compress",
     "cross_validate",
@@ -50,6 +51,7 @@ _HOMES = {
     "InputError": "ruleweave.errors",
     "Learner": "ruleweave_plugins.tasks.classify.learner",
     "Offer": "ruleweave.hooks",
+    "assess": "ruleweave_plugins.tasks.classify.evaluation",
     "check_rules": "ruleweave.rules.check",
     "compress": "ruleweave_plugins.tasks.patterns.compressed",
     "cross_validate": "ruleweave_plugins.tasks.classify.evaluation",

@@ -2,11 +2,14 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Literal, Self
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -33,6 +36,7 @@ from ruleweave_plugins.tasks.classify.saving.rule_file import to_rules
 __all__ = ["Reexpression", "RuleClassifier"]
 
 _NO_CLASS = "y has rows with no class (NaN or blank); leave them out"
+MAX_SPARSE_CELLS = 500_000_000
 _ARRAY_COLUMN = re.compile(r"(?:^|(?<=\()|(?<=[DRT,] ))x\d+\b")
 
 
@@ -41,8 +45,18 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
+
+    @contextmanager
+    def _fitting(self) -> Iterator[None]:
+        """A fit that fails leaves the estimator unfitted."""
+        try:
+            yield
+        except BaseException:
+            for name in [name for name in vars(self) if name.endswith("_") or name == "_arrays"]:
+                delattr(self, name)
+            raise
 
     def _training_table(self, X: Any, rows: Any = None) -> Table:
         X = self._checked(X)
@@ -68,6 +82,11 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
     def _checked(self, X: Any) -> Any:
         if hasattr(X, "columns"):
             return X
+        if issparse(X):
+            if X.shape[0] * X.shape[-1] > MAX_SPARSE_CELLS:
+                limit = f"the limit of {MAX_SPARSE_CELLS:,} cells"
+                raise InputError(f"a sparse matrix is made dense, and {X.shape} is over {limit}")
+            X = X.toarray(order="F")
         X = np.array(X, object) if isinstance(X, list | tuple) else X  # numbers stay numbers
         return check_array(X, dtype=None, ensure_all_finite=False, estimator=self, input_name="X")
 
@@ -75,12 +94,25 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
 class RuleClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
     """A classifier that reads like a page of rules, and takes an expert's.
 
-    `encoder` and `predictor` are plugins' names, with any options, as in "conjunctions:rules=10";
-    "reexpression" with "naive-bayes" is the article's pipeline. `rules` is rule text or a `Path`.
-    `costs` is {class: cost of missing it}, {true: {predicted: cost}} or a matrix; `predict` then
-    gives the cheapest class.
+    Args:
+        encoder: A plugin's name with any options, as in "conjunctions:rules=10", or a list of
+            them, which makes a chain.
+        predictor: Likewise. "reexpression" with "naive-bayes" is the article's pipeline.
+        rules: An expert's rules, as text or a `Path`. They name the classes as `fit` gets them:
+            an ensemble such as `VotingClassifier` renumbers them from 0 first.
+        costs: {class: cost of missing it}, {true: {predicted: cost}} or a matrix. `predict` then
+            gives the cheapest class.
 
-    Once fitted, `classifier_` is the model and `findings_` judges each of the expert's lines.
+    Attributes:
+        classes_: The classes, sorted.
+        classifier_: The model, as `load_model` would give it.
+        findings_: What the training rows say of each of the expert's lines.
+
+    Example:
+        >>> X, y = [[age] for age in range(60)], ["young"] * 30 + ["old"] * 30
+        >>> model = RuleClassifier(rules="x0 > 90 -> old").fit(X, y)
+        >>> model.predict([[5], [55]]).tolist()
+        ['young', 'old']
     """
 
     _arrays: ArrayScorer | None = None
@@ -95,7 +127,18 @@ class RuleClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
         self.encoder, self.predictor, self.rules, self.costs = encoder, predictor, rules, costs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from rows and their classes. A row of weight 2 counts as two rows."""
+        """Learn from rows and their classes.
+
+        Args:
+            X: A DataFrame, an array, a sparse matrix or a list of rows.
+            y: Each row's class.
+            sample_weight: Each row's weight. A row of weight 2 counts as two rows.
+        """
+        with self._fitting():
+            self._fit(X, y, sample_weight)
+        return self
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         learner = Learner(self.encoder, self.predictor, self.rules, self.costs)
         X, target = self._checked(X), getattr(y, "name", None)
         classes, labels = _labels(y, sample_weight)
@@ -111,7 +154,6 @@ class RuleClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
         self._arrays = None
         if isinstance(model, Scorecard):
             self._arrays = ArrayScorer(model, self.classifier_.expert, list(self._kinds))
-        return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Probabilities, in the order of `classes_`."""
@@ -188,10 +230,21 @@ def _sorted_objects(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
 class Reexpression(TransformerMixin, _TableEstimator):  # type: ignore[misc]
     """Re-expression: bits for the columns' bins, and for the expressions that replace them.
 
-    Learning stops once no expression scores `threshold` bits, or at `max_expressions`. Pairs that
-    score below `prune` are dropped. A column of 0s and 1s is one bit.
+    A column of 0s and 1s is one bit.
 
-    Once fitted, `expressions_` has each expression in words, and `language_` is the encoder.
+    Args:
+        threshold: Learning stops once no expression scores this many bits.
+        prune: Pairs that score below this are dropped.
+        max_expressions: Learning also stops at this many.
+
+    Attributes:
+        expressions_: Each expression in words.
+        language_: The fitted encoder.
+
+    Example:
+        >>> X = [[0, 0], [1, 1]] * 50
+        >>> Reexpression(max_expressions=1).fit_transform(X).shape
+        (100, 3)
     """
 
     def __init__(
@@ -209,6 +262,11 @@ class Reexpression(TransformerMixin, _TableEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn expressions. The classes play no part."""
+        with self._fitting():
+            self._fit(X)
+        return self
+
+    def _fit(self, X: Any) -> None:
         options = {key: getattr(self, key) for key in ("threshold", "prune", "max_expressions")}
         plugin = choose("encoder", {"name": "reexpression", **options}).plugin
         table = informative(self._training_table(X))
@@ -220,7 +278,6 @@ class Reexpression(TransformerMixin, _TableEstimator):  # type: ignore[misc]
         ones, zeros = bits.totals()
         is_reduced = ones + zeros + np.bitwise_count(bits.missing).sum(axis=1) < len(bits)
         self._negated = is_reduced & (ones > zeros)
-        return self
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         """A column for each input bit, then each expression: 1 where it holds and is not implied.

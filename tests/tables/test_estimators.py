@@ -1,7 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.special import logit
+from sklearn.ensemble import VotingClassifier
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.naive_bayes import BernoulliNB
@@ -185,3 +188,29 @@ def test_reexpression_keeps_rows_apart_and_leaves_out_identifiers():
     bits = transformer.transform(flags.add_prefix("f"))
     assert bits.shape[1] == 9 + len(transformer.expressions_) > 9
     assert len(np.unique(bits, axis=0)) == len(flags.drop_duplicates())
+
+
+def test_a_sparse_matrix_is_read_as_its_array():
+    X = sparse.random(200, 4, density=0.4, format="csr", random_state=0)
+    y = X.toarray()[:, 0] > 0
+    dense = RuleClassifier().fit(X.toarray(), y).predict_proba(X.toarray())
+    assert np.array_equal(RuleClassifier().fit(X, y).predict_proba(X), dense)
+    with pytest.raises(InputError, match="over the limit"):
+        Reexpression().fit(sparse.csr_array((10**6, 10**4)))
+
+
+def test_a_failed_fit_leaves_no_model():
+    X, y = np.arange(40.0)[:, None], [0, 1] * 20
+    model = RuleClassifier().fit(X, y).set_params(rules="x9 > 1 -> 1")
+    with pytest.raises(InputError, match="x9"):
+        model.fit(X, y)
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+
+
+def test_inside_a_voting_classifier_rules_name_classes_by_their_places():
+    X, y = np.arange(40.0)[:, None], ["no", "yes"] * 20
+    voting = VotingClassifier([("ours", RuleClassifier(rules="x0 > 30 -> 1"))])
+    assert set(voting.fit(X, y).predict(X[31:])) == {"yes"}
+    with pytest.raises(InputError, match="unknown class 'yes'"):
+        voting.set_params(ours__rules="x0 > 30 -> yes").fit(X, y)
