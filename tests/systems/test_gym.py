@@ -42,7 +42,7 @@ def endings(result):
 
 def test_a_time_out_is_neither_goal_nor_failure():
     result = corridor("aro", max_episode_steps=3)
-    assert (endings(result), result.stuck_since, len(result.history)) == ({CUT}, 0, 300)
+    assert (endings(result), result.stuck_since, len(result.history)) == ({CUT}, None, 300)
     assert "G" not in str(result.agent.rules()).split()
     assert corridor(max_episode_steps=5).steps == [5] * 20
 
@@ -109,3 +109,69 @@ def test_refusals():
 def test_a_file_imports_no_module(spec):
     with pytest.raises(InputError, match="a file may not import"):
         choose("environment", spec, STORED)
+
+
+def test_a_run_is_for_the_return_and_takes_all_its_steps():
+    (result,) = solve("gym:Blackjack-v1", "random", max_steps=6000)
+    assert result.by_reward
+    assert len(result.history) == 6000
+    assert result.won == np.mean(np.array(result.returns) > 0)
+    assert len(result.steps) > 1000
+
+
+def test_wins_are_told_from_losses_by_the_rewards():
+    assert endings(solve("gym:CartPole-v1", "random", max_steps=200)[0]) == {FAILURE}
+    (cliff,) = solve("gym:CliffWalking-v1", "q-learning:0", max_steps=3000)
+    assert endings(cliff) == {GOAL}
+
+
+@pytest.mark.parametrize(
+    ("steps", "ending", "is_win"),
+    [
+        ([], 1, True),
+        ([0], 0, False),
+        ([-1], 0, True),
+        ([-1, -10], 20, True),
+        ([-1], -100, False),
+        ([1], 1, False),
+        ([1], 50, True),
+        ([0, -0.1], -0.1, False),
+        ([0, 5], 1, True),
+    ],
+)
+def test_the_judge_of_endings(steps, ending, is_win):
+    from ruleweave_plugins.environments.gym.system import Judge
+
+    judge = Judge()
+    for reward in steps:
+        judge.note_step(reward)
+    assert judge.is_win(ending) == is_win
+
+
+def test_without_rewards_it_is_played_for_the_fewest_steps():
+    (result,) = solve("gym:FrozenLake-v1:rewards=false", "random", goals=2)
+    assert (result.by_reward, result.reward, len(result.steps)) == (False, 0, 2)
+
+
+def test_narrow_integers_and_a_reward_in_an_array(monkeypatch):
+    monkeypatch.setattr(Corridor, "step", lambda *_: (127, np.ones(1), True, False, {}))
+    space = spaces.Discrete(2)
+    space.start, space.n = np.int8(126), np.int8(2)
+    result = corridor(actions=space, observations=space)
+    assert (result.environment.actions, result.reward) == (("126", "127"), 20)
+
+
+@pytest.mark.parametrize(
+    ("method", "answer", "message"),
+    [
+        ("reset", np.zeros(2), "reset must return a tuple"),
+        ("reset", (0, 0), "reset must return a tuple"),
+        ("step", (0, 0.0, False, {}), "step must return"),
+        ("step", (0, np.ones(2), False, False, {}), "one reward"),
+        ("step", ("x", 0.0, False, False, {}), "not in its space"),
+    ],
+)
+def test_a_broken_contract_is_named(monkeypatch, method, answer, message):
+    monkeypatch.setattr(Corridor, method, lambda *_, **__: answer)
+    with pytest.raises(InputError, match=message):
+        corridor()

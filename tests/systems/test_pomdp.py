@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from limits import refusal
+from ruleweave import solve
 from ruleweave.agents.distances import random_walk, shortest_path
+from ruleweave.agents.observations import FAILURE, GOAL
 from ruleweave.errors import InputError
 from ruleweave.options import choose
 from ruleweave_plugins.environments.pomdp.entries import read_pomdp
@@ -196,3 +198,48 @@ def test_a_declaration_among_the_entries_is_named(tmp_path):
     (path := tmp_path / "m.pomdp").write_text("states: 2\nactions: 1\nT: 0\nidentity\nstart: 1")
     with pytest.raises(InputError, match=r"line 5: .*'start:'; declarations come first"):
         read_pomdp(path)
+
+
+TIGER = """discount: 0.9
+states: left right done
+actions: listen open-left open-right
+observations: left right
+T: listen identity
+T: open-left : * : done 1
+T: open-right : * : done 1
+O: * uniform
+O: listen : left 0.9 0.1
+O: listen : right 0.1 0.9
+R: listen : * : * : * -1
+R: open-left : left : * : * -100
+R: open-left : right : * : * 10
+R: open-right : right : * : * -100
+R: open-right : left : * : * 10
+R: * : done : * : * 0
+"""
+
+
+def test_an_absorbing_state_ends_the_trip_as_won_or_lost(load):
+    (result,) = solve(load(TIGER), "random", max_steps=500)
+    last = result.history[result.history["outcome"] < 0]
+    assert set(last[["outcome", "reward"]].tolist()) == {(GOAL, 10), (FAILURE, -100)}
+    assert (result.by_reward, len(result.history), result.stuck_since) == (True, 500, None)
+    assert solve(load(TIGER), "oracle", max_steps=2000)[0].won > 0.95
+
+
+def test_what_an_absorbing_state_goes_on_paying_comes_with_the_last_step(load):
+    (result,) = solve(load(TIGER + "R: * : done : * : * 1"), "random", max_steps=200)
+    assert set(result.history["reward"].round(6)) == {-1, 19, -91}
+
+
+def test_a_problem_whose_state_never_changes_has_no_endings(load):
+    assert not load(HEAD + "T: go identity\nO: go uniform\nR: go : a : * : * 1").has_goal
+
+
+def test_what_cassandras_parser_reads(tmp_path):
+    text = f"# caf\xe9\n{HEAD}{BODY}R: go : 00 : * : * - 1\n"
+    (path := tmp_path / "p.pomdp").write_bytes(text.encode("latin-1"))
+    assert machine(path).reward.ravel().tolist() == [-1, 0, 0]
+    path.write_bytes(text.replace("x y", "x \xe9").encode("latin-1"))
+    with pytest.raises(InputError, match="line 6: this is not UTF-8"):
+        machine(path)

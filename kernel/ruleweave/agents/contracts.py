@@ -39,6 +39,11 @@ class System(ABC):
     observe: tuple[str, ...] = ()
     """The observation functions to use if the user names none."""
 
+    @property
+    def by_reward(self) -> bool:
+        """Whether it is known beforehand to be played for its return, not for the fewest steps."""
+        return not self.has_goal
+
     @abstractmethod
     def start(self) -> Any:
         """Begin a trip, and return its first observation."""

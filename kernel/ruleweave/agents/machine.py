@@ -106,8 +106,13 @@ class Machine:
 
     @property
     def has_goal(self) -> bool:
-        """Whether trips can end in a goal; if not, the machine is played for its rewards."""
+        """Whether trips can end in a goal."""
         return bool((self.edges.items["target"] == GOAL).any())
+
+    @property
+    def by_reward(self) -> bool:
+        """Whether it is played for its return, and not for the fewest steps to a goal."""
+        return bool(self.reward.any() or self.edges.items["reward"].any() or not self.has_goal)
 
     @classmethod
     def from_edges(

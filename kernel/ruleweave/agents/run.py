@@ -63,7 +63,7 @@ class Result:
     @cached_property
     def by_reward(self) -> bool:
         """Whether the run was for its return, and not for the fewest steps to a goal."""
-        return not self.environment.has_goal or bool(self.history["reward"].any())
+        return self.environment.by_reward or bool(self.history["reward"].any())
 
     @cached_property
     def returns(self) -> list[float]:
@@ -130,7 +130,7 @@ class Run:
             agent.advise(rules)
         self.environment, self.driver = environment, agent
         self._goals, self._max_steps = goals, max_steps
-        self.by_reward = not environment.has_goal  # and it becomes so at the first reward
+        self.by_reward = environment.by_reward  # and it becomes so at the first reward
         self.steps_taken = self.goals_reached = self._last_goal = 0
         self.trace: Callable[[int, int], None] | None = None
         """If set, it is called with each observation and action, before the action is taken."""

@@ -44,7 +44,8 @@ def act(tracker: Tracker, observation: int, reward: float) -> int:
 @jit
 def end(tracker: Tracker, ending: int, reward: float) -> None:
     tracker.in_trip = False
-    tracker.goals_until_change -= ending == GOAL
+    if ending == GOAL:
+        tracker.goals_until_change -= 1
     if tracker.goals_until_change == 0:
         tracker.search = tracker.later
 
@@ -59,7 +60,7 @@ class OracleAgent(CompiledAgent):
 
 @attrs.frozen
 class Oracle:
-    """Takes the fewest steps to the goal or, where there is none, the most discounted reward.
+    """Takes the most discounted reward or, where none is paid, the fewest steps to the goal.
 
     effort: scales the work of planning; more comes closer to the best possible.
     """

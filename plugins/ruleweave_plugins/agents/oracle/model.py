@@ -39,14 +39,15 @@ class Model:
 
 
 def model_of(machine: Machine) -> Model:
-    """A step costs 1 if there is a goal. Otherwise it costs what its reward falls short of most."""
+    """A step costs 1 or, where rewards are paid, what its reward falls short of the greatest."""
     edges, offsets = machine.edges.items, machine.edges.offsets
     onward, signals = edges["target"] >= 0, len(machine.emissions)
     keys = edges["target"][onward].astype(np.int64) * signals + edges["signal"][onward]
     pairs, arrivals = np.unique(keys, return_inverse=True)
     ways = np.zeros(len(edges) + 1, WAY)  # the last is the reset's, in a row of its own
     ways["probability"] = np.append(edges["probability"], 1.0)
-    ways["arrival"] = np.append(edges["target"] == FAILURE, AT_RESTART)
+    restarts = ~onward if machine.by_reward else edges["target"] == FAILURE
+    ways["arrival"] = np.append(np.where(restarts, AT_RESTART, AT_GOAL), AT_RESTART)
     ways["arrival"][:-1][onward] = arrivals + 2
     paid = np.add.reduceat(edges["probability"] * edges["reward"], offsets[:-1])
     row, reward = machine.row, machine.reward + paid[machine.row]
@@ -54,7 +55,7 @@ def model_of(machine: Machine) -> Model:
         row = np.pad(row, ((0, 0), (0, 1)), constant_values=len(machine.edges))
         reward = np.pad(reward, ((0, 0), (0, 1)))
     cost, discount = np.ones(row.shape), 1.0
-    if not machine.has_goal:
+    if machine.by_reward:
         cost = (reward.max() - reward) / (np.ptp(reward) or 1.0)
         discount = DEFAULT_DISCOUNT if machine.discount is None else machine.discount
         discount = min(discount, MAX_DISCOUNT)

@@ -75,6 +75,10 @@ class GymSystem(System):
             names = [_name(each) for each in self.observations]
             check_goals("output", sorted(self._goal), names, names, None)
 
+    @property
+    def by_reward(self) -> bool:
+        return not self.has_goal or (self._pays and self._goal == "auto")
+
     def start(self) -> Any:
         answer = self._env.reset(seed=self._seed)
         self._seed = None  # later trips go on with the environment's own generator

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ruleweave.errors import InputError
-from ruleweave.files import read_text
+from ruleweave.files import read_bytes
 from ruleweave_plugins.environments.pomdp.preamble import Names, Preamble, parse_preamble
 from ruleweave_plugins.environments.pomdp.tables import (
     Distributions,
@@ -106,16 +106,19 @@ def _number(text: str) -> float:
 
 def read_pomdp(path: Path) -> Pomdp:
     """The problem in a file, with every row of T and O scaled to sum to 1."""
-    text = _COMMENT.sub("", read_text(path, MAX_POMDP_BYTES))
+    text = read_bytes(path, MAX_POMDP_BYTES).decode("utf-8-sig", "replace")
+    text = _COMMENT.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+    def line(at: int) -> int:
+        return text.count("\n", 0, at) + 1
+
+    if (at := text.find("\N{REPLACEMENT CHARACTER}")) >= 0:  # a comment may hold any bytes
+        raise InputError("this is not UTF-8 text; save the file as UTF-8", path, line(at))
     first = _HEAD.search(text)
     end = first.start() if first else len(text)
     if end > MAX_PREAMBLE_BYTES:
         raise InputError(f"the preamble is past the limit of {MAX_PREAMBLE_BYTES:,} bytes", path)
     pomdp = Pomdp(parse_preamble(text[:end], path))
-
-    def line(at: int) -> int:
-        return text.count("\n", 0, at) + 1
-
     for head, following in itertools.pairwise(itertools.chain(_HEAD.finditer(text), [None])):
         assert head is not None
         table, *fields = filter(None, head.groups())

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ruleweave.agents.distances import dead_ends, reachable
 from ruleweave.agents.machine import EDGE, EMISSION, Machine, Rows
-from ruleweave.agents.observations import GOAL, readings_of
+from ruleweave.agents.observations import FAILURE, GOAL, readings_of
 from ruleweave.errors import InputError
 from ruleweave_plugins.environments.pomdp.entries import Pomdp, read_pomdp
 from ruleweave_plugins.environments.pomdp.preamble import Names
@@ -24,6 +24,8 @@ _CHUNK = 2**15  # edges whose rewards are looked up at once
 @attrs.frozen
 class PomdpFile:
     """A problem in Cassandra's format. With a goal, its rewards and discount are left out.
+
+    Without one, entering an absorbing state ends the trip, and the next one begins.
 
     path: the .pomdp file.
     goal_state: the states that are goals. A trip starts in the rest of the start distribution.
@@ -89,7 +91,8 @@ def _with_rewards(name: str, pomdp: Pomdp) -> Machine:
     rewards, sign = pomdp.rewards, -1.0 if pomdp.preamble.is_cost else 1.0
     states, actions = np.indices((len(pomdp.states), len(pomdp.actions))).reshape(2, -1)
     splits = rewards.depends_on(_OBSERVATION)
-    on_edges = splits or rewards.depends_on(_NEXT_STATE)
+    absorbing = _absorbing(pomdp)
+    on_edges = splits or rewards.depends_on(_NEXT_STATE) or absorbing.any()
     kinds = rewards.kinds(actions, states) if on_edges else None
     machine, cells = _tabulate(name, pomdp, pomdp.preamble.start, splits, kinds)
     if on_edges:
@@ -102,7 +105,39 @@ def _with_rewards(name: str, pomdp: Pomdp) -> Machine:
             edges["reward"] += sign * found
     else:
         machine.reward[states, actions] += sign * rewards.at(actions, states)
-    return attrs.evolve(machine, discount=pomdp.preamble.discount)
+    machine = attrs.evolve(machine, discount=pomdp.preamble.discount)
+    if absorbing.any():
+        _end_trips(machine, absorbing)
+    return machine
+
+
+def _absorbing(pomdp: Pomdp) -> NDArray[np.bool_]:
+    """For each state, whether no action leaves it."""
+    moves = pomdp.transitions
+    only = np.array([row.columns[0] if len(row.columns) == 1 else -1 for row in moves.rows])
+    return np.asarray((only[moves.index] == np.arange(len(pomdp.states))).all(0))
+
+
+def _end_trips(machine: Machine, absorbing: NDArray[np.bool_]) -> None:
+    """End trips in the absorbing states that leave nothing to play for. Rewards are on the edges.
+
+    If such a state goes on paying, the step into it gets all that, discounted. An ending is a
+    goal if it pays more than nothing, or if no other pays more.
+    """
+    edges, offsets, start = machine.edges.items, machine.edges.offsets, machine.edges[machine.start]
+    rewards = np.add.reduceat(edges["probability"] * edges["reward"], offsets[:-1])[machine.row]
+    best, discount = rewards.max(1), 1.0 if machine.discount is None else machine.discount
+    is_over = absorbing & ((best == 0) | ((best == rewards.min(1)) & (discount < 1)))
+    chances = np.where(is_over[start["target"]], 0.0, start["probability"])
+    live_rows = np.isin(np.arange(len(machine.edges)), machine.row[~is_over])
+    ends = is_over[edges["target"]] & np.repeat(live_rows, np.diff(offsets))
+    if not (ends.any() and chances.any()):
+        return
+    start["probability"] = chances / chances.sum()
+    if discount < 1:
+        edges["reward"][ends] += best[edges["target"][ends]] * discount / (1 - discount)
+    paid = edges["reward"][ends]
+    edges["target"][ends] = np.where((paid > 0) | (paid == paid.max()), GOAL, FAILURE)
 
 
 def _tabulate(

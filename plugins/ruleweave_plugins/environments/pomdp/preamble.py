@@ -34,6 +34,8 @@ class Names:
     def find(self, word: str) -> int | None:
         """The number of a name; None for `*`."""
         number = self.numbers.get(word)
+        if number is None and word.isdecimal():
+            number = self.numbers.get(word.lstrip("0") or "0")
         if number is None and word != "*":
             raise InputError(unknown(self.kind, word[:100], self.names))
         return number

@@ -19,11 +19,13 @@ TOLERANCE = 0.0101  # of a row's sum: three times 0.33 passes
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
+_LOOSE_SIGN = re.compile(r"([+-])\s+")  # the format allows "- 1"
 _NOT_NUMERIC = re.compile(r"[^0-9\s.eE+-]")
 
 
 def read_numbers(text: str, count: int) -> Floats:
     """Exactly `count` finite numbers, separated by white space."""
+    text = _LOOSE_SIGN.sub(r"\1", text)
     try:
         if _NOT_NUMERIC.search(text):
             raise ValueError
@@ -33,7 +35,9 @@ def read_numbers(text: str, count: int) -> Floats:
         word = next((each for each in words if math.isnan(as_number(each))), text.strip())
         raise InputError(f"expected a number, found {word[:40]!r}") from None
     if len(numbers) != count:
-        raise InputError(f"expected {count} number{'s' * (count != 1)}, found {len(numbers)}")
+        raise InputError(
+            f"expected {count} number{'' if count == 1 else 's'}, found {len(numbers)}"
+        )
     if not np.isfinite(numbers).all():
         raise InputError("a number is too large")
     return numbers
@@ -185,7 +189,7 @@ class Rewards:
         """Numbers that are equal where an action pays alike in two states, wherever it leads."""
         values, orders = self._latest((actions, states))
         finer = {named: layer for named, layer in self._layers.items() if any(named[2:])}
-        later = np.unique(np.concatenate([layer.orders for layer in finer.values()]))
+        later = np.unique(np.concatenate([[], *(layer.orders for layer in finer.values())]))
         own = np.zeros(self._shape[1], bool)
         for layer in (layer for named, layer in finer.items() if named[1]):
             own[np.asarray(layer.keys) // self._strides[1] % self._shape[1]] = True

@@ -99,11 +99,11 @@ def open_setting(label: str, environment: Choice, seed: int) -> Setting:
         for index, each in enumerate(opened)
     ]
     first = opened[0]
-    for other in (each for each in opened if each.has_goal != first.has_goal):
+    for other in (each for each in opened if each.by_reward != first.by_reward):
         cause = f"only one of {first.name!r} and {other.name!r} has a goal, so they have no mean"
         raise InputError(cause, label)
     names = [each.name for each in opened]
-    return Setting(label, names, places, first.has_goal, tuple(first.observe))
+    return Setting(label, names, places, not first.by_reward, tuple(first.observe))
 
 
 def read_advice(files: Sequence[str | Path], drawn: Sequence[DrawnRules]) -> Iterator[Advice]:

@@ -65,7 +65,8 @@ class Job:
         """The run, with its rules given and no step taken."""
         place = self.environment.open() if isinstance(self.environment, Live) else self.environment
         try:
-            run = Run(place, self.agent, self.observe, None, self.goals, self.max_steps, self.seed)
+            goals = None if place.by_reward else self.goals
+            run = Run(place, self.agent, self.observe, None, goals, self.max_steps, self.seed)
             if isinstance(self.rules, Rules):
                 run.driver.advise(self.rules)
             elif self.rules and isinstance(run.environment, Machine):
@@ -86,7 +87,7 @@ class Job:
 
 
 def _curve(result: Result) -> list[float]:
-    if result.environment.has_goal:
+    if not result.environment.by_reward:
         waited = len(result.history) - sum(result.steps)  # for a goal that it never reached
         return [*result.steps, waited] if waited else [*result.steps]
     blocks = np.array_split(result.history["reward"], min(REWARD_BLOCKS, len(result.history)))
