@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ruleweave.agents.contracts import Interface
+from ruleweave.agents.contracts import CompiledAgent, Interface
+from ruleweave.agents.history import Steps
 from ruleweave.agents.observations import FAILURE, GOAL
 from ruleweave.compiled import Floats, jit
 
@@ -11,6 +12,22 @@ GOAL_PAYOFF = 1.0
 STEP_PAYOFF = -0.1
 DEFAULT_DISCOUNT = 0.9
 MAX_DISCOUNT = 0.99
+OWN_CHOICE = -1
+
+
+class OffPolicyAgent(CompiledAgent):
+    """It learns from given trips as from its own: `act` takes `state.given`, if that is set."""
+
+    def learn(self, steps: Steps) -> None:
+        paid = 0.0
+        for observation, action, outcome, reward in steps.tolist():
+            self.state.given = action
+            self.act(observation, paid)
+            paid = reward
+            if outcome < 0:
+                self.end(outcome, reward)
+                paid = 0.0
+        self.state.given = OWN_CHOICE
 
 
 def discount_for(interface: Interface, chosen: float | None) -> float:

@@ -162,7 +162,8 @@ def test_steps_and_rewards_are_never_averaged_together():
 
 def test_a_live_system_is_opened_for_each_run_and_gets_no_floor():
     pytest.importorskip("gymnasium")
-    keys = {**SMALL, "environments": "gym:FrozenLake-v1", "goals": 1, "floor": True, "seeds": 2}
+    lake = "gym:FrozenLake-v1:rewards=false"
+    keys = {**SMALL, "environments": lake, "goals": 1, "floor": True, "seeds": 2}
     assert [(row["agent"], row["goals"]) for row in experiment(**keys).runs()] == [
         ("random", 1)
     ] * 2

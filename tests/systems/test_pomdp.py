@@ -10,6 +10,7 @@ from ruleweave.agents.distances import random_walk, shortest_path
 from ruleweave.agents.observations import FAILURE, GOAL
 from ruleweave.errors import InputError
 from ruleweave.options import choose
+from ruleweave_plugins.environments.pomdp import environment
 from ruleweave_plugins.environments.pomdp.entries import read_pomdp
 from systems.reference import POMDPS
 
@@ -75,7 +76,8 @@ def random_entry(rng, letter, table):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_later_entries_replace_earlier_ones_as_in_dense_tables(load, seed):
+def test_later_entries_replace_earlier_ones_as_in_dense_tables(load, seed, monkeypatch):
+    monkeypatch.setattr(environment, "_end_trips", lambda *_: None)
     rng, text = np.random.default_rng(seed), "states: 4 actions: 2 observations: 3\n"
     tables = {"T": np.zeros((2, 4, 4)), "O": np.zeros((2, 4, 3)), "R": np.zeros((2, 4, 4, 3))}
     for letter, table in tables.items():

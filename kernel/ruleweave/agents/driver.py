@@ -101,10 +101,8 @@ class Driver:
 
     def advise(self, rules: RuleSource) -> None:
         """Replace all the expert's rules, keeping experience. On an error the old rules stay."""
-        agent, parsed = (
-            self.able(Advisable),
-            parse_rules(resolved(read_rules(rules), self.interface)),
-        )
+        agent = self.able(Advisable)
+        parsed = parse_rules(resolved(read_rules(rules), self.interface))
         for error in unknown_names(parsed, self.interface):
             raise error
         if not self.interface.observations.listed:
@@ -228,10 +226,22 @@ def make_agent(
     discount: float | None = None,
     **options: Any,
 ) -> Driver:
-    """An agent for a system that you drive. Rules name each action by its `str`.
+    """Make an agent for a system that you drive yourself.
 
-    `rules` is rule text or a Path. `reset` is the action, if any, that begins a new trip.
-    `discount` says how later rewards count. Further keywords are the agent's options.
+    Args:
+        name: The agent, as `ruleweave plugins` lists it.
+        actions: What `act` may return. Rules name each action by its `str`.
+        rules: An expert's rules, as text or a `Path`.
+        seed: Fixes everything that is random.
+        reset: The action, if there is one, that begins a new trip.
+        discount: How much a reward counts for each step that it is later, from 0 to 1.
+        **options: The agent's own options.
+
+    Example:
+        >>> agent = make_agent("aro", actions=["push", "pull"], rules="shut pull -> G")
+        >>> agent.act("shut")
+        'pull'
+        >>> agent.goal()
     """
     choice = choose("agent", name)
     choice = choose("agent", {**plain(choice), **options})
@@ -249,7 +259,16 @@ def make_agent(
 
 
 def load_agent(path: str | os.PathLike[str]) -> Driver:
-    """A saved agent, which goes on exactly as the original would have."""
+    """Open a saved agent, which goes on exactly as the original would have.
+
+    Args:
+        path: A file that `agent.save` or `solve --save-agent` wrote.
+
+    Example:
+        >>> make_agent("aro", actions=["push", "pull"]).save("door.agent")
+        >>> load_agent("door.agent").actions
+        ['push', 'pull']
+    """
     with read_archive(Path(path), "saved agent", FORMAT_VERSION) as (header, arrays):
         known = (tuple((str(s), str(v)) for s, v in each) for each in header["observations"])
         reset, discount = header["reset"], header["discount"]

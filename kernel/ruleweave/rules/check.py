@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ruleweave.agents.contracts import Environment, Interface
+from ruleweave.agents.contracts import Environment, Interface, System
 from ruleweave.agents.machine import Machine
 from ruleweave.agents.observations import GOAL, Observations
 from ruleweave.agents.sensing import generators, sense
@@ -17,6 +17,7 @@ from ruleweave.rules.findings import Finding
 from ruleweave.rules.names import resolved, unknown_names
 from ruleweave.rules.numbers import check_rule_set
 from ruleweave.rules.parser import RuleSource, read_rules
+from ruleweave.rules.replay import replayed
 from ruleweave.rules.rule import Rules
 from ruleweave.rules.truth import untrue_rules
 
@@ -29,10 +30,21 @@ def check_rules(
     observe: str | Sequence[object] | None = None,
     seed: int = 0,
 ) -> list[Finding]:
-    """What is wrong with the rules, in the order of their lines. A syntax error is raised.
+    """Find what is wrong with an agent's rules. A syntax error is raised as an `InputError`.
 
-    `environment`, `observe` and `seed` are as `solve` takes them. An environment gives the names,
-    and a model also what is true.
+    Args:
+        rules: Rule text, or the `Path` of a rule file.
+        environment: As `solve` names it. It gives the names; a model also says what is true, and
+            a live system with a reset has the fixed rules replayed on it.
+        observe: The observation functions, as for `solve`.
+        seed: Draws a random machine or sensor, as for `solve`.
+
+    Returns:
+        The findings, in the order of their lines.
+
+    Example:
+        >>> [finding.kind for finding in check_rules("*a -> 0; 1* -> 1")]
+        ['conflict']
     """
     parsed = read_rules(rules)
     findings = _first(_conflicts(parsed))
@@ -43,14 +55,15 @@ def check_rules(
         functions = fill(solve.Settings, {"observe": observe, "seed": seed}).observe
         opened = solve.open_environments(choose("environment", environment), seed)
         try:
-            against = (_against(parsed, *_sensed(each, functions, seed)) for each in opened)
+            against = (_against(parsed, each, functions, seed) for each in opened)
             findings += _first(itertools.chain.from_iterable(against))
         finally:
             solve.close_environments(opened)
     if not any(isinstance(each, Machine) for each in opened):  # a model knows better what can fire
         findings += _first(contradicted(parsed))
     faulty = {finding.line for finding in findings if finding.is_error}
-    findings += _first(note for note in missing_links(parsed) if note.line not in faulty)
+    if not any(isinstance(each, System) for each in opened):
+        findings += _first(note for note in missing_links(parsed) if note.line not in faulty)
     return sorted(dict.fromkeys(findings), key=lambda finding: finding.line or math.inf)
 
 
@@ -83,26 +96,24 @@ def _conflicts(rules: Rules) -> Iterator[Finding]:
         yield Finding.on(second, "conflict", explain_conflict(first, second))
 
 
-def _sensed(
-    environment: Environment, observe: Sequence[Choice] | None, seed: int
-) -> tuple[Environment, Interface]:
-    """The environment just as a run with this seed would show it."""
+def _against(
+    rules: Rules, environment: Environment, observe: Sequence[Choice] | None, seed: int
+) -> Iterator[Finding]:
+    """Findings on the environment just as a run with this seed would show it."""
     rng, seen = generators(seed, environment.name)[1], Observations()
-    if isinstance(sensed := sense(environment, observe, rng, seen), Machine):
-        environment = sensed
-    return environment, Interface(tuple(map(str, environment.actions)), seen, environment.reset)
-
-
-def _against(rules: Rules, environment: Environment, interface: Interface) -> Iterator[Finding]:
+    sensed = sense(environment, observe, rng, seen)
+    interface = Interface(tuple(map(str, environment.actions)), seen, environment.reset)
     rules, misnamed = resolved(rules, interface), set()
     for error in unknown_names(rules, interface):
         misnamed.add(error.line)
         source = None if error.source is None else str(error.source)
         yield Finding("unknown", error.cause, source, error.line, error.column)
-    if not isinstance(environment, Machine):
+    if not isinstance(sensed, Machine):
+        if environment.reset is not None:
+            yield from replayed(rules, sensed, interface)
         return
     goals = [rule for rule in rules if rule.effect == GOAL and not environment.has_goal]
     if goals:
         yield Finding.on(goals[0], "note", "no goal was given, so rules about G were not judged")
     skipped = {rule.cause for rule in rules if rule.line in misnamed} | {r.cause for r in goals}
-    yield from untrue_rules(rules, environment, skipped)
+    yield from untrue_rules(rules, sensed, skipped)

@@ -15,7 +15,16 @@ _Line = tuple[str, str]  # a rule and its comment; either may be empty
 
 
 def format_rules(text: str, source: str | None = None) -> str:
-    """The same rules, one a line and evenly spaced. `source` names the text in errors."""
+    """The same rules, one a line and evenly spaced, with their comments and order.
+
+    Args:
+        text: The text of a rule file.
+        source: Its name, for a syntax error.
+
+    Example:
+        >>> format_rules("0b,1a->G#sure")
+        '0b, 1a -> G  #sure\\n'
+    """
     parse_lines(text, source)
     lines = (each for line in re.split(r"\r\n?|\n", text.lstrip("\ufeff")) for each in _split(line))
     paragraphs = (list(group) for filled, group in itertools.groupby(lines, any) if filled)

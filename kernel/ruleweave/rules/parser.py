@@ -202,6 +202,17 @@ def read_rules(rules: RuleSource) -> Rules:
 
 
 def parse_rules(rules: RuleSource) -> Rules:
-    """Read rule text or a `Path`, and check that the rules agree with each other."""
+    """Read an agent's rules, and check that they agree with each other.
+
+    Args:
+        rules: Rule text, or the `Path` of a rule file.
+
+    Returns:
+        The rules, whose `str` is a rule file. A fault raises an `InputError` with its line.
+
+    Example:
+        >>> str(parse_rules("^ red *, ..., fork left -> G : 3/4 @ weight 8"))
+        '^ red *, ..., fork left -> G : 75% @ weight 8\\n'
+    """
     check_consistent(parsed := read_rules(rules))
     return parsed

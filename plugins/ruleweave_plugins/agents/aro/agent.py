@@ -1,19 +1,35 @@
 """ARO: every move is the one that the counted rules choose."""
 
+import logging
+
 import attrs
 import numpy as np
 
 from ruleweave.agents.contracts import CompiledAgent, Interface
-from ruleweave.agents.observations import CUT
+from ruleweave.agents.history import Steps
+from ruleweave.agents.observations import CUT, GOAL
 from ruleweave.archive import Arrays
 from ruleweave.compiled import jit
-from ruleweave.rules.rule import Rules
+from ruleweave.errors import InputError
+from ruleweave.rules.matcher import MID_TRIP, NEW_TRIP, Matcher
+from ruleweave.rules.rule import Cause, Rules
 from ruleweave_plugins.agents.aro.export import Reader
 from ruleweave_plugins.agents.aro.lookahead import Planner, choose, new_planner
-from ruleweave_plugins.agents.aro.store import PAST, Past, finish, new_store, observe, record
+from ruleweave_plugins.agents.aro.store import (
+    MAX_DEPTH,
+    PAST,
+    Past,
+    finish,
+    new_store,
+    observe,
+    record,
+)
 from ruleweave_toolkit.counted.expert import NONE, Automaton
 
-REPLAY_SLICE = 20_000
+REPLAY_SLICE = 20_000  # steps, between which Ctrl-C is heard
+STORED = ("observation", "action", "outcome")
+
+_log = logging.getLogger("ruleweave")
 
 
 @jit(allocates=False)
@@ -40,6 +56,36 @@ def _replay(planner: Planner, past: Past) -> None:
             finish(store, step["outcome"])
 
 
+def _replay_in_slices(planner: Planner, past: Past) -> None:
+    for start in range(0, len(past), REPLAY_SLICE):
+        _replay(planner, past[start : start + REPLAY_SLICE])
+
+
+def _warn_of_routes(rules: Rules) -> None:
+    """Look-ahead goes one rule at a time, so it never gets to the end of a route with a hole."""
+    routes = [r for r in rules if r.effect == GOAL and r.probability and len(r.cause.episodes) > 1]
+    matcher = Matcher(rules.sets if routes else {})
+    unusable = [(rule, why) for rule in routes if (why := _why_unusable(rule.cause, matcher))]
+    if unusable:
+        (rule, why), more = unusable[0], len(unusable) - 1
+        cause = f"aro cannot follow this route: {why}. The default agent can follow it"
+        cause += f". The same goes for {more:,} more" if more else ""
+        _log.warning("%s.", InputError(cause, rule.source, rule.line))
+
+
+def _why_unusable(route: Cause, matcher: Matcher) -> str | None:
+    if len(route.episodes) > MAX_DEPTH and not route.gaps:
+        return f"it remembers at most {MAX_DEPTH} episodes"
+    progress = NEW_TRIP if route.anchored else MID_TRIP
+    for depth, episode in enumerate(route.episodes[:-1], 1):
+        progress = matcher.step(progress, episode)
+        if depth in route.gaps:
+            return "it does not plan across a gap, and uses the rule only once it matches"
+        if not matcher.matched(progress):
+            return f"no rule says what step {depth}, `{episode}`, gives, so it waits for experience"
+    return None
+
+
 class AroAgent(CompiledAgent):
     """All that it knows follows from its history, which it replays when the rules change."""
 
@@ -52,11 +98,20 @@ class AroAgent(CompiledAgent):
 
     def act(self, observation: int, reward: float) -> int:
         if observation >= len(self._automaton.kind) and not self._automaton.admit():
-            self.advise(self._automaton.rules)
+            self._rebuild(self._automaton.rules, self._past())
         return act(self.state, observation, reward)
 
     def advise(self, rules: Rules) -> None:
         self._rebuild(rules, self._past())
+        _warn_of_routes(rules)
+
+    def learn(self, steps: Steps) -> None:
+        if not self._automaton.admit():
+            self._rebuild(self._automaton.rules, self._past())
+        given = np.zeros(len(steps), PAST)
+        for field in STORED:
+            given[field] = steps[field]
+        _replay_in_slices(self.state, given)
 
     def rules(self) -> Rules:
         return self._reader().rules()
@@ -72,7 +127,7 @@ class AroAgent(CompiledAgent):
 
     def snapshot(self) -> Arrays:
         past = self._past()
-        return {field: past[field] for field in ("observation", "action", "outcome")}
+        return {field: past[field] for field in STORED}
 
     def resume(self, arrays: Arrays) -> None:
         past, known = np.zeros(len(arrays["action"]), PAST), len(self._interface.observations)
@@ -99,8 +154,7 @@ class AroAgent(CompiledAgent):
         automaton = Automaton(rules, self._interface)
         store = new_store(automaton.tables, any(cause.anchored for cause in automaton.causes))
         planner = new_planner(store, len(self._interface.actions), len(automaton.do))
-        for start in range(0, len(past), REPLAY_SLICE):
-            _replay(planner, past[start : start + REPLAY_SLICE])
+        _replay_in_slices(planner, past)
         self._automaton, self.state = automaton, planner
 
 

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 from attrs.validators import ge, gt, le, lt
 
-from ruleweave.agents.contracts import CompiledAgent, Interface
+from ruleweave.agents.contracts import Interface
 from ruleweave.agents.observations import CUT, GOAL
 from ruleweave.compiled import Floats, grown, jit, struct
 from ruleweave_plugins.agents.nsm.index import (
@@ -19,7 +19,7 @@ from ruleweave_plugins.agents.nsm.index import (
     find_neighbours,
     new_index,
 )
-from ruleweave_toolkit.values import payoff
+from ruleweave_toolkit.values import OWN_CHOICE, OffPolicyAgent, payoff
 
 NONE = -1
 GOING_ON = 0  # in place of an ending
@@ -48,6 +48,7 @@ class Memory:
     reward: float = 0.0  # of that ending
     total_reward: float = 0.0
     exploration: float = 1.0
+    given: int = OWN_CHOICE
 
 
 @jit
@@ -87,7 +88,8 @@ def _vote(memory: Memory) -> None:
         for voter in range(counts[action]):
             total += q[records[action, voter]]
         mean = total / max(counts[action], 1)
-        if action == 0 or mean > memory.vote:
+        is_best = memory.given == OWN_CHOICE and (action == 0 or mean > memory.vote)
+        if is_best or action == memory.given:
             memory.action, memory.vote = action, mean
 
 
@@ -114,7 +116,7 @@ def act(memory: Memory, observation: int, reward: float) -> int:
         if memory.was_voted:
             _learn(memory)
     memory.percept, memory.paid, memory.ending, memory.reward = percept, paid, GOING_ON, 0.0
-    memory.was_voted = memory.rng.random() >= memory.exploration
+    memory.was_voted = memory.given != OWN_CHOICE or memory.rng.random() >= memory.exploration
     if memory.was_voted:
         _vote(memory)
     else:
@@ -127,7 +129,7 @@ def end(memory: Memory, ending: int, reward: float) -> None:
     memory.ending, memory.reward = ending, reward
 
 
-class NSMAgent(CompiledAgent):
+class NSMAgent(OffPolicyAgent):
     act_function = staticmethod(act)
     end_function = staticmethod(end)
 

@@ -4,11 +4,18 @@ import attrs
 import numpy as np
 from attrs.validators import ge, gt, le, lt, optional
 
-from ruleweave.agents.contracts import CompiledAgent, Interface
+from ruleweave.agents.contracts import Interface
 from ruleweave.agents.observations import CUT
 from ruleweave.compiled import FloatMatrix, Int64s, grown, jit, struct
 from ruleweave_toolkit.intmap import ABSENT, IntMap, insert, lookup, new_map
-from ruleweave_toolkit.values import discount_for, epsilon_greedy, highest, payoff
+from ruleweave_toolkit.values import (
+    OWN_CHOICE,
+    OffPolicyAgent,
+    discount_for,
+    epsilon_greedy,
+    highest,
+    payoff,
+)
 
 
 @struct
@@ -24,6 +31,8 @@ class Learner:
     window: int = ABSENT  # where the action that awaits its update was taken
     action: int = 0
     reward: float = 0.0  # of a trip that was cut short after that action
+    given: int = OWN_CHOICE
+    learning: bool = True
 
 
 @jit(allocates=False)
@@ -52,7 +61,8 @@ def _present_window(learner: Learner) -> int:
 @jit(allocates=False)
 def _update(learner: Learner, target: float) -> None:
     q, window, action = learner.q, learner.window, learner.action
-    q[window, action] += learner.learning_rate * (target - q[window, action])
+    if learner.learning:
+        q[window, action] += learner.learning_rate * (target - q[window, action])
 
 
 @jit
@@ -63,7 +73,10 @@ def act(learner: Learner, observation: int, reward: float) -> int:
     values = learner.q[window]
     if learner.window != ABSENT:
         _update(learner, payoff(observation, reward, discount) + discount * highest(values))
-    learner.window, learner.action = window, epsilon_greedy(values, learner.epsilon, learner.rng)
+    learner.window, learner.action = window, learner.given
+    if learner.given == OWN_CHOICE:
+        epsilon = learner.epsilon if learner.learning else 0.0
+        learner.action = epsilon_greedy(values, epsilon, learner.rng)
     _remember(learner, learner.action)
     return learner.action
 
@@ -78,12 +91,20 @@ def end(learner: Learner, ending: int, reward: float) -> None:
         learner.window = ABSENT
 
 
-class QAgent(CompiledAgent):
+class QAgent(OffPolicyAgent):
     act_function = staticmethod(act)
     end_function = staticmethod(end)
 
     def __init__(self, state: Learner) -> None:
         self.state = state
+
+    @property
+    def learning(self) -> bool:
+        return bool(self.state.learning)
+
+    @learning.setter
+    def learning(self, learning: bool) -> None:
+        self.state.learning = learning
 
 
 @attrs.frozen

@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 from attrs.validators import ge, gt, le, lt, optional
 
-from ruleweave.agents.contracts import CompiledAgent, Interface
+from ruleweave.agents.contracts import Interface
 from ruleweave.agents.observations import CUT, GOAL, Observations
 from ruleweave.compiled import jit, struct
 from ruleweave_plugins.agents.usm.review import Review, new_review, review
@@ -25,7 +25,14 @@ from ruleweave_plugins.agents.usm.tree import (
     leaf_of,
     new_tree,
 )
-from ruleweave_toolkit.values import discount_for, epsilon_greedy, highest, payoff
+from ruleweave_toolkit.values import (
+    OWN_CHOICE,
+    OffPolicyAgent,
+    discount_for,
+    epsilon_greedy,
+    highest,
+    payoff,
+)
 
 NONE = -1
 LEAST_GAP = 32  # steps between reviews
@@ -46,6 +53,7 @@ class Learner:
     next_review: int = LEAST_GAP
     payments: int = 0  # goals, and steps with a reward
     last_payment: int = 0
+    given: int = OWN_CHOICE
 
 
 @jit(allocates=False)
@@ -87,7 +95,10 @@ def act(learner: Learner, observation: int, reward: float) -> int:
         learner.next_review = step + max(LEAST_GAP, min(step, CAPACITY) // GAP_SHARE)
         leaf = leaf_of(tree, step)
     learner.leaf, learner.age = leaf, learner.age + 1
-    action = instance["action"] = epsilon_greedy(tree.q[leaf], _epsilon(learner), learner.rng)
+    action = learner.given
+    if action == OWN_CHOICE:
+        action = epsilon_greedy(tree.q[leaf], _epsilon(learner), learner.rng)
+    instance["action"] = action
     return action
 
 
@@ -123,7 +134,7 @@ def misreadings(observations: Observations, error_rate: float) -> Misreadings:
     return Misreadings(np.array(offsets, np.int64), np.array(truths, np.int64), np.array(chances))
 
 
-class USMAgent(CompiledAgent):
+class USMAgent(OffPolicyAgent):
     act_function = staticmethod(act)
     end_function = staticmethod(end)
 

@@ -131,7 +131,7 @@ def _end_trips(machine: Machine, absorbing: NDArray[np.bool_]) -> None:
     chances = np.where(is_over[start["target"]], 0.0, start["probability"])
     live_rows = np.isin(np.arange(len(machine.edges)), machine.row[~is_over])
     ends = is_over[edges["target"]] & np.repeat(live_rows, np.diff(offsets))
-    if not (ends.any() and chances.any()):
+    if not (ends.any() and chances.any() and rewards.any()):
         return
     start["probability"] = chances / chances.sum()
     if discount < 1:
