@@ -92,7 +92,7 @@ class Driver:
     def tell(self, rules: RuleSource) -> None:
         """Add rules. A rule set joins the one of the same cause if it fits, else replaces it."""
         sets = dict(self.expert.sets)
-        for cause, told in resolved(parse_rules(rules), self.interface).sets.items():
+        for cause, told in self._parsed(rules).sets.items():
             effects = {rule.effect for rule in told}
             joined = [rule for rule in sets.get(cause, ()) if rule.effect not in effects] + told
             fits = sum(r.probability for r in joined) <= 1 and len({r.weight for r in joined}) == 1
@@ -101,8 +101,7 @@ class Driver:
 
     def advise(self, rules: RuleSource) -> None:
         """Replace all the expert's rules, keeping experience. On an error the old rules stay."""
-        agent = self.able(Advisable)
-        parsed = parse_rules(resolved(read_rules(rules), self.interface))
+        agent, parsed = self.able(Advisable), self._parsed(rules)
         for error in unknown_names(parsed, self.interface):
             raise error
         if not self.interface.observations.listed:
@@ -180,6 +179,9 @@ class Driver:
         if self.in_trip:
             self.agent.end(self._ending or ending, reward)
             self.in_trip, self._ending = False, None
+
+    def _parsed(self, rules: RuleSource) -> Rules:
+        return parse_rules(resolved(read_rules(rules), self.interface))
 
     def _announce(self, ending: int, reward: float) -> None:
         if self.in_trip:

@@ -13,7 +13,7 @@ from ruleweave.agents.driver import Driver
 from ruleweave.agents.run import MAX_STEPS, Run
 from ruleweave.errors import InputError
 from ruleweave.options import Choice
-from ruleweave.rules.parser import RuleSource, parse_rules
+from ruleweave.rules.parser import RuleSource, read_rules
 
 
 def open_environments(environment: Choice, seed: int) -> Sequence[Environment]:
@@ -49,7 +49,7 @@ class Settings:
         """A run, not yet begun, for each environment. Closing this closes every environment."""
         handed = 0
         try:
-            parsed = None if rules is None else parse_rules(rules)
+            parsed = None if rules is None else read_rules(rules)
             for each in environments:
                 run = Run(each, agent, self.observe, parsed, self.goals, self.max_steps, self.seed)
                 handed += 1

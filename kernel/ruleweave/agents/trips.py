@@ -60,6 +60,8 @@ def numbered_trips(given: TripSource, interface: Interface) -> Steps:
 
 def _numbered(trip: Any, interface: Interface) -> Iterable[tuple[int, int, int, float]]:
     try:
+        if any(isinstance(trip[key], str | Mapping) for key in ("observations", "actions")):
+            raise TypeError
         seen, done = list(trip["observations"]), [str(action) for action in trip["actions"]]
         rewards = [float(reward) for reward in trip.get("rewards", [0] * len(done))]
     except (TypeError, LookupError, ValueError, OverflowError):

@@ -28,9 +28,7 @@ def missing_links(rules: Rules) -> Iterator[Finding]:
             wanted, action = following.observation, episode.action
             if wanted and action and not any(effects[a].matching(wanted) for a in (action, None)):
                 gap = f"no rule says that `{episode}` can give {show_effect(wanted)}"
-                yield Finding.on(
-                    lines[0], "note", f"{gap}, so aro waits for experience to use this rule"
-                )
+                yield Finding.on(lines[0], "note", f"{gap}, so look-ahead waits for experience")
                 break
 
 

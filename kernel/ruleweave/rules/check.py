@@ -47,7 +47,7 @@ def check_rules(
         ['conflict']
     """
     parsed = read_rules(rules)
-    findings = _first(_conflicts(parsed))
+    findings = _first(_conflicts(parsed)) if environment is None else []
     opened: Sequence[Environment] = ()
     if environment is not None:
         from ruleweave.agents import solve  # it imports numba
@@ -104,6 +104,7 @@ def _against(
     sensed = sense(environment, observe, rng, seen)
     interface = Interface(tuple(map(str, environment.actions)), seen, environment.reset)
     rules, misnamed = resolved(rules, interface), set()
+    yield from _conflicts(rules)
     for error in unknown_names(rules, interface):
         misnamed.add(error.line)
         source = None if error.source is None else str(error.source)
