@@ -228,3 +228,68 @@ def test_one_faulty_probability_does_not_turn_the_others_into_names(write, slip,
     )
     with pytest.raises(InputError, match=f"line 2: .*{message}"):
         read_model(write(text))
+
+
+def shop(nodes, label="GET /{}"):
+    edges = (f'{a} -> {b} [label="{label.format(b)}"]' for a in ("s0", "s1") for b in ("s0", "s1"))
+    return f"digraph {{ {nodes} {' '.join(edges)} __start0 -> s0 }}"
+
+
+@pytest.mark.parametrize(
+    ("nodes", "label", "kind", "outputs"),
+    [
+        ("s1 [shape=doublecircle]", "GET /{}", "a DFA", {"accept", "reject"}),
+        ("s0 [label=home] s1 [label=cart]", "GET /{}", "a Moore machine", {"home", "cart"}),
+        ("s0 [label=home] s1 [label=cart]", "GET /{}:1.0", "an MDP", {"home", "cart"}),
+        ("s1 [shape=doublecircle]", "GET /{} / TLS:1.0", "a Mealy machine", {"TLS:1.0"}),
+    ],
+)
+def test_the_kind_comes_from_all_the_evidence_and_is_said(
+    write, caplog, nodes, label, kind, outputs
+):
+    caplog.set_level("INFO", "ruleweave")
+    model = read_model(write(shop(nodes, label)))
+    assert (model.inputs, model.outputs) == (["GET /s0", "GET /s1"], outputs)
+    assert caplog.messages == [f"m.dot is read as {kind} that starts in s0."]
+
+
+def test_a_tie_is_refused_and_the_user_can_settle_it(write):
+    path = write(shop("s1 [shape=doublecircle]", "go/{}"))
+    with pytest.raises(InputError, match="add :kind=mealy or :kind=dfa"):
+        read_model(path)
+    assert machine(path, kind="dfa").actions == ("go/s0", "go/s1")
+    assert machine(path, kind="mealy").actions == ("go",)
+
+
+def test_a_guessed_start_is_said_and_can_be_set(write, caplog):
+    caplog.set_level("INFO", "ruleweave")
+    path = write('digraph { a -> b [label="x/1"] b [color=red] }')
+    assert list(read_model(path).starts) == ["b"] and "b, the red node" in caplog.text
+    assert list(read_model(path, start="a").starts) == ["a"]
+    with pytest.raises(InputError, match="both 'a' and 'b' are red"):
+        read_model(write('digraph { node [color=red] a -> b [label="x/1"] }'))
+
+
+@pytest.mark.parametrize(
+    ("edges", "message"),
+    [
+        ("a -> a [label=0.3] a -> b [label=0.7] b -> a [label=1]", "Markov chain"),
+        ('a -> a [label="1/3"] a -> b [label="2/3"] b -> a [label="100%"]', "Markov chain"),
+        ("a -> b [label=buy] a -> c [label=wait] b -> d [label=0.3] b -> e [label=0.7]", "Markov"),
+        ("a -> b [label=yes] a -> c [label=no] b -> d [label=yes] b -> e [label=no]", "tree"),
+    ],
+)
+def test_other_graphs_are_refused(write, edges, message):
+    with pytest.raises(InputError, match=message):
+        read_model(write(f"digraph {{ {edges} }}"))
+
+
+def test_graphs_are_read_as_graphviz_reads_them():
+    def edges(text):
+        return [arrow[:3] for arrow in parse_graph(text).arrows]
+
+    assert edges('strict digraph {a->b[label="x/0"]; <a>->b[label="x/1"]; a->b}') == [
+        ("a", "b", "x/1")
+    ]
+    reopened = "digraph { subgraph s { edge [label=x] a } subgraph s { b -> b } -> c }"
+    assert edges(reopened) == [("b", "b", "x"), ("a", "c", ""), ("b", "c", "")]

@@ -44,6 +44,15 @@ class Graph:
 
 
 @attrs.frozen
+class _Scope:
+    """What a graph or subgraph keeps from one of its blocks to the next."""
+
+    defaults: dict[str, Attributes] = attrs.Factory(lambda: {"NODE": {}, "EDGE": {}, "GRAPH": {}})
+    nodes: dict[str, None] = attrs.Factory(dict)
+    subgraphs: "dict[str, _Scope]" = attrs.Factory(dict)
+
+
+@attrs.frozen
 class _Defaults:
     kind: str
     attributes: Attributes
@@ -53,6 +62,7 @@ class _Defaults:
 class _Block:
     statements: "list[_Defaults | _Path | Token]"
     depth: int
+    name: str | None = None
 
 
 @attrs.frozen
@@ -65,10 +75,12 @@ class _Path:
 
 @v_args(inline=True)
 class _Builder(Transformer[Token, Any]):
-    def start(self, strict: Token | None, kind: Token, name: Token | None, block: _Block) -> _Block:
+    def start(
+        self, strict: Token | None, kind: Token, name: Token | None, block: _Block
+    ) -> tuple[bool, _Block]:
         if kind.type == "GRAPH":
             raise syntax_error("a model is a digraph; this graph's edges have no direction", kind)
-        return block
+        return strict is not None, block
 
     def block(self, *statements: _Defaults | _Path | Token | None) -> _Block:
         ends = (end for each in statements if isinstance(each, _Path) for end in each.ends)
@@ -90,10 +102,10 @@ class _Builder(Transformer[Token, Any]):
         return names
 
     def node(self, name: Token, *port: Token) -> Token:
-        return name
+        return name.update(value=name[1:-1]) if name.type == "HTML" else name
 
     def subgraph(self, *parts: Any) -> Any:
-        return parts[-1]
+        return attrs.evolve(parts[-1], name=str(parts[0])) if len(parts) > 1 else parts[0]
 
     def attributes(self, *pairs: tuple[Token, Token | None]) -> Attributes:
         return {
@@ -120,66 +132,89 @@ _LANGUAGE = Language(
 
 def parse_graph(text: str, source: object = None) -> Graph:
     """The one digraph in the text. Subgraphs are flattened, and default attributes applied."""
-    block, graph = _LANGUAGE.parse(text, source), Graph()
+    is_strict, block = _LANGUAGE.parse(text, source)
+    flattener, root = _Flattener(is_strict), _Scope()
     try:
-        _add_block(graph, block, {"NODE": {}, "EDGE": {}, "GRAPH": {}})
+        flattener.add_block(block, root, dict(root.defaults))
     except InputError as error:
         raise InputError(error.cause, source) from None
-    return graph
+    return flattener.graph
 
 
-def _add_block(graph: Graph, block: _Block, outer: dict[str, Attributes]) -> list[str]:
-    """Add the statements to the graph, and give the nodes that they mention."""
-    defaults, mentioned = dict(outer), []
-    for statement in block.statements:
-        if isinstance(statement, _Defaults):
-            defaults[statement.kind] = defaults[statement.kind] | statement.attributes
-        elif isinstance(statement, Token):
-            mentioned += _add_plain_lines(graph, statement, defaults)
-        else:
-            mentioned += _add_path(graph, statement, defaults)
-    return list(dict.fromkeys(mentioned))
+class _Flattener:
+    """Carries out a graph's statements in order, as Graphviz does."""
 
+    def __init__(self, is_strict: bool) -> None:
+        self.graph = Graph()
+        self._is_strict = is_strict
+        self._places: dict[tuple[str, str], int] = {}  # a strict graph has one edge for each pair
 
-def _add_plain_lines(graph: Graph, run: Token, defaults: dict[str, Attributes]) -> list[str]:
-    line, mentioned, usual = run.line or 1, [], defaults["EDGE"].get("label", "")
-    for first, second, written, space in _PLAIN_LINE.findall(run):
-        tail, attributes = first.strip('"'), _plain_attributes(written)
-        known = graph.nodes.setdefault(tail, defaults["NODE"])
-        mentioned.append(tail)
-        if second:
-            graph.nodes.setdefault(head := second.strip('"'), defaults["NODE"])
-            graph.arrows.append(Arrow(tail, head, attributes.get("label", usual), line))
-            mentioned.append(head)
-        else:
-            graph.nodes[tail] = known | attributes
-        line += space.count("\n")
-    _check_room(graph, 0)
-    return mentioned
+    def add_block(self, block: _Block, scope: _Scope, outer: dict[str, Attributes]) -> list[str]:
+        """Add the statements to the graph, and give all the nodes of their scope."""
+        defaults = {kind: outer[kind] | own for kind, own in scope.defaults.items()}
+        for statement in block.statements:
+            if isinstance(statement, _Defaults):
+                scope.defaults[statement.kind] = (
+                    scope.defaults[statement.kind] | statement.attributes
+                )
+                defaults[statement.kind] = defaults[statement.kind] | statement.attributes
+            elif isinstance(statement, Token):
+                scope.nodes.update(dict.fromkeys(self._add_plain_lines(statement, defaults)))
+            else:
+                scope.nodes.update(dict.fromkeys(self._add_path(statement, scope, defaults)))
+        return list(scope.nodes)
+
+    def _add_plain_lines(self, run: Token, defaults: dict[str, Attributes]) -> list[str]:
+        line, mentioned, nodes = run.line or 1, [], self.graph.nodes
+        for first, second, written, space in _PLAIN_LINE.findall(run):
+            tail, attributes = first.strip('"'), _plain_attributes(written)
+            known = nodes.setdefault(tail, defaults["NODE"])
+            mentioned.append(tail)
+            if second:
+                nodes.setdefault(head := second.strip('"'), defaults["NODE"])
+                self._add_edge(tail, head, attributes, defaults["EDGE"], line)
+                mentioned.append(head)
+            else:
+                nodes[tail] = known | attributes
+            line += space.count("\n")
+        self._check_room(0)
+        return mentioned
+
+    def _add_path(self, path: _Path, scope: _Scope, defaults: dict[str, Attributes]) -> list[str]:
+        groups: list[list[str]] = []
+        for end in path.ends:
+            if isinstance(end, _Block):
+                inner = scope.subgraphs.setdefault(end.name, _Scope()) if end.name else _Scope()
+                groups.append(self.add_block(end, inner, defaults))
+                continue
+            groups.append([str(name) for name in end])
+            for name in groups[-1]:
+                attributes = self.graph.nodes.setdefault(name, defaults["NODE"])
+                if len(path.ends) == 1:
+                    self.graph.nodes[name] = attributes | path.attributes
+        line = next((end[0].line for end in path.ends if not isinstance(end, _Block)), None)
+        for tails, heads in itertools.pairwise(groups):
+            self._check_room(len(tails) * len(heads))
+            for tail, head in itertools.product(tails, heads):
+                self._add_edge(tail, head, path.attributes, defaults["EDGE"], line)
+        return [name for group in groups for name in group]
+
+    def _add_edge(
+        self, tail: str, head: str, own: Attributes, defaults: Attributes, line: int | None
+    ) -> None:
+        arrows = self.graph.arrows
+        arrow = Arrow(tail, head, own.get("label", defaults.get("label", "")), line)
+        place = self._places.setdefault((tail, head), len(arrows)) if self._is_strict else None
+        if place is None or place == len(arrows):
+            arrows.append(arrow)
+        elif "label" in own:
+            arrows[place] = arrow
+
+    def _check_room(self, edges: int) -> None:
+        if len(self.graph.arrows) + edges > MAX_EDGES:
+            raise InputError(f"the graph has more edges than the limit of {MAX_EDGES:,}")
 
 
 @lru_cache(maxsize=4096)
 def _plain_attributes(written: str) -> Attributes:
     return {key: value.strip('"') for key, value in _PLAIN_PAIR.findall(written) if key in _READ}
-
-
-def _add_path(graph: Graph, path: _Path, defaults: dict[str, Attributes]) -> list[str]:
-    groups: list[list[str]] = []
-    for end in path.ends:
-        groups.append(_add_block(graph, end, defaults) if isinstance(end, _Block) else list(end))
-        for name in groups[-1]:
-            attributes = graph.nodes.setdefault(str(name), defaults["NODE"])
-            if len(path.ends) == 1 and not isinstance(end, _Block):
-                graph.nodes[str(name)] = attributes | path.attributes
-    label = (defaults["EDGE"] | path.attributes).get("label", "")
-    line = next((end[0].line for end in path.ends if not isinstance(end, _Block)), None)
-    for tails, heads in itertools.pairwise(groups):
-        _check_room(graph, len(tails) * len(heads))
-        pairs = itertools.product(tails, heads)
-        graph.arrows.extend(Arrow(str(tail), str(head), label, line) for tail, head in pairs)
-    return [name for group in groups for name in group]
-
-
-def _check_room(graph: Graph, edges: int) -> None:
-    if len(graph.arrows) + edges > MAX_EDGES:
-        raise InputError(f"the graph has more edges than the limit of {MAX_EDGES:,}")

@@ -2,7 +2,6 @@
 
 import html
 import re
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -20,6 +19,14 @@ _NAME_AND_OUTPUT = re.compile(r"(.+?) /(?: |$)(.*)"), re.compile(r"([^/]+)/([^/]
 _PAIRS = re.compile(r"[^,/()]+/[^,/()]+(?:,[^,/()]+/[^,/()]+)+")  # a/0, b/1
 
 
+class Case(NamedTuple):
+    """One transition as it is written. It has an output here if markup sets that apart."""
+
+    arrow: Arrow
+    text: str
+    output: str | None
+
+
 class Meaning(NamedTuple):
     """One transition on an edge. The output is None where the target state gives it."""
 
@@ -28,35 +35,49 @@ class Meaning(NamedTuple):
     probability: float | None
 
 
-def read_edges(arrows: list[Arrow], has_records: bool) -> list[list[Meaning]]:
-    """What each edge says: `input`, or `input/output`, and either with `:probability` after it.
+def cases_of(arrows: list[Arrow]) -> list[Case]:
+    """The transitions on the edges; one label may hold several."""
+    known: dict[tuple[type, str], list[tuple[str, str | None]]] = {}
+    cases = []
+    for arrow in arrows:
+        if (key := (type(arrow.label), arrow.label)) not in known:
+            known[key] = _cases(arrow.label)
+        cases += [Case(arrow, *each) for each in known[key]]
+    return cases
 
-    The form is decided for the whole file, because names may hold a slash or a colon too.
-    """
-    first = {(type(arrow.label), arrow.label): arrow.line for arrow in reversed(arrows)}
-    written = [(key, *each) for key in reversed(first) for each in _cases(key[1])]
-    texts, chances = _split_chances([text for _, text, _ in written])
-    plain = [text for text, (*_, output) in zip(texts, written, strict=True) if output is None]
+
+def read_cases(cases: list[Case], has_outputs: bool, has_chances: bool) -> list[Meaning]:
+    """What each case says: `input`, or `input/output`, and either with `:probability` after it."""
+    examples = {(case.text, case.output): case for case in reversed(cases)}
+    plain = (text for text, output in examples if output is None)
     slash = " / " if all(" / " in text + " " for text in plain) else "/"
-    is_mealy = not has_records and 2 * sum("/" not in text for text in plain) <= len(texts)
-    is_stochastic = any(chance is not None for chance in chances)
-    meanings = defaultdict(list)
-    for (key, _, output), text, chance in zip(written, texts, chances, strict=True):
-        name, found = text, slash
-        if is_mealy and output is None:
-            name, found, output = (text + " ").partition(slash)
-        if chance is None and is_stochastic:
-            raise InputError(f"expected :probability after {text[:80]!r}", line=first[key])
-        if not name.strip():
-            raise InputError("this edge has no label to name its input", line=first[key])
-        if not found:
-            raise InputError(f"expected input/output, found {text[:80]!r}", line=first[key])
-        meanings[key].append(
-            Meaning(
-                name.strip(), output.strip() if is_mealy and output is not None else None, chance
-            )
-        )
-    return [meanings[type(arrow.label), arrow.label] for arrow in arrows]
+    meanings = {
+        key: _meaning(case, slash if has_outputs else None, has_chances)
+        for key, case in sorted(examples.items(), key=lambda item: item[1].arrow.line or 0)
+    }
+    return [meanings[case.text, case.output] for case in cases]
+
+
+def _meaning(case: Case, slash: str | None, has_chances: bool) -> Meaning:
+    name, chance = split_chance(case.text) if has_chances else (case.text, None)
+    line, output = case.arrow.line, None
+    if not name.strip():
+        raise InputError("this edge has no label to name its input", line=line)
+    if has_chances and chance is None:
+        raise InputError(f"expected :probability after {name[:80]!r}", line=line)
+    if slash and case.output is not None:
+        output = case.output
+    elif slash:
+        name, found, output = (name + " ").partition(slash)
+        if not (found and name.strip()):
+            raise InputError(f"expected input/output, found {case.text[:80]!r}", line=line)
+    return Meaning(name.strip(), output and output.strip(), chance)
+
+
+def split_chance(text: str) -> tuple[str, float | None]:
+    """The text without a `:number` at its end, and that number."""
+    match = _CHANCE.fullmatch(text)
+    return (match[1], float(match[2])) if match else (text, None)
 
 
 def _cases(label: str) -> list[tuple[str, str | None]]:
@@ -72,39 +93,41 @@ def _cases(label: str) -> list[tuple[str, str | None]]:
     return [(text.strip(), None) for part in parts for text in part]
 
 
-def _split_chances(texts: list[str]) -> tuple[list[str], list[float | None]]:
-    """The texts without their probabilities, if most have one; a slip in the rest is an error."""
-    found = [_CHANCE.fullmatch(text) for text in texts]
-    numbers = [match[2] for match in found if match and float(match[2]) <= 1]
-    is_mealy = any("/" in text for text in texts)  # where an output may end in a number too
-    has_fractions = bool(numbers) and not "".join(numbers).isdigit()
-    is_certain = numbers == ["1"] * len(texts) and not is_mealy
-    if is_certain or (has_fractions and 2 * len(numbers) >= len(texts) + is_mealy):
-        rests = [match[1] if match else text for match, text in zip(found, texts, strict=True)]
-        return rests, [float(match[2]) if match else None for match in found]
-    return texts, [None] * len(texts)
-
-
 def is_record(attributes: Attributes) -> bool:
     """Whether a node is written `name | output`."""
     label = label_of(attributes)
     return "|" in label and (label[0] == "{" or "record" in attributes.get("shape", ""))
 
 
-def read_states(nodes: Mapping[str, Attributes], is_mdp: bool) -> dict[str, tuple[str, str | None]]:
-    """Each state's name and output, in a model whose edges give no outputs."""
+def stated_outputs(nodes: Mapping[str, Attributes]) -> dict[str, tuple[str, str | None]]:
+    """Each state's name and output, if every label has a place for each."""
     labels = {node: label_of(attributes) for node, attributes in nodes.items()}
     if all(is_record(nodes[node]) or labels[node].startswith(f"{node}|") for node in nodes):
         fields = (label[1:-1] if label[0] == "{" else label for label in labels.values())
         return dict(zip(nodes, (_pair(each, "|") for each in fields), strict=True))
-    if not is_mdp and (states := _named_outputs(nodes)):
-        return states
-    accepting = {node for node in nodes if nodes[node].get("shape") == "doublecircle"}
-    are_names = all(label in ("", node, node[1:]) for node, label in labels.items())
-    if is_mdp or not (are_names or (accepting and len(set(labels.values())) == len(nodes))):
-        return {node: (node, label or None) for node, label in labels.items()}
-    verdicts = {node: ACCEPT if node in accepting else REJECT for node in nodes}
-    return {node: (labels[node] or node, verdicts[node] if accepting else None) for node in nodes}
+    return _named_outputs(nodes)
+
+
+def are_names(nodes: Mapping[str, Attributes]) -> bool:
+    """Whether the labels say no more than the nodes' own names."""
+    return all(label_of(attributes) in ("", node, node[1:]) for node, attributes in nodes.items())
+
+
+def is_accepting(attributes: Attributes) -> bool:
+    return attributes.get("shape") == "doublecircle"
+
+
+def read_states(nodes: Mapping[str, Attributes], kind: str) -> dict[str, tuple[str, str | None]]:
+    """Each state's name and output, in a model of this kind."""
+    labels = {node: label_of(attributes) for node, attributes in nodes.items()}
+    if kind == "dfa":
+        verdicts = {node: ACCEPT if is_accepting(nodes[node]) else REJECT for node in nodes}
+        return {node: (labels[node] or node, verdicts[node]) for node in nodes}
+    if kind.endswith("mealy") or (kind == "moore" and are_names(nodes)):
+        return {node: (labels[node] or node, None) for node in nodes}
+    is_record_form = all("|" in label for label in labels.values())
+    stated = stated_outputs(nodes) if kind == "moore" or is_record_form else {}
+    return stated or {node: (node, label or None) for node, label in labels.items()}
 
 
 def _named_outputs(nodes: Mapping[str, Attributes]) -> dict[str, tuple[str, str | None]]:

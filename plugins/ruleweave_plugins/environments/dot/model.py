@@ -1,20 +1,27 @@
 """The state machine that a DOT graph stands for."""
 
+import logging
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import attrs
 
-from ruleweave.errors import InputError
+from ruleweave.errors import InputError, unknown
 from ruleweave.files import read_text
-from ruleweave_plugins.environments.dot.graph import Graph, parse_graph
-from ruleweave_plugins.environments.dot.labels import is_record, label_of, read_edges, read_states
+from ruleweave_plugins.environments.dot.graph import Arrow, Attributes, Graph, parse_graph
+from ruleweave_plugins.environments.dot.kinds import (
+    NAMES,
+    Kind,
+    guess_kind,
+    has_chances,
+    has_outputs,
+    sums_to_one,
+)
+from ruleweave_plugins.environments.dot.labels import Case, cases_of, read_cases, read_states
 
 MAX_DOT_BYTES = 20_000_000
-_ROUNDING = 0.005  # AALpy writes probabilities to two places
 
 
 class Transition(NamedTuple):
@@ -58,41 +65,49 @@ class Model:
         return found
 
 
-def read_model(path: Path) -> Model:
-    """The model in a DOT file."""
+def read_model(path: Path, kind: Kind | None = None, start: str | None = None) -> Model:
+    """The model in a DOT file. If its kind or start is not given, one line says what was taken."""
     graph = parse_graph(read_text(path, MAX_DOT_BYTES), path)
+    markers = _markers(graph)
+    nodes = {node: attributes for node, attributes in graph.nodes.items() if node not in markers}
+    arrows = [a for a in graph.arrows if a.tail in nodes and a.head in nodes]
     try:
-        return _model(graph)
+        if not arrows:
+            raise InputError("the graph has no transitions")
+        cases, marked = cases_of(arrows), _marked_starts(graph, nodes)
+        taken = kind or guess_kind(cases, nodes, bool(marked or start))
+        starts, why = ([start], "") if start else (marked, "")
+        if not starts:
+            starts, why = _guess_start(arrows, nodes)
+        model = _model(cases, read_states(nodes, taken), starts, taken)
     except InputError as error:
         raise InputError(error.cause, path, error.line) from None
+    if not (kind and start):
+        note = f"{NAMES[taken]} that starts in {' or '.join(model.starts)}{why}"
+        logging.getLogger("ruleweave").info(f"{path.name} is read as {note}.")
+    return model
 
 
-def _model(graph: Graph) -> Model:
-    markers = _markers(graph)
-    arrows = [a for a in graph.arrows if a.tail not in markers and a.head not in markers]
-    if not arrows:
-        raise InputError("the graph has no transitions")
-    nodes = {node: attributes for node, attributes in graph.nodes.items() if node not in markers}
-    meanings = read_edges(arrows, all(map(is_record, nodes.values())))
-    states: dict[str, tuple[str, str | None]]
-    if meanings[0][0].output is None:
-        states = read_states(nodes, is_mdp=meanings[0][0].probability is not None)
-    else:
-        states = {node: (label_of(attributes) or node, None) for node, attributes in nodes.items()}
-    cells = defaultdict(list)
-    for (tail, head, _, _), each in zip(arrows, meanings, strict=True):
-        for name, output, chance in each:
-            shown = states[head][1] if output is None else output
-            cells[tail, name].append(Transition(head, shown, 1.0 if chance is None else chance))
-    lines = (
-        (a.tail, m.input, a.line) for a, each in zip(arrows, meanings, strict=True) for m in each
-    )
+def _model(
+    cases: list[Case], states: dict[str, tuple[str, str | None]], starts: list[str], kind: Kind
+) -> Model:
+    cells, lines = defaultdict(list), {}
+    meanings = read_cases(cases, has_outputs(kind), has_chances(kind))
+    for (arrow, _, _), (name, output, chance) in zip(cases, meanings, strict=True):
+        shown = states[arrow.head][1] if output is None else output
+        way = Transition(arrow.head, shown, 1.0 if chance is None else chance)
+        cells[arrow.tail, name].append(way)
+        lines.setdefault((arrow.tail, name), arrow.line)
     for cell, ways in cells.items():
-        if len(ways) > 1 or ways[0].probability != 1:
-            is_stated = meanings[0][0].probability is not None
-            cells[cell] = _scaled(ways, cell, lines) if is_stated else _equally_likely(ways)
+        if has_chances(kind):
+            cells[cell] = _scaled(ways, cell, lines[cell])
+        elif len(ways) > 1:
+            cells[cell] = _equally_likely(ways)
     names = {node: name for node, (name, _) in states.items()}
-    return Model(names, {node: states[node][1] for node in _starts(graph, markers)}, dict(cells))
+    named = {name: node for node, name in names.items()} | {node: node for node in names}
+    if starts[0] not in named:
+        raise InputError(unknown("start", starts[0], named))
+    return Model(names, {named[each]: states[named[each]][1] for each in starts}, dict(cells))
 
 
 def _markers(graph: Graph) -> set[str]:
@@ -108,16 +123,22 @@ def _markers(graph: Graph) -> set[str]:
     return pointing | {node for node in graph.nodes if node.startswith("__start")}
 
 
-def _starts(graph: Graph, markers: set[str]) -> list[str]:
-    """Where a marker points. Older tools colour the start red, or just write it first."""
-    states = {node: each for node, each in graph.nodes.items() if node not in markers}
-    tails = {arrow.tail for arrow in graph.arrows}
-    return (
-        [arrow.head for arrow in graph.arrows if arrow.tail in markers and arrow.head in states]
-        or [node for node, each in states.items() if each.get("initial", "").lower() == "true"]
-        or [node for node, each in states.items() if each.get("color") == "red"][:1]
-        or [node for node in states if node in tails][:1]
-    )
+def _marked_starts(graph: Graph, nodes: dict[str, Attributes]) -> list[str]:
+    """Where an arrow from no state points, or else the nodes that say `initial=true`."""
+    pointed = [a.head for a in graph.arrows if a.tail not in nodes and a.head in nodes]
+    initial = [node for node, each in nodes.items() if each.get("initial", "").lower() == "true"]
+    return pointed or initial
+
+
+def _guess_start(arrows: list[Arrow], nodes: dict[str, Attributes]) -> tuple[list[str], str]:
+    """Older tools colour the start red, or just write it first."""
+    red = [node for node, each in nodes.items() if each.get("color") == "red"]
+    if len(red) > 1:
+        cause = f"no start is marked, and both {red[0]!r} and {red[1]!r} are red"
+        raise InputError(f"{cause}; add :start=NODE to the file's name")
+    tails = {arrow.tail for arrow in arrows}
+    starts = red or [next(node for node in nodes if node in tails)]
+    return starts, f", the {'red' if red else 'first'} node (:start=NODE chooses another)"
 
 
 def _equally_likely(ways: list[Transition]) -> list[Transition]:
@@ -125,11 +146,10 @@ def _equally_likely(ways: list[Transition]) -> list[Transition]:
     return [way._replace(probability=1 / len(different)) for way in different]
 
 
-def _scaled(
-    ways: list[Transition], cell: tuple[str, str], lines: Iterable[tuple[str, str, int | None]]
-) -> list[Transition]:
-    total = sum(way.probability for way in ways)
-    if total == 0 or abs(total - 1) > _ROUNDING * (len(ways) + 1):
+def _scaled(ways: list[Transition], cell: tuple[str, str], line: int | None) -> list[Transition]:
+    chances = [way.probability for way in ways]
+    total = sum(chances)
+    if not sums_to_one(chances):
         cause = f"the probabilities of {cell[1]!r} in state {cell[0]!r} sum to {total:g}, not 1"
-        raise InputError(cause, line=next(line for *at, line in lines if tuple(at) == cell))
+        raise InputError(cause, line=line)
     return [way._replace(probability=way.probability / total) for way in ways if way.probability]
