@@ -36,6 +36,7 @@ from ruleweave.registry import installed
 
 T = TypeVar("T")
 
+_COMMA = re.compile(r",(?![^(\[{]*[)\]}])")  # but not one in brackets, as in a regular expression
 _SCALARS: dict[Any, tuple[Any, str]] = {
     bool: (bool, "true or false"),
     int: (numbers.Integral, "a whole number"),
@@ -196,7 +197,7 @@ def _items(value: Any, hint: Any) -> Any:
     """What is given for a list, as its items."""
     if isinstance(value, str) and get_args(hint)[:1] == (Choice,):
         has_paths = get_args(hint)[1] == "environment"  # and a path may hold a comma
-        return [value] if has_paths else [name.strip() for name in value.split(",")]
+        return [value] if has_paths else [name.strip() for name in _COMMA.split(value)]
     return value if isinstance(value, list | tuple) else [value]
 
 

@@ -38,6 +38,8 @@ class System(ABC):
     """The bounds of each continuous sensor, which may be infinite."""
     observe: tuple[str, ...] = ()
     """The observation functions to use if the user names none."""
+    endings: Mapping[str, int] = {}
+    """Replies that end a trip, with GOAL or FAILURE, when an observation function makes them."""
 
     @property
     def by_reward(self) -> bool:
@@ -83,6 +85,14 @@ Observer = Callable[[Mapping[str, str], int | None], Iterable[tuple[float, Mappi
 
 It draws nothing itself, so that a machine's observations can be tabulated once.
 """
+
+
+@runtime_checkable
+class StatefulObserver(Protocol):
+    """An observer that remembers. It is called once for each observation, in their order."""
+
+    def start(self) -> None:
+        """A trip begins; its first observation comes next."""
 
 
 class ObservationPlugin(Protocol):

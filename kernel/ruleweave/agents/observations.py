@@ -13,6 +13,7 @@ CUT = -3  # a reset or a time-out: neither a goal nor a failure
 
 PLAIN = "value"  # the sensor of an observation that is a single value
 MAX_SENSORS = 1024
+MAX_CHARACTERS = 200_000_000  # in the values of all the different observations of a run
 
 Readings = tuple[tuple[str, str], ...]
 """An observation: (sensor, value) pairs, sorted. Names are text. A blind agent observes ()."""
@@ -59,6 +60,7 @@ class Observations:
         self._codes: dict[Readings, int] = {}
         self._having: dict[tuple[str, str], list[int]] = {}
         self._met: dict[Hashable, int] = {}
+        self._characters = 0
         self.extend(known)
 
     def extend(self, observations: Iterable[Readings]) -> None:
@@ -69,6 +71,10 @@ class Observations:
     def code(self, readings: Readings) -> int:
         """The number of these readings, new if need be."""
         if readings not in self._codes:
+            self._characters += sum(len(value) for _, value in readings)
+            if self._characters > MAX_CHARACTERS:
+                cause = f"the observations pass the limit of {MAX_CHARACTERS:,} characters"
+                raise InputError(f"{cause}; hide what never repeats with --observe mask:REGEX")
             self._codes[readings] = len(self._readings)
             for reading in readings:
                 self._having.setdefault(reading, []).append(len(self._readings))

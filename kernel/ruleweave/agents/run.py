@@ -122,6 +122,8 @@ class Run:
         self._world: Any = sensed
         if isinstance(sensed, Machine):
             environment, self._world = sensed, machines.world_of(sensed, self._rng)
+        else:
+            environment = sensed.system
         if isinstance(agent, Choice):
             agent = Driver(agent, _interface(environment, seen, agent), agent_rng)
         _check_actions(agent, environment)

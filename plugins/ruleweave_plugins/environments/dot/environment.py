@@ -1,16 +1,20 @@
 """A DOT model with a goal, as a Machine."""
 
 import itertools
+from collections.abc import Mapping
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 from numpy.random import Generator
 
+from ruleweave.agents.contracts import Environment
+from ruleweave.agents.live import LiveMachine
 from ruleweave.agents.machine import EDGE, Machine, Rows
-from ruleweave.agents.observations import GOAL, readings_of
-from ruleweave.errors import InputError
+from ruleweave.agents.observations import FAILURE, GOAL, readings_of
+from ruleweave.errors import InputError, unknown
+from ruleweave_plugins.environments.dot.kinds import Kind
 from ruleweave_plugins.environments.dot.model import Model, Transition, read_model
 from ruleweave_toolkit.goals import check_goals, unused
 
@@ -19,45 +23,60 @@ MAX_CELLS = 1_000_000
 
 @attrs.frozen
 class DotFile:
-    """A Mealy, Moore or MDP model. A goal returns it to its start.
+    """A Mealy, Moore or MDP model. A goal or a failure returns it to its start.
 
     path: the .dot file.
     goal_output: the outputs that are goals.
     goal_state: the states that are goals when entered, by node or by label.
+    failure_output: the outputs that end a trip in failure.
     reset: whether agents get an action that returns to the start, at the cost of a step.
+    kind: how to read the labels, if not as the graph suggests.
+    start: the start state, if not as the graph suggests.
     """
 
     path: Path
     goal_output: tuple[str, ...] = ()
     goal_state: tuple[str, ...] = ()
     reset: bool = True
+    failure_output: tuple[str, ...] = ()
+    kind: Kind | None = None
+    start: str | None = None
 
     example: ClassVar = {"path": "knowledge:upload.dot", "goal_output": "stored"}
 
-    def open(self, rng: Generator) -> list[Machine]:
-        model = read_model(self.path)
+    def open(self, rng: Generator) -> list[Environment]:
+        model = read_model(self.path, self.kind, self.start)
         if len(model.states) * len(model.inputs) > MAX_CELLS:
             raise InputError(f"states times inputs is past the limit of {MAX_CELLS:,}", self.path)
-        return [_machine(self.path.stem, model, *self._goals(model), self.reset)]
+        endings = {output.strip(): FAILURE for output in self.failure_output}
+        endings |= {output.strip(): GOAL for output in self.goal_output}
+        # An output with a star that the model lacks is one that `mask` is to make.
+        masked = {k: v for k, v in endings.items() if "*" in k and k not in model.outputs}
+        endings = {output: endings[output] for output in endings if output not in masked}
+        self._check_outputs(model, endings)
+        machine = _machine(self.path.stem, model, endings, self._goal_nodes(model), self.reset)
+        return [LiveMachine(machine, rng, masked) if masked else machine]
 
-    def _goals(self, model: Model) -> tuple[set[str], set[str]]:
-        """The outputs and the nodes that end a trip."""
-        ways = model.reachable()
-        outputs = [output.strip() for output in self.goal_output]
-        shown = sorted({way.output for way in ways if way.output is not None})
-        check_goals("output", outputs, model.outputs, shown, self.path)
+    def _check_outputs(self, model: Model, endings: dict[str, int]) -> None:
+        shown = sorted({way.output for way in model.reachable() if way.output is not None})
+        goals = [output for output in endings if endings[output] == GOAL]
+        check_goals("output", goals, model.outputs, shown, self.path)
+        for output in endings.keys() - model.outputs:
+            raise InputError(unknown("failure output", output, shown), self.path)
+
+    def _goal_nodes(self, model: Model) -> set[str]:
         named: dict[str, list[str]] = {}
         for node, name in model.states.items():
             named.setdefault(name, []).append(node)
         named |= {node: [node] for node in model.states}
-        entered = {way.target for way in ways}
+        entered = {way.target for way in model.reachable()}
         reachable = sorted(name for name, nodes in named.items() if entered.intersection(nodes))
         check_goals("state", self.goal_state, named, reachable, self.path)
-        return set(outputs), {node for name in self.goal_state for node in named[name]}
+        return {node for name in self.goal_state for node in named[name]}
 
 
 def _machine(
-    name: str, model: Model, goal_outputs: set[str], goal_nodes: set[str], reset: bool
+    name: str, model: Model, endings: Mapping[Any, int], goal_nodes: set[str], reset: bool
 ) -> Machine:
     """Its rows of edges are the start, each cell of the model, and each state's missing inputs."""
     states = {node: number for number, node in enumerate(model.states)}
@@ -79,9 +98,12 @@ def _machine(
     edges = np.zeros(len(ways), EDGE)
     edges["probability"] = [way.probability for way in ways]
     edges["target"] = [states[way.target] for way in ways]
-    ends = np.array([way.output in goal_outputs or way.target in goal_nodes for way in ways])
-    ends[: offsets[1]] = ends[offsets[len(cells) + 1] :] = False  # a goal is entered by an input
-    edges["target"][ends] = GOAL
+    ending = np.array(
+        [GOAL if way.target in goal_nodes else endings.get(way.output, 0) for way in ways]
+    )
+    ending[: offsets[1]] = ending[offsets[len(cells) + 1] :] = 0  # only an input can end a trip
+    ends = ending < 0
+    edges["target"][ends] = ending[ends]
     shown = [way.output for way in itertools.compress(ways, (~ends).tolist())]
     outputs = sorted(set(shown), key=readings_of)
     edges["signal"][~ends] = list(map({each: n for n, each in enumerate(outputs)}.get, shown))

@@ -154,9 +154,8 @@ class _Flattener:
         defaults = {kind: outer[kind] | own for kind, own in scope.defaults.items()}
         for statement in block.statements:
             if isinstance(statement, _Defaults):
-                scope.defaults[statement.kind] = (
-                    scope.defaults[statement.kind] | statement.attributes
-                )
+                scope.defaults[statement.kind] |= statement.attributes
+                # The nodes so far share the old defaults, which must stay as they are.
                 defaults[statement.kind] = defaults[statement.kind] | statement.attributes
             elif isinstance(statement, Token):
                 scope.nodes.update(dict.fromkeys(self._add_plain_lines(statement, defaults)))

@@ -83,7 +83,8 @@ def read_model(path: Path, kind: Kind | None = None, start: str | None = None) -
     except InputError as error:
         raise InputError(error.cause, path, error.line) from None
     if not (kind and start):
-        note = f"{NAMES[taken]} that starts in {' or '.join(model.starts)}{why}"
+        where = starts[0] if len(model.starts) == 1 else f"one of {len(model.starts):,} states"
+        note = f"{NAMES[taken]} that starts in {where}{why}"
         logging.getLogger("ruleweave").info(f"{path.name} is read as {note}.")
     return model
 
@@ -91,7 +92,8 @@ def read_model(path: Path, kind: Kind | None = None, start: str | None = None) -
 def _model(
     cases: list[Case], states: dict[str, tuple[str, str | None]], starts: list[str], kind: Kind
 ) -> Model:
-    cells, lines = defaultdict(list), {}
+    cells = defaultdict(list)
+    lines: dict[tuple[str, str], int | None] = {}
     meanings = read_cases(cases, has_outputs(kind), has_chances(kind))
     for (arrow, _, _), (name, output, chance) in zip(cases, meanings, strict=True):
         shown = states[arrow.head][1] if output is None else output

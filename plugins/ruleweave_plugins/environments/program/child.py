@@ -54,7 +54,7 @@ class Child:
         answer = self.read(f"answer {line!r}")
         return self.read(f"answer {line!r}") if skip and answer.startswith(skip) else answer
 
-    def read(self, task: str) -> str:
+    def read(self, task: str, errors: str = "backslashreplace") -> str:
         """The next line, trimmed. `task` says what it is for, as in "name its actions"."""
         deadline = time.monotonic() + self._timeout
         while b"\n" not in self._pending[: MAX_LINE_BYTES + 1]:
@@ -66,7 +66,10 @@ class Child:
                 self._died(task)
             self._pending += more
         line, _, self._pending = self._pending.partition(b"\n")
-        return line.decode(errors="backslashreplace").strip()
+        try:
+            return line.decode(errors=errors).strip()
+        except UnicodeDecodeError:
+            self._fail(f"must write UTF-8 to {task}, but wrote {line[:80]!r}")
 
     def _died(self, task: str) -> NoReturn:
         try:

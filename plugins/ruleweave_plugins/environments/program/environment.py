@@ -62,8 +62,8 @@ class ProgramSystem(System):
 
     def __init__(self, words: list[str], options: Program) -> None:
         self.name, self._words, self._options = PurePath(words[0]).name, words, options
-        self._endings = {output.strip(): FAILURE for output in options.failure_output}
-        self._endings |= {output.strip(): GOAL for output in options.goal_output}
+        self.endings = {output.strip(): FAILURE for output in options.failure_output}
+        self.endings |= {output.strip(): GOAL for output in options.goal_output}
         actions = [action.strip() for action in self._launch()]
         self._can_reset, self._has_restarted = RESET in actions, False
         self.actions = tuple(action for action in actions if action != RESET)
@@ -80,7 +80,7 @@ class ProgramSystem(System):
             self._child.read("greet")
         if self._options.actions:
             return self._options.actions
-        line = self._child.read("name its actions (or give them with --actions)")
+        line = self._child.read("name its actions (or give them with --actions)", errors="strict")
         if not line.startswith(ANNOUNCEMENT):
             self.close()
             cause = f"expected `{ANNOUNCEMENT} a, b` as its first line, found {line[:80]!r}"
@@ -101,7 +101,7 @@ class ProgramSystem(System):
 
     def step(self, action: str) -> Outcome:
         answer = self._ask(action)
-        return Outcome(answer, ending=self._endings.get(answer))
+        return Outcome(answer, ending=self.endings.get(answer))
 
     def _ask(self, action: str) -> str:
         # A program may announce its actions although the user has chosen some of them.

@@ -35,3 +35,9 @@ def ruleweave_commands() -> list[Offer]:
             "decompress", "Restore a compressed file", f"{__name__}.compress_commands:decompress"
         ),
     ]
+
+
+@hookimpl
+def ruleweave_observations() -> list[Offer]:
+    summary = "The patterns in a picture or a text, as patterns:MODEL"
+    return [Offer("patterns", summary, f"{__name__}.sensors:PatternSensors")]
