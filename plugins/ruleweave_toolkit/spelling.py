@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
+from ruleweave.errors import InputError
+
+MAX_COLUMNS = 20_000
 # What people and spreadsheets write for "no value". In a column of text, they are text.
 MARKERS = frozenset(
     {
@@ -54,3 +57,16 @@ def find_name(name: str, names: Collection[str]) -> str | None:
         n for n in names if folded(n) == word or (number is not None and as_number(n) == number)
     ]
     return alike[0] if len(alike) == 1 else None
+
+
+def column_names(header: Iterable[object], source: object = None) -> list[str]:
+    """Clean names for a header's cells. An empty one is named by its place."""
+    names = [clean(str(name)) or f"column {place}" for place, name in enumerate(header, 1)]
+    if len(names) > MAX_COLUMNS:
+        raise InputError(f"there are more columns than the limit of {MAX_COLUMNS:,}", source)
+    seen = set()
+    for name in names:
+        if name in seen:
+            raise InputError(f"two columns are called {name!r}; rename one", source)
+        seen.add(name)
+    return names

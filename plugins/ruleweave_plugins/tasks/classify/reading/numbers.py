@@ -2,54 +2,32 @@
 
 import re
 import unicodedata
+from collections import Counter
+from functools import cache
 
+import attrs
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ruleweave_plugins.tasks.classify.reading.arrow import (
-    BadCell,
-    Texts,
-    filled,
-    from_numpy,
-    to_numpy,
-)
+from ruleweave.tables.formats import MARKS, Format
+from ruleweave_plugins.tasks.classify.reading.parsed import BadCell, Parsed
+from ruleweave_toolkit.arrow import Texts, filled, from_numpy, to_numpy
 from ruleweave_toolkit.spelling import MARKERS, TRUTHS
 
 _OTHER = {".": ",", ",": "."}
 _CURRENCY = "$€£¥₹"
+_DOUBTFUL = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"  # the mark sets off decimals or thousands
+_UNMARKED = r"^[^\d.,]*\d{1,3}[^\d.,]*$"
 
 
-def _plain(mark: str) -> str:
-    return rf"^[+-]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)?$"
+@attrs.frozen
+class Surroundings:
+    """What a file says of its decimal mark: the one `mark` its numbers show, and its separator."""
 
-
-def _telling(mark: str) -> str:
-    """Numbers that make sense only if `mark` is the decimal mark."""
-    m, other = f"[{mark}]", f"[{_OTHER[mark]}]"
-    grouped = (
-        rf"\d{{1,3}}({other}\d{{3}}){{2,}}|\d{{1,3}}([ '\x{{a0}}\x{{202f}}]|{other})[\d ]+{m}\d+"
-    )
-    return rf"^[^\d.,]{{0,3}}(\d*{m}(\d\d?|\d{{4,}})|(0|\d{{4,}}){m}\d+|{grouped})[^\d.,]*$"
-
-
-def _doubtful(mark: str) -> str:
-    """Numbers in which `mark` may set off either decimals or thousands."""
-    return rf"^[^\d.,]*[1-9]\d{{0,2}}[{mark}]\d{{3}}[^\d.,]*$"
-
-
-def _dressed(mark: str) -> re.Pattern[str]:
-    whole = rf"[0-9]{{1,3}}(?:[ '{_OTHER[mark]}][0-9]{{3}})+|[0-9]*"
-    return re.compile(
-        rf"(?P<open>\()?(?P<sign>[+-]?)(?P<currency>[{_CURRENCY}]?) ?(?P<inner>[+-]?)"
-        rf"(?=[{mark}]?[0-9])(?P<whole>{whole})(?:[{mark}](?P<part>[0-9]*))?"
-        r"(?P<power>[eE][+-]?[0-9]+)?(?(open)\))(?P<minus>-?)"
-        rf"(?P<unit> ?[%{_CURRENCY}]| (?:[^\W\d]|°)[\w/]{{0,9}}|[a-z]{{2,3}}|)"
-    )
-
-
-_DRESSED = {mark: _dressed(mark) for mark in _OTHER}
+    mark: str | None
+    separator: str
 
 
 def plain_numbers(texts: Texts) -> NDArray[np.float64] | None:
@@ -72,74 +50,127 @@ def _any(texts: Texts) -> object:
 
 def looks_like_number(text: str) -> bool:
     """Whether text is a number under either decimal mark."""
-    return any(_read_dressed(text, mark, []) is not None for mark in _OTHER)
+    return any(_read_dressed(text, mark) is not None for mark in MARKS)
 
 
-def are_codes(texts: Texts) -> bool:
-    """Whether whole numbers have leading zeros, as codes such as 007 do."""
-    longer = texts.filter(pc.starts_with(texts, "0"))
-    if not len(longer) or pc.max(pc.binary_length(longer)).as_py() < 2:
-        return False
-    return bool(pc.any(pc.match_substring_regex(longer, r"^0\d+$")).as_py())
+def zero_padded(texts: Texts) -> NDArray[np.bool_]:
+    """Which cells are whole numbers with leading zeros, as codes such as 007 are."""
+    padded = to_numpy(pc.starts_with(texts, "0")) & (to_numpy(pc.binary_length(texts)) > 1)
+    if padded.any():
+        padded[padded] = _match(texts.filter(from_numpy(padded)), r"^0\d+\s*$")
+    return np.asarray(padded)
 
 
-def decimal_mark(texts: Texts) -> str | None:
-    """The decimal mark that most of these cells show, if any does."""
-    point, comma = (_count(texts, _telling(mark)) for mark in ".,")
-    return None if point == comma else "." if point > comma else ","
+def marks_shown(texts: Texts) -> Counter[str]:
+    """How many cells make sense only with each decimal mark."""
+    return +Counter({mark: int(_match(texts, _telling(mark)).sum()) for mark in MARKS})
 
 
-def _count(texts: Texts, pattern: str) -> int:
-    return int(pc.sum(pc.match_substring_regex(texts, pattern)).as_py() or 0)
-
-
-def check_unambiguous(distinct: Texts, separator: str) -> None:
-    """Refuse a number such as 1,234 in a file that shows no decimal mark.
-
-    Semicolons go with decimal commas, so there 1.234 beside a whole number is in doubt too.
-    """
-    marks = {",": "comma"}
-    if separator == ";" and _count(distinct, r"^[^\d.,]*\d{1,3}[^\d.,]*$"):
-        marks["."] = "point"
-    for mark, name in marks.items():
-        if (doubtful := to_numpy(pc.match_substring_regex(distinct, _doubtful(mark)))).any():
-            advice = "write it with no thousands mark, or with another number of decimals"
-            reason = f"may have a decimal {name} or a thousands {name}; {advice}"
-            raise BadCell(int(doubtful.argmax()), reason)
-
-
-def read_numbers(distinct: Texts, mark: str) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Each value as a number (NaN for a marker of no value), and which could not be read."""
+def read_numbers(distinct: Texts, form: Format, around: Surroundings) -> Parsed:
+    """Each value as a number, by what `form` settles and otherwise by what the cells show."""
     distinct = pc.utf8_trim_whitespace(distinct)
+    mark, doubt = _decimal_mark(distinct, form.decimal, around)
     values, bad = np.full(len(distinct), np.nan), np.zeros(len(distinct), np.bool_)
-    plain = to_numpy(pc.match_substring_regex(distinct, _plain(mark)))
+    plain = _match(distinct, _plain(mark or "."))
     pointed = pc.replace_substring(distinct.filter(from_numpy(plain)), ",", ".")
     values[plain] = to_numpy(pc.cast(pointed, pa.float64()))
+    units = np.full(len(distinct), "", object)
     others = ~plain & filled(distinct)
-    units: list[str] = []
-    for index, text in zip(
-        np.flatnonzero(others), distinct.filter(from_numpy(others)).to_pylist(), strict=True
-    ):
-        number = TRUTHS.get(text.lower(), _read_dressed(text, mark, units))
-        values[index], bad[index] = np.nan if number is None else number, number is None
-    return values, bad
+    texts = distinct.filter(from_numpy(others)).to_pylist()
+    for index, text in zip(np.flatnonzero(others), texts, strict=True):
+        if text.lower() in TRUTHS:
+            values[index] = TRUTHS[text.lower()]
+        elif (found := _read_dressed(text, mark or ".")) is not None:
+            values[index], units[index] = found
+        else:
+            bad[index] = True
+    unit, clash = _unit(units, values, form.unit)
+    return Parsed(values, bad, attrs.evolve(form, decimal=mark, unit=unit), doubt or clash)
 
 
-def _read_dressed(text: str, mark: str, units: list[str]) -> float | None:
-    """One number. The first unit met is put in `units`, and any other is refused."""
+def _decimal_mark(
+    distinct: Texts, settled: str | None, around: Surroundings
+) -> tuple[str | None, BadCell | None]:
+    """The column's mark, and the first cell such as 1.234 that the evidence leaves in doubt."""
+    shown = marks_shown(distinct)
+    own = max(shown, key=lambda mark: (shown[mark], mark == settled), default=None)
+    mark = own or settled or around.mark
+    doubtful = _match(distinct, _DOUBTFUL)
+    if not doubtful.any():
+        return mark, None
+    first = int(doubtful.argmax())
+    if settled and (own or around.mark or settled) != settled:
+        if not own or len(shown) == 1:
+            cause = f"is in doubt: this file has a {MARKS[_OTHER[settled]]} elsewhere"
+            return mark, BadCell(first, f"{cause}, not a {MARKS[settled]}", *MARKS.values())
+        return settled, None
+    if mark:
+        return mark, None
+    # Where commas separate cells, the decimal mark is nearly always a point.
+    has_commas = _match(distinct, ",").any()
+    if around.separator == "," and (not has_commas or _match(distinct, _UNMARKED).any()):
+        return ".", None
+    return ".", BadCell(first, "may have a decimal mark or a thousands mark", *MARKS.values())
+
+
+def _unit(
+    units: NDArray[np.object_], values: NDArray[np.float64], settled: str | None
+) -> tuple[str, BadCell | None]:
+    """The column's unit, and the first cell in another. A bare number is in the column's unit."""
+    written = Counter(units[units != ""].tolist())
+    unit = max(written, key=written.__getitem__, default="") if settled is None else settled
+    other = (units != unit) & (units != "")
+    if unit == "%":  # 0.05 may be 5%
+        other = (units != unit) & (np.nan_to_num(values) != 0)
+    if not other.any():
+        return unit, None
+    cause = f"is not in the column's unit, {unit}" if unit else "has a unit, but the column has none"
+    return unit, BadCell(int(other.argmax()), cause)
+
+
+def _match(texts: Texts, pattern: str) -> NDArray[np.bool_]:
+    return to_numpy(pc.match_substring_regex(texts, pattern))
+
+
+def _plain(mark: str) -> str:
+    return rf"^[+-]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)?$"
+
+
+def _telling(mark: str) -> str:
+    """Numbers that make sense only if `mark` is the decimal mark."""
+    own, other = f"[{mark}]", f"[{_OTHER[mark]}]"
+    ways = (
+        rf"\d*{own}(\d\d?|\d{{4,}})",
+        rf"(0\d*|\d{{4,}})?{own}\d+",
+        rf"\d*{own}\d+[eE][+-]?\d+",
+        rf"\d{{1,3}}({other}\d\d\d?)+{other}\d{{3}}",
+        rf"\d{{1,3}}(([ '\x{{2019}}\x{{a0}}\x{{202f}}]|{other})\d\d\d?)+{own}\d+",
+    )
+    return rf"^[^\pL\d.,]{{0,3}}({'|'.join(ways)})[^\d.,]*$"
+
+
+@cache
+def _dressed(mark: str) -> re.Pattern[str]:
+    thousands = rf"[1-9][0-9]{{0,2}}(?:[ '{_OTHER[mark]}][0-9]{{3}})+"
+    lakhs = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+    return re.compile(
+        rf"(?P<open>\()?(?P<sign>[+-]?)(?P<currency>[{_CURRENCY}]?) ?(?P<inner>[+-]?)"
+        rf"(?=[{mark}]?[0-9])(?P<whole>{thousands}|{lakhs}|[0-9]*)(?:[{mark}](?P<part>[0-9]*))?"
+        r"(?P<power>[eE][+-]?[0-9]+)?(?(open)\))(?P<minus>-?)"
+        rf"(?P<unit> ?[%{_CURRENCY}]| (?:[^\W\d]|°)[\w/]{{0,9}}|[a-z]{{2,3}}|)"
+    )
+
+
+def _read_dressed(text: str, mark: str) -> tuple[float, str] | None:
+    """One number and its unit. A marker of no value is NaN."""
     text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u2019", "'")
     if text.lower() in MARKERS:
-        return np.nan
+        return np.nan, ""
     if text.lower().lstrip("+-") in ("inf", "infinity", "∞"):
-        return -np.inf if text.startswith("-") else np.inf
-    if len(text) > 60 or not (found := _DRESSED[mark].fullmatch(text)):
+        return -np.inf if text.startswith("-") else np.inf, ""
+    if len(text) > 60 or not (found := _dressed(mark).fullmatch(text)):
         return None
-    if unit := found["currency"] + found["unit"].strip():
-        if not units:
-            units.append(unit)
-        if unit != units[0]:
-            return None
     digits = re.sub(r"\D", "", found["whole"])
     number = float(f"{digits}.{found['part'] or ''}{found['power'] or ''}")
     negative = found["open"] or "-" in found["sign"] + found["inner"] + found["minus"]
-    return -number if negative else number
+    return -number if negative else number, found["currency"] + found["unit"].strip()

@@ -15,14 +15,6 @@ Texts = Any
 """An Arrow array of strings with no nulls; a missing cell is empty."""
 
 
-class BadCell(Exception):
-    """The distinct value at `index` cannot be read, for the reason given."""
-
-    def __init__(self, index: int, reason: str) -> None:
-        super().__init__(reason)
-        self.index, self.reason = index, reason
-
-
 def from_strings(strings: Sequence[str]) -> Texts:
     """Python's strings as Arrow's."""
     encoded = [string.encode(errors="replace") for string in strings]
@@ -70,3 +62,8 @@ def factorise(texts: Texts) -> tuple[Texts, NDArray[np.int32]]:
     chunks = _chunks(texts)
     encoded = (chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)).dictionary_encode()
     return encoded.dictionary, to_numpy(encoded.indices)
+
+
+def may_hold(texts: Texts, byte: bytes) -> bool:
+    """False if no cell holds this byte. It searches the bytes behind the cells, which is quick."""
+    return any(byte in bytes(chunk.buffers()[2] or b"") for chunk in _chunks(texts))

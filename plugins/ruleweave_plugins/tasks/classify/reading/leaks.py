@@ -1,0 +1,66 @@
+"""Columns that would flatter a model: those that identify rows, or give the class away."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleweave.tables.labels import Labels
+from ruleweave.tables.table import Categories, Column
+
+_ENOUGH_ROWS = 20
+_SAMPLE = 1000
+_KEY_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|key)|index|idx|row|row.?(id|no|num|number)|no\.?|unnamed: 0|column 1)"
+    r"|.*[a-z]I[dD]"
+)
+
+
+def counts_rows(values: NDArray[np.float64]) -> bool:
+    """Whether whole numbers never repeat, and go in even steps or use most of their range.
+
+    Such a column gives away a file that is, or once was, sorted by class.
+    """
+    if not _are_keys(values):
+        return False
+    steps = np.diff(values)
+    return bool(np.ptp(values) < 2 * len(values) or (steps == steps[0]).all())
+
+
+def is_identifier(column: Column) -> bool:
+    """Text that hardly ever repeats, a row counter, or whole numbers that are named as a key."""
+    if isinstance(column, Categories):
+        totals = column.totals()
+        distinct = np.count_nonzero(totals)
+        return bool(distinct >= _ENOUGH_ROWS and distinct > 0.9 * totals.sum())
+    is_named = column.kind == "number" and _KEY_NAME.fullmatch(column.name[-100:])
+    return column.identifier or bool(is_named and _are_keys(column.values))
+
+
+def _are_keys(values: NDArray[np.float64]) -> bool:
+    return len(values) >= _ENOUGH_ROWS and all(
+        np.isfinite(part).all() and not (part % 1).any() and np.diff(np.sort(part)).all()
+        for part in (values[:_SAMPLE], values)
+    )
+
+
+def gives_class_away(column: Column, labels: Labels) -> bool:
+    """Whether each level has one class, or each class has a range of numbers to itself."""
+    step = len(labels) // _SAMPLE + 1
+    sample = slice(None, None, step)
+    if len(labels) < _ENOUGH_ROWS or not _separates(column.take(sample), labels.take(sample)):
+        return False
+    return _separates(column, labels)
+
+
+def _separates(column: Column, labels: Labels) -> bool:
+    cells = column.codes if isinstance(column, Categories) else column.values
+    cells = np.nan_to_num(cells, nan=-np.finfo(float).max)
+    order = np.argsort(cells)
+    is_same = cells[order][1:] == cells[order][:-1]
+    changes = np.diff(labels.codes[order]) != 0
+    if (changes & is_same).any():
+        return False
+    if isinstance(column, Categories):
+        return bool(is_same.mean() > 0.5)
+    return bool(changes.sum() < labels.classes)
