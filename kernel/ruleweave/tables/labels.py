@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 
 from ruleweave.tables.table import Rows
 
+_MOST_ROWS = 1e12
+
 
 @attrs.frozen(eq=False)
 class Labels:
@@ -48,10 +50,11 @@ class Labels:
 def as_counts(weights: NDArray[np.float64]) -> NDArray[np.float64]:
     """Users' positive weights as numbers of rows, which is how learners judge their evidence.
 
-    Small whole numbers are counts already. Others, such as shares or survey weights, say only how
-    rows compare, and are scaled to sum to the effective sample size (Kish 1965).
+    A weight counts rows. Weights too small for that, such as shares, are scaled up to sum to the
+    effective sample size (Kish 1965).
     """
-    if (weights % 1 == 0).all() and weights.min() < 10:
-        return weights
     shares = weights / weights.max()
-    return np.asarray(shares * (shares.sum() / (shares**2).sum()))
+    total = shares.sum()
+    least, most = total / (shares**2).sum(), _MOST_ROWS / total
+    scale = np.clip(weights.max(), least, most)
+    return weights if scale == weights.max() else np.asarray(shares * scale)

@@ -129,7 +129,7 @@ class Csv:
         span, cells = rows[best]
         beyond = (cell for _, row in rows[best:] for cell in row[min(width, len(cells)) :])
         if not any(cell.strip() for cell in beyond):
-            cells = [*cells, *[""] * width][:width]  # only the header or the data ends in separators
+            cells = [*cells, *[""] * width][:width]  # the header or the data ends in separators
         return _Header((named, agreeing + min(width, 1000) / 1001), separator, cells, span)
 
     def _cells(self, body: Any, header: _Header, path: Path) -> dict[str, Texts]:
@@ -144,11 +144,11 @@ class Csv:
             raise InputError(f"{cause}: {row.text[:60]!r}", path, line)
         if skipped:
             _log.info("%s: left out the text below the table, from %r.", path, skipped[0].text[:40])
-        for column in columns if self.quotes is None else ():
-            if (first := _swallowing(column, header)) is not None:
-                line = self._line(path, header, lambda index, _: index == first)
-                advice = "say whether quotes enclose cells, with --reader csv:quotes=false or true"
-                raise InputError(f"a quote opens here and takes in rows; {advice}", path, line)
+        suspects = (_swallowing(column, header) for column in columns if self.quotes is None)
+        if (first := min((row for row in suspects if row is not None), default=None)) is not None:
+            line = self._line(path, header, lambda index, _: index == first)
+            advice = "say whether quotes enclose cells, with --reader csv:quotes=false or true"
+            raise InputError(f"a quote opens here and takes in rows; {advice}", path, line)
         return {
             name: column
             for name, cell, column in zip(names, header.cells, columns, strict=True)

@@ -15,19 +15,18 @@ from ruleweave.tables.table import Categories, Column, Kind, Table
 from ruleweave_plugins.tasks.classify.costs import decide
 from ruleweave_plugins.tasks.classify.models.pipeline import Pipeline
 from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
-from ruleweave_plugins.tasks.classify.reading.csv_file import read_csv
-from ruleweave_plugins.tasks.classify.reading.frames import as_sheet
-from ruleweave_plugins.tasks.classify.reading.sheet import categories
+from ruleweave_plugins.tasks.classify.reading.drift import report_far_values, report_new_cells
+from ruleweave_plugins.tasks.classify.reading.files import read_sheet
+from ruleweave_plugins.tasks.classify.reading.sheet import Sheet, categories
 from ruleweave_plugins.tasks.classify.rules.expert import Expert
 from ruleweave_plugins.tasks.classify.rules.findings import Finding
 
-_MANY_ROWS = 20
 _log = logging.getLogger("ruleweave")
 
 
 @attrs.frozen(eq=False, slots=False)
 class Classifier:
-    """Its methods take the path of a CSV file, a DataFrame, a mapping of columns, or a `Table`.
+    """Its methods take a table's path, a DataFrame, a mapping of columns, or a `Table`.
 
     `kinds` has every training column, in order, and `findings` judge the expert's lines.
     `formats` say how training wrote its numbers and dates.
@@ -50,8 +49,14 @@ class Classifier:
 
     def table(self, data: Any) -> Table:
         """The columns that are needed, found by name and read as they were in training."""
-        sheet = read_csv(Path(data), self.kinds) if isinstance(data, str | Path) else as_sheet(data)
-        return Table(tuple(map(self._respelt, sheet.table(self.needs).columns)), sheet.rows)
+        if isinstance(data, Table):  # its columns have been read already
+            return self._table(read_sheet(data))
+        table = self._table(read_sheet(data, self.kinds))
+        report_far_values(table, self.formats)
+        for column in table.columns:
+            if tally := self.model.tallies.get(column.name):
+                report_new_cells(column, tally.unknown(column))
+        return table
 
     def proba(self, data: Any) -> NDArray[np.float64]:
         """Probabilities, shape (rows, classes)."""
@@ -61,6 +66,10 @@ class Classifier:
     def predict(self, data: Any) -> list[str]:
         """Each row's class: the likeliest, or with costs the cheapest."""
         return [self.classes[code] for code in decide(self.proba(data), self.costs).tolist()]
+
+    def _table(self, sheet: Sheet) -> Table:
+        columns = sheet.table(self.needs, self.formats).columns
+        return Table(tuple(map(self._respelt, columns)), sheet.rows)
 
     def _respelt(self, column: Column) -> Column:
         """A known value, written another way, would count for nothing, as a new value does."""
@@ -76,8 +85,4 @@ class Classifier:
             if rows and level != known:
                 _log.info("Read %r in the column %r as %r.", level, column.name, known)
                 break
-        column = categories(column.name, spelt, column.codes)
-        present = ~column.missing()
-        if present.sum() >= _MANY_ROWS and tally.unknown(column, named)[present].all():
-            _log.warning("Training saw none of the values in the column %r.", column.name)
-        return column
+        return categories(column.name, spelt, column.codes)

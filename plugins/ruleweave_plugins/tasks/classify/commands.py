@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ruleweave.errors import InputError
+from ruleweave_plugins.tasks.classify.reading.options import reading_options
 
 if TYPE_CHECKING:
     from ruleweave_plugins.tasks.classify.task import ClassifyTask, ModelTest
@@ -29,6 +30,7 @@ _LEARNING = (
 
 
 def _learning(command: Any) -> Any:
+    command = reading_options(command)
     for option in reversed(_LEARNING):
         command = option(command)
     return command
@@ -110,17 +112,19 @@ def _saved(model: Path, keys: dict[str, Any]) -> "ModelTest":
 @click.argument("data", type=Path)
 @click.option("--out", "-o", type=Path, metavar="FILE", help="Write here, not to the screen.")
 @click.option("--keep", multiple=True, metavar="COL", help="Copy a column, such as an ID.")
-def predict(model: Path, data: Path, out: Path | None, keep: tuple[str, ...]) -> None:
+@reading_options
+def predict(model: Path, data: Path, out: Path | None, keep: tuple[str, ...], **how: Any) -> None:
     """Print each row's class and probabilities as CSV. MODEL may be a saved rule file."""
     from contextlib import nullcontext
 
     from ruleweave.files import check_writable, replacing
     from ruleweave_plugins.tasks.classify.output.predictions import predictions_csv
+    from ruleweave_plugins.tasks.classify.reading.files import TableFile
     from ruleweave_plugins.tasks.classify.saving.model_file import load_model
 
     if out:
         check_writable(out, model, data)
-    pieces = predictions_csv(load_model(model), data, keep)
+    pieces = predictions_csv(load_model(model), TableFile(data, **how), keep)
     with replacing(out) if out else nullcontext() as file:
         for piece in pieces:
             click.echo(piece.encode(), file, nl=False)
@@ -142,13 +146,15 @@ def show(model: Path) -> None:
 @click.option("--row", type=click.IntRange(1), metavar="N", help="Only the Nth row of data.")
 @click.option("--top", type=click.IntRange(0), default=8, show_default=True, help="Reasons shown.")
 @click.option("--json", "to_json", is_flag=True, help="Print all reasons, one row a line.")
-def explain(model: Path, data: Path, row: int | None, top: int, to_json: bool) -> None:
+@reading_options
+def explain(model: Path, data: Path, row: int | None, top: int, to_json: bool, **how: Any) -> None:
     """Print each row's reasons, which add up to its score."""
     from ruleweave_plugins.tasks.classify.output import explain
+    from ruleweave_plugins.tasks.classify.reading.files import TableFile
     from ruleweave_plugins.tasks.classify.saving.model_file import load_model
 
     classifier = load_model(model)
-    table = classifier.table(data)
+    table = classifier.table(TableFile(data, **how))
     if row and row > table.rows:
         raise InputError(f"there are only {table.rows} rows", data)
     chosen = table.take(slice(row - 1, row)) if row else table

@@ -10,7 +10,7 @@ from ruleweave.errors import InputError, unknown
 from ruleweave.tables.table import Categories, Column, Table
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.costs import cost_matrix
-from ruleweave_plugins.tasks.classify.examples import Examples, read_examples
+from ruleweave_plugins.tasks.classify.examples import Examples, read_test_examples
 from ruleweave_plugins.tasks.classify.folds import (
     Codes,
     Split,
@@ -119,7 +119,7 @@ def validate(
 
 def assess(
     classifier: Classifier,
-    examples: Examples | Path | str,
+    examples: Any,
     weights: str | None = None,
     positive: str | None = None,
 ) -> Evaluation:
@@ -141,8 +141,8 @@ def assess(
         True
     """
     if not isinstance(examples, Examples):
-        examples = read_examples(
-            examples, classifier.target, weights=weights, kinds=classifier.needs
+        examples = read_test_examples(
+            examples, classifier.target, classifier.classes, classifier.table, weights
         )
     proba, known = classifier.proba(examples.table), classifier.classes
     found = on_test_set(proba, known, examples.labels, examples.classes, classifier.costs)

@@ -283,7 +283,6 @@ def on_test_set(
 
     A class that the model has never met has probability 0, and costs 1 to miss.
     """
-    names = [find_name(name, known) or name for name in names]
     if not set(names) & set(known):
         raise InputError(f"no test row has one of the model's classes, such as {known[0]!r}")
     classes = tuple(dict.fromkeys([*known, *names]))

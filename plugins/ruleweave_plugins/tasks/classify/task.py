@@ -24,7 +24,10 @@ from ruleweave_plugins.tasks.classify.evaluation import (
 )
 from ruleweave_plugins.tasks.classify.examples import Examples, read_examples
 from ruleweave_plugins.tasks.classify.held_out import Evaluation, class_code
-from ruleweave_plugins.tasks.classify.learner import Learner, is_identifier
+from ruleweave_plugins.tasks.classify.learner import Learner
+from ruleweave_plugins.tasks.classify.reading.files import TableFile, read_sheet
+from ruleweave_plugins.tasks.classify.reading.leaks import is_identifier
+from ruleweave_plugins.tasks.classify.reading.sheet import Sheet
 from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
 from ruleweave_plugins.tasks.classify.output import measured, report, show
 from ruleweave_plugins.tasks.classify.rules.findings import Finding, warn
@@ -40,7 +43,8 @@ class ClassifyTask:
     `costs` gives the cost of missing a class, or of each prediction for it. `weights` names a
     column of sample weights, `ignore` columns to leave out, and `text` columns of digits that are
     codes. Folds keep the rows of one `group` together, or follow the columns of `time`.
-    `positive` is the class that thresholds flag.
+    `positive` is the class that thresholds flag. `reader` reads the files, if their suffix does
+    not say enough, and `formats` say what some columns hold.
     """
 
     data: Path
@@ -57,6 +61,8 @@ class ClassifyTask:
     weights: str | None = None
     ignore: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
+    reader: Annotated[Choice, "reader"] | None = None
+    formats: dict[str, str] = attrs.Factory(dict)
     group: str | None = None
     time: tuple[str, ...] = ()
     positive: str | None = None
@@ -78,7 +84,7 @@ class ClassifyTask:
         """The training rows, with the columns that only the folds use."""
         for_folds = [self.group or "", *self.time]
         return read_examples(
-            self.data,
+            TableFile(self.data, self.reader, self.formats),
             self.target,
             weights=self.weights,
             ignore=[name for name in self.ignore if not find_name(name, for_folds)],
@@ -107,6 +113,15 @@ class ClassifyTask:
         return attrs.evolve(self.learner.fit(self.examples), findings=self.findings)
 
     @cached_property
+    def _test(self) -> Sheet | None:
+        """The test file, which is opened before the fit."""
+        if self.test is None:
+            return None
+        sheet = read_sheet(TableFile(self.test, self.reader), [self.target])
+        sheet.find(self.target)
+        return sheet
+
+    @cached_property
     def _folding(self) -> Folding:
         return plan_folds(self._rows, self.folds, self.seed, self.group, self.time)
 
@@ -116,7 +131,7 @@ class ClassifyTask:
         self.check()
         if self.test is None:
             return validate(self.learner, self.examples, self._folding, self.positive)
-        return assess(self.classifier, self.test, self.weights, self.positive)
+        return assess(self.classifier, self._test, self.weights, self.positive)
 
     def check(self) -> None:
         """Read the inputs, and match the rules, costs and folds to them."""
@@ -126,10 +141,7 @@ class ClassifyTask:
         if self.positive is not None:
             class_code(self.positive, self.examples.classes)
         _ = self.findings
-        if self.test:
-            read_examples(self.test, self.target, kinds={})
-        else:
-            _ = self._folding
+        _ = self._test or self._folding
 
     def run(self, out: Path) -> str:
         """Write the evaluation, the report, the model and, if it has one, its rule file."""
@@ -152,6 +164,8 @@ class ModelTest:
     target: str | None = None
     weights: str | None = None
     positive: str | None = None
+    reader: str | None = None
+    formats: dict[str, str] = attrs.Factory(dict)
     findings: tuple[Finding, ...] = attrs.field(default=(), init=False)
 
     @property
@@ -168,7 +182,8 @@ class ModelTest:
     @cached_property
     def evaluation(self) -> Evaluation:
         """How well it predicts these rows."""
-        return assess(self.classifier, self.data, self.weights, self.positive)
+        data = TableFile(self.data, self.reader, self.formats)
+        return assess(self.classifier, data, self.weights, self.positive)
 
 
 Job = ClassifyTask | ModelTest

@@ -21,7 +21,7 @@ from ruleweave_plugins.tasks.classify.examples import Examples, check_classes
 from ruleweave_plugins.tasks.classify.folds import Split, splits
 from ruleweave_plugins.tasks.classify.held_out import Evaluation, pooled
 from ruleweave_plugins.tasks.classify.learner import Learner
-from ruleweave_plugins.tasks.classify.reading.sheet import MAX_COLUMNS
+from ruleweave_toolkit.spelling import MAX_COLUMNS
 from ruleweave_plugins.tasks.classify.saving.model_file import from_state, state_of
 from ruleweave_plugins.tasks.patterns.counts import count_table
 from ruleweave_plugins.tasks.patterns.patterns import Finder, Patterns, finder

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from ruleweave.errors import InputError
+from ruleweave_plugins.tasks.classify.reading.options import reading_options
 
 _FORMATS = click.Choice(["image", "text", "table", "rooms", "arrays"])
 
@@ -22,6 +23,7 @@ _FORMATS = click.Choice(["image", "text", "table", "rooms", "arrays"])
 @click.option("--picture", type=Path, metavar="PNG", help="[default: NAME-patterns.png]")
 @click.option("--top", type=click.IntRange(0), default=15, show_default=True, help="How many.")
 @click.option("--json", "to_json", is_flag=True, help="Print every pattern, position and token.")
+@reading_options
 def patterns(
     file: Path,
     form: Any,
@@ -30,10 +32,13 @@ def patterns(
     picture: Path | None,
     top: int,
     to_json: bool,
+    reader: str | None,
+    formats: dict[str, str],
     **search: Any,
 ) -> None:
     """Rank the patterns of an image, a text, a table or a folder by the bits that they save."""
     from ruleweave.files import check_writable
+    from ruleweave.options import fill
     from ruleweave_plugins.tasks.patterns.output import report
     from ruleweave_plugins.tasks.patterns.patterns import finder, load_patterns
     from ruleweave_plugins.tasks.patterns.reading.inputs import Source
@@ -46,7 +51,7 @@ def patterns(
     if picture and out and picture.resolve() == out.resolve():
         raise InputError("the model and the picture need different files", out)
     wanted = finder(**search)
-    source = wanted.source(Source(format=form))
+    source = wanted.source(fill(Source, {"format": form, "reader": reader, "formats": formats}))
     for path in filter(None, (out, picture)):
         check_writable(path, *source.files(file), model, *wanted.spec_files)
     grids, _ = source.read(file)

@@ -23,6 +23,7 @@ from ruleweave.grids.bits import Bits, Grid, Variable
 from ruleweave.options import choose
 from ruleweave_plugins.tasks.patterns.reading import images
 from ruleweave_plugins.tasks.patterns.reading.documents import one_hot
+from ruleweave_toolkit.images import MAX_PIXELS
 
 MAGIC, VERSION = b"RWZ", 1
 MAX_CONTENT_BYTES = 64_000_000
@@ -85,7 +86,7 @@ def decompress(data: bytes, suffix: str = "") -> bytes:
         if kind == _BYTES:
             return _unpack(body, _read(body, _NUMBER), MAX_CONTENT_BYTES).tobytes()
         form = images.format_for(suffix) or images.LOSSLESS[kind - _IMAGE]
-        pixels = _unpack(body, _read(body, _SIDES), images.MAX_PIXELS)
+        pixels = _unpack(body, _read(body, _SIDES), MAX_PIXELS)
         _log.info("This is a one-bit image: its pixels are restored exactly, as %s.", form)
         return images.image_file(pixels, form)
     except (ValueError, IndexError, struct.error) as error:

@@ -14,6 +14,7 @@ from ruleweave.grids.bits import Bits, Variable
 from ruleweave.grids.contracts import Language
 from ruleweave.grids.relations import MAX_SHIFT, reach
 from ruleweave.options import STORED, Choice, choose
+from ruleweave.tables.formats import Format
 from ruleweave.tables.table import Kind
 from ruleweave_plugins.tasks.patterns.parse import Parse, kind_of, worth_of
 from ruleweave_plugins.tasks.patterns.reading.cells import Cells
@@ -28,7 +29,7 @@ _DEFAULT_RELATIONS = {"text": "sequence", "rooms": "knowledge:rooms.relations"}
 class Patterns:
     """A learned `language`, which parses new data of the `kind` that it was learned on.
 
-    `gap` keeps documents apart, and `columns` are those of a table.
+    `gap` keeps documents apart, and `columns` and `formats` are those of a table.
     """
 
     kind: str
@@ -37,6 +38,7 @@ class Patterns:
     worth: NDArray[np.float64]
     gap: int = 0
     columns: Mapping[str, Kind] = attrs.Factory(dict)
+    formats: Mapping[str, Format] = attrs.Factory(dict)
 
     def grids(self, data: Any) -> Any:
         """Data, laid out as the training data was."""
@@ -55,12 +57,13 @@ class Patterns:
         if isinstance(grids, Cells | Documents):
             inputs = grids.bits(self.language.inputs)
         else:
-            inputs = _sheet(grids).table(self.columns)
+            inputs = _sheet(grids).table(self.columns, self.formats)
         return Parse(self.language, self.worth, grids, self.language.transform(inputs))
 
     def state(self) -> dict[str, Any]:
         """Everything that `from_state` needs."""
         state = attrs.asdict(self, recurse=False) | {"language": self.language.state()}
+        state["formats"] = [[name, str(form)] for name, form in self.formats.items()]
         return {"data": state.pop("kind"), **state}
 
     @classmethod
@@ -77,7 +80,9 @@ class Patterns:
         if not set(state["columns"].values()) <= set(get_args(Kind)):
             raise ValueError("it has an unknown kind of column")
         gap = range(MAX_SHIFT + 1).index(state["gap"])
-        return cls(str(state["data"]), state["encoder"], language, worth, gap, {**state["columns"]})
+        formats = {str(name): Format.parse(str(text)) for name, text in state.get("formats", ())}
+        columns = {**state["columns"]}
+        return cls(str(state["data"]), state["encoder"], language, worth, gap, columns, formats)
 
     def save(self, path: Path | str) -> None:
         """Write a model file."""
@@ -108,19 +113,19 @@ class Finder:
     def find(self, grids: Any) -> Found:
         """Learn from grids, or from a table."""
         plugin, kind = self._plugin(grids), kind_of(grids)
-        gap, columns = 0, {}
+        gap, columns, formats = 0, {}, {}
         if isinstance(grids, Documents):
             gap = _gap(plugin.relations, grids.variables, grids.axes)
             grids = attrs.evolve(grids, gap=gap)
         if isinstance(grids, Cells | Documents):
             inputs: Any = grids.bits(grids.variables)
         else:
-            inputs = _sheet(grids).table(dict.fromkeys(_sheet(grids).cells))
-            columns = inputs.kinds
+            inputs = _sheet(grids).settle()
+            columns, formats = inputs.kinds, inputs.formats
         language = cast(Language, plugin.fit(inputs))
         bits: Bits = language.transform(inputs)
         worth = worth_of(language, bits)
-        model = Patterns(kind, self.encoder.name, language, worth, gap, columns)
+        model = Patterns(kind, self.encoder.name, language, worth, gap, columns, formats)
         return Found(model, Parse(language, worth, grids, bits))
 
     def source(self, read: Source) -> Source:

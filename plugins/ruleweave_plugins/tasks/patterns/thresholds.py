@@ -14,7 +14,8 @@ from ruleweave.files import check_writable, replacing, write_text
 from ruleweave.options import Choice, choose, plain
 from ruleweave_plugins.tasks.classify.costs import cost_matrix
 from ruleweave_plugins.tasks.classify.evaluation import assess
-from ruleweave_plugins.tasks.classify.examples import Examples, read_examples
+from ruleweave_plugins.tasks.classify.examples import Examples, read_examples, read_test_examples
+from ruleweave_plugins.tasks.classify.reading.files import TableFile
 from ruleweave_plugins.tasks.classify.folds import splits
 from ruleweave_plugins.tasks.classify.learner import Learner
 from ruleweave_toolkit.text_table import text_table
@@ -41,6 +42,8 @@ class ThresholdsTask:
     data: Path
     target: str
     test: Path | None = None
+    reader: Annotated[Choice, "reader"] | None = None
+    formats: dict[str, str] = attrs.Factory(dict)
     thresholds: tuple[float, ...] = (5.0, 10.0, 20.0, 40.0, 80.0, 160.0, 320.0, 640.0)
     encoder: Annotated[Choice, "encoder"] = attrs.Factory(lambda: choose("encoder", "reexpression"))
     predictor: Annotated[Choice, "predictor"] = attrs.Factory(
@@ -82,9 +85,16 @@ class ThresholdsTask:
         return Learner(encoder, self.predictor, costs=self.costs)
 
     def _splits(self) -> list[tuple[Examples, Examples]]:
-        examples = read_examples(self.data, self.target)
+        examples = read_examples(TableFile(self.data, self.reader, self.formats), self.target)
         if self.test:
-            return [(examples, read_examples(self.test, self.target, kinds=examples.table.kinds))]
+            kinds, formats = examples.table.kinds, examples.table.formats
+            test = read_test_examples(
+                TableFile(self.test, self.reader),
+                self.target,
+                examples.classes,
+                lambda sheet: sheet.table(kinds, formats),
+            )
+            return [(examples, test)]
         folds = splits(examples.labels, self.folds, self.seed)
         return [(examples.take(train), examples.take(test)) for train, test in folds]
 

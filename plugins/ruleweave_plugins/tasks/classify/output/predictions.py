@@ -10,20 +10,20 @@ import pyarrow.compute as pc
 
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.costs import decide
-from ruleweave_plugins.tasks.classify.reading.arrow import factorise, from_numpy, from_strings
-from ruleweave_plugins.tasks.classify.reading.csv_file import read_csv
+from ruleweave_toolkit.arrow import factorise, from_numpy, from_strings
+from ruleweave_plugins.tasks.classify.reading.files import read_sheet
 from ruleweave_toolkit.spreadsheet import csv_cell
 
 _ROWS_AT_ONCE = 50_000
 
 
-def predictions_csv(classifier: Classifier, path: Path, keep: Sequence[str] = ()) -> Iterator[str]:
+def predictions_csv(classifier: Classifier, path: Any, keep: Sequence[str] = ()) -> Iterator[str]:
     """Pieces of a CSV text: the columns to `keep`, `prediction`, and each class's probability.
 
     The input is read and checked before this returns.
     """
-    sheet = read_csv(path, classifier.kinds)
-    kept = [factorise(sheet.cells[sheet.find(name)]) for name in keep]
+    sheet = read_sheet(path, classifier.kinds)
+    kept = [factorise(sheet.texts(name)) for name in keep]
     proba = classifier.proba(sheet)
     texts: list[Any] = [
         (from_strings([*map(csv_cell, texts.to_pylist())]), at) for texts, at in kept

@@ -18,7 +18,9 @@ UNRECORDED = Format(years=(1969, 2068))
 """For a model that stores no format: the years of strptime, where no short year comes first."""
 _SHAPE = re.compile(r"(\w{1,9}[-/. ]\w{1,9}(?:[-/. ]|, )[0-9]{1,4})(?:[ T](.{4,30}))?")
 _TIMES = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
-_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
 _MONTHS = {
     name[:length]: str(number)
     for number, name in enumerate(_MONTH_NAMES.split(), 1)

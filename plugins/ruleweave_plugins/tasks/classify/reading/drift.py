@@ -21,6 +21,8 @@ _log = logging.getLogger("ruleweave")
 def with_range(column: Numbers) -> Numbers:
     """A training column, whose format gains its years or its usual range."""
     form = column.format
+    if form.unit is None and column.kind == "number":
+        form = attrs.evolve(form, unit="")
     if column.kind == "date" and not form.years and not column.missing().all():
         ends = np.array([np.nanmin(column.values), np.nanmax(column.values)]).clip(-7e5, 29e5)
         years = np.floor(ends).astype("datetime64[D]").astype("datetime64[Y]").astype(int) + 1970

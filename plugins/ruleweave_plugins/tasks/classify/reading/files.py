@@ -20,18 +20,14 @@ from ruleweave_plugins.tasks.classify.reading.sheet import Setting, Sheet
 class TableFile:
     """A table's file, and how to read it. It is accepted wherever the path of a table is.
 
-    Parameters
-    ----------
-    path
-        The file.
-    reader
-        A reader's name, with any options. By default the file's suffix chooses, or else "csv".
-    formats
-        What some columns hold, in place of a guess or of what a model has stored.
+    Args:
+        path: The file.
+        reader: A reader's name, with any options. By default the suffix chooses, or else "csv".
+        formats: What some columns hold, in place of a guess or of what a model has stored.
 
-    Examples
-    --------
-    >>> file = TableFile("sales.csv", "csv:encoding=cp1252", {"sold": "day first", "zip": "text"})
+    Example:
+        >>> from ruleweave import TableFile
+        >>> file = TableFile("sales.csv", "csv:encoding=cp1252", {"sold": "day first"})
     """
 
     path: Path = attrs.field(converter=Path)

@@ -129,9 +129,7 @@ def _arrow_cells(name: str, cells: Any) -> Texts | Column:
     if pa.types.is_boolean(kind):
         return categories(name, ["False", "True"], _or_missing(cells.cast(pa.int8()), -1))
     if pa.types.is_integer(kind):
-        if np.abs(values := _or_missing(cells, np.nan)).max(initial=0, where=values == values) > _EXACT:
-            return _strings(cells)
-        return Numbers(name, values, identifier=counts_rows(values))
+        return _whole_numbers(name, _or_missing(cells, np.nan)) or _strings(cells)
     if pa.types.is_floating(kind):
         return Numbers(name, widened(_or_missing(cells, np.nan, kind.to_pandas_dtype())))
     if pa.types.is_decimal(kind):
@@ -142,6 +140,13 @@ def _arrow_cells(name: str, cells: Any) -> Texts | Column:
         seconds = _or_missing(cells.cast(pa.int64()), np.nan) / _PER_SECOND[kind.unit]
         return Numbers(name, seconds / 86400, "date" if pa.types.is_timestamp(kind) else "number")
     return cells
+
+
+def _whole_numbers(name: str, values: NDArray[np.float64]) -> Numbers | None:
+    """None if floats cannot keep them apart. Their digits then decide what they are."""
+    if (np.abs(values) >= _EXACT).any():
+        return None
+    return Numbers(name, values, identifier=counts_rows(values))
 
 
 def _decoded(cells: Any) -> Any:
@@ -167,9 +172,8 @@ def _array_cells(name: str, array: Any) -> Texts | Column:
         raise InputError(f"the column {name!r} holds neither real numbers, dates nor text")
     if array.dtype.kind == "f":
         return Numbers(name, widened(array))
-    if array.dtype.kind in "iu" and -_EXACT <= array.min(initial=0) <= array.max(initial=0) <= _EXACT:
-        values = widened(array)
-        return Numbers(name, values, identifier=counts_rows(values))
+    if array.dtype.kind in "iu" and (whole := _whole_numbers(name, widened(array))):
+        return whole
     if array.dtype.kind == "b":
         return categories(name, ["False", "True"], array.astype(np.int8))
     if array.dtype.kind in "Mm":

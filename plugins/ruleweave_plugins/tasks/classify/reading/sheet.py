@@ -70,6 +70,8 @@ class Sheet:
             columns.append(with_range(column) if isinstance(column, Numbers) else column)
             if guess:
                 guesses.setdefault(guess, []).append(name)
+        if len(columns) == 1 and isinstance(columns[0], Numbers):  # or nothing would be left
+            columns[0] = attrs.evolve(columns[0], identifier=False)
         for guess, alike in guesses.items():
             more = f" and {len(alike) - _NAMED} more" if len(alike) > _NAMED else ""
             _log.info("Read %s%s as %s.", ", ".join(map(repr, alike[:_NAMED])), more, guess)
@@ -89,10 +91,16 @@ class Sheet:
         """One column as this kind, by what `form` settles."""
         own = self.find(name)
         cells = self.cells[own]
+        form = form or Format()
+        if own in self.settings:
+            form = form.updated(self.settings[own].format)
         if isinstance(cells, Numbers | Categories) and cells.kind == kind:
-            return _finished(attrs.evolve(cells, name=name))
+            if form.unit == "%" and self.source:  # a workbook stores 5% as 0.05
+                cause = f"the column {name!r} had percentages in training, and has bare numbers"
+                advice = f"if 5 means 5%, give --format {shlex.quote(f'{name}=no unit')}"
+                raise InputError(f"{cause}; {advice}", self.source)
+            return _finished(cells if cells.name == name else attrs.evolve(cells, name=name))
         texts = self.texts(own)
-        form = (form or Format()).updated(self.settings.get(own, Setting()).format)
         if kind == "number" and (plain := self._plain(name, texts, form)):
             return _finished(plain)
         distinct, places = factorise(texts)

@@ -1,44 +1,43 @@
 """Taking a file, a folder or Python data as what it is: images, text, a table, a log or arrays."""
 
+import logging
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import attrs
 import numpy as np
 
-from ruleweave.archive import read_arrays
 from ruleweave.errors import InputError, unknown
-from ruleweave.files import read_text
+from ruleweave.options import Choice, choose, fill
+from ruleweave.readers import Columns, reader_for
 from ruleweave.tables.table import Categories, Numbers, Table
 from ruleweave_plugins.tasks.patterns.reading.cells import IMAGE_AXES, Cells, as_cells, stacked
 from ruleweave_plugins.tasks.patterns.reading.documents import Documents
 from ruleweave_plugins.tasks.patterns.reading.rooms import is_rooms_log, parse_rooms
 
 Grids = Cells | Documents
-Format = Literal["image", "text", "table", "rooms", "arrays"]
 DRAWING_MARK = "ruleweave patterns"
 _PNG_HEAD_BYTES = 80
-_IMAGES = ".png .gif .bmp .pbm .pgm .ppm .pnm .tif .tiff .jpg .jpeg .webp"
-_FORMATS: dict[str, Format] = {
-    **dict.fromkeys(_IMAGES.split(), "image"),
-    **dict.fromkeys((".csv", ".tsv"), "table"),
-    **dict.fromkeys((".npy", ".npz"), "arrays"),
-}
+_TEXTUAL = ("text", "csv")
 
 
 @attrs.frozen(kw_only=True)
 class Source:
     """How to read a file or folder.
 
-    `format` overrides what the suffix says. `target` is the column or array that holds each
-    sample's class; in a folder, each subfolder is a class. A CSV file is a table, unless `shape`
-    makes each row an image of (height, width), or `text` names a column of documents. `axes` names
-    the dimensions of NumPy arrays.
+    `format`, or a `reader` with options, overrides what the suffix says, and `formats` say what
+    some columns of a table hold. `target` is the column or array that holds each sample's class;
+    in a folder, each subfolder is a class. In a table, `shape` makes each row an image of (height,
+    width), and `text` names a column of documents. `axes` names the dimensions of NumPy arrays.
     """
 
-    format: Format | None = None
+    format: Literal["image", "text", "table", "rooms", "arrays"] | None = None
+    reader: Annotated[Choice, "reader"] | None = None
+    formats: dict[str, str] = attrs.Factory(dict)
     target: str | None = None
     shape: tuple[int, ...] = ()
     text: str | None = None
@@ -52,57 +51,72 @@ class Source:
             raise error if error.source else InputError(error.cause, path) from None
 
     def files(self, path: Path) -> list[Path]:
-        """What `read` opens: a file, or a folder's images, or else its texts."""
+        """What `read` may open: a file, or all that a folder holds but our own pictures."""
         if not path.is_dir():
             return [path]
-        files = [
+        return [
             each
             for each in sorted(path.rglob("*"))
             if not any(part.startswith(".") for part in each.relative_to(path).parts)
             if each.is_file() and not is_drawing(each)
         ]
-        pictures = [each for each in files if self._format(each) == "image"]
-        return pictures if 2 * len(pictures) > len(files) else files
 
-    def _format(self, path: Path) -> Format | None:
-        is_csv = self.shape or self.text
-        return self.format or ("table" if is_csv else _FORMATS.get(path.suffix.lower()))
+    def _reader(self, path: Path) -> Choice:
+        if self.reader:
+            return self.reader
+        if self.format in (None, "table"):
+            return reader_for(path, "csv" if self.format or self.shape or self.text else "text")
+        return choose("reader", "text" if self.format == "rooms" else self.format)
 
     def _file(self, path: Path) -> tuple[Any, list[str] | None]:
-        match self._format(path):
-            case "image":
-                return _images([path]), None
-            case "table":
-                return self._csv(path)
-            case "arrays":
-                return self._arrays(path)
-        text = read_text(path)
-        if self.format == "rooms" or (not self.format and is_rooms_log(text)):
-            return parse_rooms(text, path)
-        return Documents((text,)), None
+        wanted = [name for name in (self.target, self.text) if name]
+        contents = self._reader(path).plugin.read(path, wanted)
+        if isinstance(contents, Columns):
+            return self._table(contents, path)
+        if not isinstance(contents, str):
+            return self._arrays(dict(contents))
+        if self.format == "rooms" or (not self.format and is_rooms_log(contents)):
+            return parse_rooms(contents, path)
+        return Documents((contents,)), None
 
     def _folder(self, folder: Path) -> tuple[Grids, list[str]]:
-        if not (files := self.files(folder)):
-            raise InputError("the folder holds no images or texts")
+        reader, files = self._samples(folder)
         places = (path.relative_to(folder).parts for path in files)
         classes = [parts[0] if len(parts) > 1 else "" for parts in places]
-        if all(self._format(path) == "image" for path in files):
-            return _images(files), classes
-        return Documents(tuple(map(read_text, files))), classes
+        contents = [reader.plugin.read(path, ()) for path in files]
+        if all(isinstance(each, str) for each in contents):
+            return Documents(tuple(contents)), classes
+        if not all(map(_is_image, contents)):
+            raise InputError("a folder should hold images or texts")
+        return Cells({"pixel": stacked([each["pixel"] for each in contents])}, IMAGE_AXES), classes
 
-    def _arrays(self, path: Path) -> tuple[Cells, list[str] | None]:
-        arrays = dict(read_arrays(path, lone="pixel"))
+    def _samples(self, folder: Path) -> tuple[Choice, list[Path]]:
+        """The files of the kind that most of a folder's are, or else all of them as texts."""
+        if not (files := self.files(folder)):
+            raise InputError("the folder holds no images or texts")
+        by_suffix = cache(lambda suffix: self._reader(Path(f"file{suffix}")))
+        readers = [by_suffix(path.suffix) for path in files]
+        name, count = Counter(each.name for each in readers).most_common(1)[0]
+        if name in _TEXTUAL or 2 * count <= len(files):
+            return self.reader or choose("reader", "text"), files
+        if count < len(files):
+            message = "%s: left out %d file(s) that are not for the reader %r."
+            logging.getLogger("ruleweave").info(message, folder, len(files) - count, name)
+        kept = [path for path, each in zip(files, readers, strict=True) if each.name == name]
+        return by_suffix(kept[0].suffix), kept
+
+    def _arrays(self, arrays: dict[str, Any]) -> tuple[Cells, list[str] | None]:
         classes = None
-        if self.target is not None:
+        if self.target is not None and not _is_image(arrays):
             if self.target not in arrays:
                 raise InputError(unknown("array", self.target, arrays))
             classes = [str(each) for each in arrays.pop(self.target).ravel().tolist()]
         return as_cells(arrays, self.axes or None), classes
 
-    def _csv(self, path: Path) -> tuple[Any, list[str] | None]:
-        from ruleweave_plugins.tasks.classify.reading.csv_file import read_csv
+    def _table(self, columns: Columns, path: Path) -> tuple[Any, list[str] | None]:
+        from ruleweave_plugins.tasks.classify.reading.files import sheet_of
 
-        sheet = read_csv(path, [name for name in (self.target, self.text) if name])
+        sheet = sheet_of(columns, path, self.formats)
         classes = None
         if self.target is not None:
             classes, target = _texts(sheet.column(self.target, "text")), sheet.find(self.target)
@@ -113,10 +127,8 @@ class Source:
             return sheet, classes
         if min(self.shape) < 1 or np.prod(self.shape) != len(sheet.cells):
             raise InputError(f"{len(sheet.cells)} columns do not make the shape {list(self.shape)}")
-        columns = sheet.table(dict.fromkeys(sheet.cells, "number")).columns
-        pixels = np.array(
-            [each.values for each in columns if isinstance(each, Numbers)], np.float32
-        )
+        numbers = (sheet.column(name, "number") for name in sheet.cells)
+        pixels = np.array([c.values for c in numbers if isinstance(c, Numbers)], np.float32)
         return as_cells(pixels.T.reshape(-1, *self.shape), self._row_axes()), classes
 
     def _row_axes(self) -> Sequence[str] | None:
@@ -126,11 +138,13 @@ class Source:
 def as_grids(data: Any, axes: Sequence[str] | None = None) -> Any:
     """Grids from a Path, an image, texts, an array or named arrays. A DataFrame stays a table."""
     if isinstance(data, os.PathLike):
-        return Source(axes=tuple(axes or ())).read(Path(data))[0]
+        reader, formats = getattr(data, "reader", None), getattr(data, "formats", {})  # a TableFile
+        source = fill(Source, {"reader": reader, "formats": formats, "axes": tuple(axes or ())})
+        return source.read(Path(data))[0]
     if isinstance(data, Grids | Table) or hasattr(data, "columns") or hasattr(data, "cells"):
         return data
     if hasattr(data, "getbands"):  # a Pillow image
-        from ruleweave_plugins.tasks.patterns.reading.images import pixels_of
+        from ruleweave_toolkit.images import pixels_of
 
         data = pixels_of(data)
     if isinstance(data, str):
@@ -159,10 +173,10 @@ def names_a_file(text: str) -> bool:
     return os.path.isfile(text)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
 
 
-def _images(paths: Sequence[Path]) -> Cells:
-    from ruleweave_plugins.tasks.patterns.reading.images import read_image
-
-    return Cells({"pixel": stacked([read_image(path) for path in paths])}, IMAGE_AXES)
+def _is_image(contents: Any) -> bool:
+    if not isinstance(contents, Mapping) or list(contents) != ["pixel"]:
+        return False
+    return bool(contents["pixel"].ndim == 2 and contents["pixel"].dtype == np.bool_)
 
 
 def _texts(column: Numbers | Categories) -> list[str]:
