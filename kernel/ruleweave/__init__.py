@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ruleweave_plugins.tasks.classify.evaluation import assess, cross_validate
     from ruleweave_plugins.tasks.classify.examples import read_examples
     from ruleweave_plugins.tasks.classify.learner import Learner
+    from ruleweave_plugins.tasks.classify.reading.files import TableFile
     from ruleweave_plugins.tasks.classify.saving.model_file import load_model, save_model
     from ruleweave_plugins.tasks.experiment.task import experiment
     from ruleweave_plugins.tasks.patterns.classifier import fit_grids, load_grid_classifier
@@ -25,6 +26,7 @@ __all__ = [
     "InputError",
     "Learner",
     "Offer",
+    "TableFile",
     "assess",
     "check_rules",
     "compress",
@@ -51,6 +53,7 @@ _HOMES = {
     "InputError": "ruleweave.errors",
     "Learner": "ruleweave_plugins.tasks.classify.learner",
     "Offer": "ruleweave.hooks",
+    "TableFile": "ruleweave_plugins.tasks.classify.reading.files",
     "assess": "ruleweave_plugins.tasks.classify.evaluation",
     "check_rules": "ruleweave.rules.check",
     "compress": "ruleweave_plugins.tasks.patterns.compressed",

@@ -64,7 +64,7 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
         sheet = as_sheet(X)
         if not sheet.rows or not sheet.cells:
             raise InputError(f"expected rows and columns, found the shape {X.shape}")
-        table = (sheet if rows is None else sheet.keep(rows)).table(dict.fromkeys(sheet.cells))
+        table = (sheet if rows is None else sheet.keep(rows)).settle()
         self._kinds, self._header = table.kinds, list(getattr(X, "columns", ()))
         return table
 
@@ -270,7 +270,7 @@ class Reexpression(TransformerMixin, _TableEstimator):  # type: ignore[misc]
         options = {key: getattr(self, key) for key in ("threshold", "prune", "max_expressions")}
         plugin = choose("encoder", {"name": "reexpression", **options}).plugin
         table = informative(self._training_table(X))
-        self._needs = table.kinds
+        self._needs, self._formats = table.kinds, table.formats
         self.language_ = language = plugin.fit(table)
         expressions = range(len(language.inputs), len(language.variables))
         self.expressions_ = list(map(language.describe, expressions))
@@ -285,7 +285,7 @@ class Reexpression(TransformerMixin, _TableEstimator):  # type: ignore[misc]
         A reduced bit that is mostly 1 where it remains is negated. Otherwise the 0s that stand
         for its eliminated states would make it a copy of the expression that eliminated them.
         """
-        table = self._sheet(X).table(self._needs)
+        table = self._sheet(X).table(self._needs, self._formats)
         bits = self.language_.transform(table)
         marked = np.where(self._negated[:, None], bits.zeros, bits.ones)
         return np.array(bits.grid.unpack(marked).T, np.float64)

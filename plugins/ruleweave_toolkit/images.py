@@ -39,7 +39,7 @@ def is_turned(image: Image.Image) -> bool:
     """Whether an image's EXIF data says to turn or flip it. Damaged data says nothing."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return image.getexif().get(ExifTags.Base.Orientation, 1) != 1
+            return image.getexif().get(ExifTags.Base.Orientation) in range(2, 9)
     except Exception:  # as for the decoders
         return False
 

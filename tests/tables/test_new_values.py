@@ -129,4 +129,4 @@ def test_values_that_training_or_an_expert_tells_apart_stay_apart():
 
 def test_a_column_of_nothing_but_new_values_is_named(joint, caplog):
     RuleClassifier().fit(*joint).predict(joint[0].assign(colour="rouge"))
-    assert "none of the values in the column 'colour'" in caplog.text
+    assert "100% of the cells in the column 'colour' are new" in caplog.text

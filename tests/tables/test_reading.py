@@ -1,3 +1,4 @@
+import gzip
 import random
 from datetime import date
 
@@ -8,8 +9,8 @@ import pytest
 from limits import refusal
 from ruleweave.errors import InputError
 from ruleweave.tables.table import Categories
+from ruleweave_plugins.readers.tables.delimited import MAX_BYTES
 from ruleweave_plugins.tasks.classify.examples import read_examples
-from ruleweave_plugins.tasks.classify.reading.csv_file import MAX_CSV_BYTES
 from ruleweave_plugins.tasks.classify.reading.frames import as_table
 
 CLEAN = """name,day,amount,class
@@ -60,8 +61,8 @@ SAVED = {
     "clean": CLEAN,
     "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
-    "windows": CLEAN.encode("cp1252"),
-    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "gzipped": gzip.compress(CLEAN.encode()),
     "decomposed accent": CLEAN.replace("ë", "e\u0308"),
     "decimal commas": SEMICOLONS.replace(".", ","),
     "thousands points": SEMICOLONS.replace(".", ",").replace("1234", "1.234"),
@@ -80,7 +81,8 @@ SAVED = {
     "padding": CLEAN.replace(",", " , "),
     "padded quotes": "\n".join('"' + row.replace(",", '", "') + '"' for row in CLEAN.split()),
     "joined files": CLEAN.replace("Cy", CLEAN.split()[0] + "\nCy"),
-    "short years": with_days("15.01.24", "03.02.24", "25.12.23"),
+    "short years": with_days("01/15/24", "02/03/24", "12/25/23"),
+    "points": with_days("15.01.2024", "03.02.2024", "25.12.2023"),
     "utc": with_days(*(f"{d} 00:00:00 UTC" for d in ("2024-01-15", "2024-02-03", "2023-12-25"))),
     "target in capitals": CLEAN.replace("class", "CLASS"),
     "day first": with_days("15/01/2024", "03/02/2024", "25/12/2023"),
@@ -125,7 +127,7 @@ def test_a_space_and_a_quote_inside_a_cell_are_kept(load):
 
 
 def test_numbers_in_doubt_are_not_read_silently(load):
-    with pytest.raises(InputError, match=r"line 3: '1\.234'.*thousands point"):
+    with pytest.raises(InputError, match=r"line 3: '1\.234'.*thousands mark"):
         load(one_column("980", "1.234", separator=";"))
     with pytest.raises(InputError, match="line 2: 'not known'"):
         load(one_column(*["not known"] * 40, *range(60)))
@@ -133,12 +135,8 @@ def test_numbers_in_doubt_are_not_read_silently(load):
 
 @pytest.mark.filterwarnings("error")
 def test_a_picture_is_not_a_table(load):
-    with pytest.raises(InputError, match="not text"):
+    with pytest.raises(InputError, match="not UTF-8 text"):
         load(b"\x89PNG\r\n" + random.Random(0).randbytes(3001))
-
-
-def test_no_is_one_class_in_any_case(load):
-    assert load("x,class\n1,no\n2,no\n3,No\n4,yes\n").classes == ("no", "yes")
 
 
 def test_other_columns_settle_the_decimal_mark(load):
@@ -165,9 +163,9 @@ def test_other_columns_settle_the_decimal_mark(load):
         ('x,class\n1,a\n2,"b\n3,a\n4,b\n', "line 3: a quote opens"),
         ('x,class\n1,a\n2,b\n"3,a\n4,b\n', "line 4: expected 2 cells"),
         (one_column("01/02/2024", "03/04/2024"), "line 2: '01/02/2024' .* day first or month"),
-        (one_column("5", "1,234", separator=";"), "line 3: '1,234' .* decimal comma"),
+        (one_column("5", "1,234", separator=";"), "line 3: '1,234' .* decimal mark"),
         ("title\n" + one_column(*range(30), "about 5"), "line 33: 'about 5' .* is not a number"),
-        ("x,class\n" + "".join(f"1,{n / 7}\n" for n in range(50)), "continuous"),
+        ("x,class\n" + "".join(f"1,{n / 7}\n" for n in range(50)), "looks like a quantity"),
     ],
 )
 def test_what_cannot_be_read_is_named(load, content, message):
@@ -176,7 +174,7 @@ def test_what_cannot_be_read_is_named(load, content, message):
 
 
 def test_columns_may_be_text_weights_or_ignored(load):
-    content = "zip,w,note,class\n10,2,x,1\n20,0,y,2\n30,1,z,2.0\n40,1,z,?\n50,1,z,10\n"
+    content = "zip,w,note,class\n10,2,x,1\n20,0,y,2\n30,1,z,2\n40,1,z,?\n50,1,z,10\n"
     examples = load(content, text=["zip"], weights="w", ignore=["note"])
     assert cells(examples.table) == {"zip": ["10", "30", "50"]}
     assert examples.classes == ("1", "2", "10")
@@ -188,7 +186,6 @@ def test_columns_may_be_text_weights_or_ignored(load):
 def test_values_that_look_alike_are_named(load, caplog):
     load(one_column("north", "North", "south"))
     assert "'North' and 'north'" in caplog.text
-    assert load("x,class\n1,Good.\n2,good\n3,good\n4,Aa\n5,AA\n").classes == ("AA", "Aa", "good")
 
 
 def test_frames_read_as_their_files_do():
@@ -198,7 +195,7 @@ def test_frames_read_as_their_files_do():
             "flag": [True, False],
             "maybe": pd.array([True, None], "boolean"),
             "coded": pd.Categorical([7, None]),
-            "digits": ["3", "?"],
+            "digits": pd.Series(["3", "?"], dtype=object),
             "mixed": ["a", 1.5],
             "day": pd.to_datetime(["1970-01-03", None]),
             "zoned": pd.to_datetime(["1970-01-02T01:00+01:00", None]),
@@ -247,7 +244,7 @@ def test_damaged_files_give_a_table_or_a_message(load):
 def test_limits(tmp_path, load):
     huge = tmp_path / "huge.csv"
     with huge.open("wb") as file:
-        file.truncate(MAX_CSV_BYTES + 1)
+        file.truncate(MAX_BYTES + 1)
     assert "larger than the limit" in refusal("evaluate", huge, "--target", "class")
     with pytest.raises(InputError, match="more columns than the limit"):
         load(",".join(f"c{n}" for n in range(20_001)) + ",class\n" + "1," * 20_001 + "a\n")

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import attrs

@@ -1,7 +1,7 @@
 """Measuring a learner of tables by cross-validation, or a classifier on a test set."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from typing import Any
 
 import attrs
 import numpy as np

@@ -25,11 +25,11 @@ from ruleweave_plugins.tasks.classify.evaluation import (
 from ruleweave_plugins.tasks.classify.examples import Examples, read_examples
 from ruleweave_plugins.tasks.classify.held_out import Evaluation, class_code
 from ruleweave_plugins.tasks.classify.learner import Learner
+from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
+from ruleweave_plugins.tasks.classify.output import measured, report, show
 from ruleweave_plugins.tasks.classify.reading.files import TableFile, read_sheet
 from ruleweave_plugins.tasks.classify.reading.leaks import is_identifier
 from ruleweave_plugins.tasks.classify.reading.sheet import Sheet
-from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
-from ruleweave_plugins.tasks.classify.output import measured, report, show
 from ruleweave_plugins.tasks.classify.rules.findings import Finding, warn
 from ruleweave_plugins.tasks.classify.saving.model_file import load_model, save_model
 from ruleweave_plugins.tasks.classify.saving.rule_file import to_rules

@@ -36,7 +36,7 @@ from ruleweave import Offer, hookimpl
 
 @hookimpl
 def {hook}() -> list[Offer]:
-    return [Offer("{name}", "A new {kind} plugin", "{package}.{kind}:{target}")]
+    return [Offer("{name}", "A new {kind} plugin", "{package}.{kind}:{target}"{suffixes})]
 '''
 _TEST = """\
 from ruleweave.testing import check_plugin
@@ -63,6 +63,7 @@ def write_package(folder: Path, kind: str) -> None:
     package = name.lower().replace("-", "_") + "_plugin"
     words = {"name": name, "package": package, "kind": kind, "hook": POINTS[kind].hook}
     words["target"] = "command" if kind == "command" else "Plugin"
+    words["suffixes"] = ', (".jsonl",)' if kind == "reader" else ""
     template = resources.files("ruleweave_plugins.tasks.kit.templates") / f"{kind}.py"
     files = {
         "pyproject.toml": _PROJECT.format(**words),

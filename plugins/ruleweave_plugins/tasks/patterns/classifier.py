@@ -21,13 +21,13 @@ from ruleweave_plugins.tasks.classify.examples import Examples, check_classes
 from ruleweave_plugins.tasks.classify.folds import Split, splits
 from ruleweave_plugins.tasks.classify.held_out import Evaluation, pooled
 from ruleweave_plugins.tasks.classify.learner import Learner
-from ruleweave_toolkit.spelling import MAX_COLUMNS
 from ruleweave_plugins.tasks.classify.saving.model_file import from_state, state_of
 from ruleweave_plugins.tasks.patterns.counts import count_table
 from ruleweave_plugins.tasks.patterns.patterns import Finder, Patterns, finder
 from ruleweave_plugins.tasks.patterns.reading.cells import Cells
 from ruleweave_plugins.tasks.patterns.reading.documents import Documents
 from ruleweave_plugins.tasks.patterns.reading.inputs import Grids, as_grids
+from ruleweave_toolkit.spelling import MAX_COLUMNS
 
 _USUAL_COLUMNS = {"text": 2000, "other": 250}
 _FEWEST_EXPRESSIONS = 20

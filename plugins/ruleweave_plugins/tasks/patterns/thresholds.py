@@ -15,9 +15,9 @@ from ruleweave.options import Choice, choose, plain
 from ruleweave_plugins.tasks.classify.costs import cost_matrix
 from ruleweave_plugins.tasks.classify.evaluation import assess
 from ruleweave_plugins.tasks.classify.examples import Examples, read_examples, read_test_examples
-from ruleweave_plugins.tasks.classify.reading.files import TableFile
 from ruleweave_plugins.tasks.classify.folds import splits
 from ruleweave_plugins.tasks.classify.learner import Learner
+from ruleweave_plugins.tasks.classify.reading.files import TableFile
 from ruleweave_toolkit.text_table import text_table
 
 _PANELS = {

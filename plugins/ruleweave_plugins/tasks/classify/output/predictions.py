@@ -1,7 +1,6 @@
 """Writing predictions as CSV, in the input's order, with no cell that a spreadsheet would run."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,8 @@ import pyarrow.compute as pc
 
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.costs import decide
-from ruleweave_toolkit.arrow import factorise, from_numpy, from_strings
 from ruleweave_plugins.tasks.classify.reading.files import read_sheet
+from ruleweave_toolkit.arrow import factorise, from_numpy, from_strings
 from ruleweave_toolkit.spreadsheet import csv_cell
 
 _ROWS_AT_ONCE = 50_000

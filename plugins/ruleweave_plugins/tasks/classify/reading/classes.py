@@ -11,7 +11,9 @@ from ruleweave.tables.table import Categories
 from ruleweave_plugins.tasks.classify.reading.sheet import Sheet
 from ruleweave_toolkit.spelling import MARKERS, as_number, likeness, meaning
 
-_NO_CLASS = frozenset({"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?"})
+_NO_CLASS = frozenset(
+    {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?"}
+)
 _MOST_NUMBERED = 20
 # A slip is this many times rarer than its usual spelling, or less so if it is in one or two rows.
 _RARER, _RARER_IF_FEW, _FEW_ROWS = 100, 10, 2

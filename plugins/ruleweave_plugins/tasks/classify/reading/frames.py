@@ -186,7 +186,9 @@ def _array_cells(name: str, array: Any) -> Texts | Column:
 def _object_cells(name: str, values: list[Any]) -> Texts | Column:
     """Fractions beside markers of no value stay numbers, since as text 1.234 is in doubt."""
     types = set(map(type, values))
-    words = {each.strip().lower() for each in values if type(each) is str} if str in types else set()
+    words = (
+        {each.strip().lower() for each in values if type(each) is str} if str in types else set()
+    )
     are_numbers = types <= {int, float, Decimal, str, type(None)} and words <= MARKERS
     has_fractions = are_numbers and any(
         type(each) in (float, Decimal) and each == each for each in values

@@ -54,8 +54,8 @@ def gives_class_away(column: Column, labels: Labels) -> bool:
 
 
 def _separates(column: Column, labels: Labels) -> bool:
-    cells = column.codes if isinstance(column, Categories) else column.values
-    cells = np.nan_to_num(cells, nan=-np.finfo(float).max)
+    raw = column.codes if isinstance(column, Categories) else column.values
+    cells = np.nan_to_num(raw, nan=-np.finfo(float).max)
     order = np.argsort(cells)
     is_same = cells[order][1:] == cells[order][:-1]
     changes = np.diff(labels.codes[order]) != 0

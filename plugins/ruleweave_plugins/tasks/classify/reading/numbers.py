@@ -124,7 +124,9 @@ def _unit(
         other = (units != unit) & (np.nan_to_num(values) != 0)
     if not other.any():
         return unit, None
-    cause = f"is not in the column's unit, {unit}" if unit else "has a unit, but the column has none"
+    cause = (
+        f"is not in the column's unit, {unit}" if unit else "has a unit, but the column has none"
+    )
     return unit, BadCell(int(other.argmax()), cause)
 
 

@@ -228,7 +228,9 @@ class Sheet:
     @cached_property
     def _around(self) -> numbers.Surroundings:
         rows = _SAMPLE_CELLS // len(self.cells) + 1
-        raw = (each for name, each in self.cells.items() if name not in self.declared)
+        raw: Iterable[Any] = (
+            each for name, each in self.cells.items() if name not in self.declared
+        )
         sample = [
             text
             for each in raw
