@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from ruleweave.tables.table import Rows
 
-_MOST_ROWS = 1e12
+_MOST_WHOLE, _MOST_FRACTIONAL = 1e12, 1000
 
 
 @attrs.frozen(eq=False)
@@ -50,11 +50,10 @@ class Labels:
 def as_counts(weights: NDArray[np.float64]) -> NDArray[np.float64]:
     """Users' positive weights as numbers of rows, which is how learners judge their evidence.
 
-    A weight counts rows. Weights too small for that, such as shares, are scaled up to sum to the
-    effective sample size (Kish 1965).
+    Whole numbers count rows. Fractions, such as shares or survey weights, may only compare rows,
+    so their sum is held between the effective sample size (Kish 1965) and a thousand rows.
     """
     shares = weights / weights.max()
-    total = shares.sum()
-    least, most = total / (shares**2).sum(), _MOST_ROWS / total
-    scale = np.clip(weights.max(), least, most)
-    return weights if scale == weights.max() else np.asarray(shares * scale)
+    most = _MOST_FRACTIONAL if (weights % 1).any() else _MOST_WHOLE
+    largest = max(shares.sum() / (shares**2).sum(), min(weights.max(), most / shares.sum()))
+    return weights if largest == weights.max() else np.asarray(shares * largest)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.errors import InputError
-from ruleweave.tables.labels import Labels
+from ruleweave.tables.labels import Labels, as_counts
 from ruleweave.tables.table import Categories, Numbers, Rows, Table
 from ruleweave_plugins.tasks.classify.reading.classes import testing_classes, training_classes
 from ruleweave_plugins.tasks.classify.reading.files import read_sheet
@@ -126,7 +126,7 @@ def _weights(sheet: Sheet, name: str) -> NDArray[np.float64]:
 
 def _remark_on(examples: Examples) -> None:
     """Say what in a training table is likely to be a mistake."""
-    weights = examples.labels.weights
+    weights = as_counts(examples.labels.weights)
     if weights.mean() > _LARGE_MEAN_WEIGHT:
         advice = "If they only compare rows, as a survey's do, divide them by their mean."
         _log.info("The weights count as %s rows. %s", f"{weights.sum():,.0f}", advice)
