@@ -44,6 +44,10 @@ class Language:
         except InputError as error:
             raise InputError(error.cause, source, error.line, error.column) from None
 
+    def tokens(self, text: str) -> list[lark.Token]:
+        """The tokens of text that parses, less its spaces and comments."""
+        return list(self._parser.parse_interactive(text).iter_parse())
+
     def _explain(self, error: lark.UnexpectedInput) -> str:
         if isinstance(error, lark.UnexpectedToken):
             expected, found = error.accepts or error.expected, str(error.token)[:40]

@@ -15,6 +15,7 @@ from ruleweave.parsing import Language, quote, syntax_error, unquote
 from ruleweave.rules import numbers
 from ruleweave.rules.conflicts import check_consistent
 from ruleweave.rules.rule import ENDINGS, GAP, SHORT_EPISODE, Cause, Effect, Episode, Rule, Rules
+from ruleweave.tables.syntax import TABLE_SYNTAX
 
 MAX_RULE_BYTES = 20_000_000
 
@@ -164,7 +165,7 @@ _LANGUAGE = Language(
         "LBRACE": "",
     },
 )
-_TABLE_RULES = Language("table_rules.lark", Transformer(), {})
+_TELLING_LINES = 1000
 
 
 def parse_lines(text: str, source: str | None = None) -> Rules:
@@ -178,12 +179,25 @@ def parse_lines(text: str, source: str | None = None) -> Rules:
     return Rules(attrs.evolve(rule, source=source) for rule in lines)
 
 
+def is_for_tables(text: str) -> bool:
+    """Whether text is rules for tables: their grammar reads further into it than the agents'."""
+    head = "\n".join(text.split("\n", _TELLING_LINES)[:_TELLING_LINES])
+    reached = []
+    for language in (_LANGUAGE, TABLE_SYNTAX):
+        try:
+            language.parse(head)
+            reached.append((len(head) + 2, 0))
+        except InputError as error:
+            reached.append((error.line or 0, error.column or 0))
+    return reached[1] > reached[0]
+
+
 def _misplaced(text: str, source: str | None) -> InputError | None:
     """The error for text that is no faulty rule file, but something else."""
     if source is None and text.endswith(".rules") and "\n" not in text and "->" not in text:
         return InputError(f"text is read as rules; for a file, give Path({text!r})")
     try:
-        _TABLE_RULES.parse(text)
+        TABLE_SYNTAX.parse(text)
     except InputError:
         return None
     cause = (

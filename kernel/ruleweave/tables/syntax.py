@@ -1,0 +1,22 @@
+"""The grammar of table rules, without their meaning."""
+
+import lark
+
+from ruleweave.parsing import Language
+
+MAX_TABLE_RULE_BYTES = 200_000_000
+TABLE_SYNTAX = Language(
+    "table_rules.lark",
+    lark.Transformer(),
+    {
+        "WORD": "a name or value (in quotes, if it holds signs)",
+        "STRING": "a name or value (in quotes, if it holds signs)",
+        "NUMBER": "a number",
+        "ARROW": "'->'",
+        "_END": "the end of the line",
+        "COMPARISON": "a comparison such as '=' or '<'",
+        "CHANGE": "'+=' or '-='",
+        "KIND": "'number' or 'date' or 'text'",
+        "PRESENCE": "'missing' or 'present'",
+    },
+)
