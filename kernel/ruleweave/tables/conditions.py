@@ -12,12 +12,18 @@ from numpy.typing import NDArray
 from ruleweave.parsing import quote
 from ruleweave.tables.table import Categories, Kind, Table
 
-Operator = Literal["=", "!=", "<", "<=", ">", ">=", "in", "not in", "is missing", "is present"]
+Operator = Literal[
+    "=", "!=", "<", "<=", ">", ">=", "in", "not in", "is missing", "is present", "from"
+]
 Value = float | str
 
 EPOCH = datetime(1970, 1, 1)
 _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 _BARE = re.compile(r"\w(?:[\w.+|]|-(?!>))*")
+
+
+class Verbatim(str):
+    """The name of a derived column that is its formula, which a rule file writes unquoted."""
 
 
 @attrs.frozen
@@ -26,6 +32,8 @@ class Condition:
 
     Values are floats for a column of numbers or dates, and text otherwise. A missing cell fails
     every test but `is missing`. Set `dated` on a column of dates, so that values print as dates.
+    `Condition("age", "from", (18, 30))` is a ramp, which holds to a `degree` that rises in a
+    straight line from 0 at 18 to 1 at 30.
     """
 
     column: str
@@ -40,7 +48,7 @@ class Condition:
         """The condition that names these values, on a column of this kind."""
         if operator in ("is missing", "is present"):
             return cls(column, operator)
-        value = tuple(values) if operator in ("in", "not in") else values[0]
+        value = tuple(values) if operator in ("in", "not in", "from") else values[0]
         return cls(column, operator, value, kind == "date")
 
     @property
@@ -51,7 +59,9 @@ class Condition:
         return self.value if isinstance(self.value, tuple) else (self.value,)
 
     def holds(self, table: Table) -> NDArray[np.bool_]:
-        """Which rows pass."""
+        """Which rows pass, to any degree."""
+        if self.operator == "from":
+            return self.degree(table) > 0
         column = table[self.column]
         if self.value is None:
             return column.missing() if self.operator == "is missing" else ~column.missing()
@@ -63,7 +73,19 @@ class Condition:
             return np.asarray(_COMPARISONS[self.operator](column.values, self.value))
         return np.asarray((np.isin(column.values, self.values) == wanted) & ~column.missing())
 
+    def degree(self, table: Table) -> NDArray[np.float64]:
+        """How far each row passes, from 0 to 1."""
+        column = table[self.column]
+        if self.operator != "from" or isinstance(column, Categories):
+            return self.holds(table).astype(np.float64)
+        start, end = map(float, self.values)
+        cells = column.values.clip(min(start, end), max(start, end))
+        return np.asarray(np.fmax((cells / 2 - start / 2) / (end / 2 - start / 2), 0.0))
+
     def __str__(self) -> str:
+        if self.operator == "from":
+            start, end = (format_value(value, self.dated) for value in self.values)
+            return f"{format_name(self.column)} from {start} to {end}"
         values = ", ".join(format_value(value, self.dated) for value in self.values)
         shown = f"{{{values}}}" if isinstance(self.value, tuple) else values
         return f"{format_name(self.column)} {self.operator} {shown}".rstrip()
@@ -81,6 +103,14 @@ def matches(cause: Iterable[Condition], table: Table) -> NDArray[np.bool_]:
     return met
 
 
+def degree(cause: Iterable[Condition], table: Table) -> NDArray[np.float64]:
+    """How far each row meets a cause: the product of its conditions' degrees."""
+    product = np.ones(table.rows)
+    for condition in cause:
+        product *= condition.degree(table)
+    return product
+
+
 def tested_columns(cause: Iterable[Condition]) -> tuple[str, ...]:
     """The columns that a cause tests, each once."""
     return tuple(dict.fromkeys(condition.column for condition in cause))
@@ -93,7 +123,7 @@ def format_cause(cause: Iterable[Condition]) -> str:
 
 def format_name(name: str) -> str:
     """A column, class or level as a rule file writes it: quoted unless it is a plain word."""
-    return name if _BARE.fullmatch(name) else quote(name)
+    return name if isinstance(name, Verbatim) or _BARE.fullmatch(name) else quote(name)
 
 
 def format_value(value: Value, dated: bool = False) -> str:

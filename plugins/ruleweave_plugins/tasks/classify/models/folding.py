@@ -11,8 +11,9 @@ from ruleweave.tables.contracts import Effects, Readable
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.table import Categories, Column, Table
 from ruleweave_plugins.tasks.classify.models.partition import Partition, partitions
-from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard, Term
+from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
 from ruleweave_plugins.tasks.classify.models.tally import BLANK, Tally, tally_columns
+from ruleweave_plugins.tasks.classify.models.terms import Term
 
 Floats = NDArray[np.float64]
 _DECIMALS = 4  # the model itself is rounded, so that its rule file is short and exact
@@ -37,7 +38,7 @@ def fold(encoder: Readable, effects: Effects, table: Table, labels: Labels) -> S
     base = effects.base + effects.zero[rules].sum(axis=0)
     terms = [Term((), tuple(_tidy(base[None], rarer)[0].tolist()), table.rows)]
     joint = [causes[bit] for bit in rules]
-    tallies = tally_columns(table, labels, partitions(joint, table.kinds))
+    tallies = tally_columns(table, labels, joint)
     terms += _rules(joint, (effects.one - effects.zero)[rules], table, tallies)
     for name, part in parts.items():
         own = bits_of[name]
@@ -47,7 +48,7 @@ def fold(encoder: Readable, effects: Effects, table: Table, labels: Labels) -> S
             zeros = probed.states(own)[:, : len(part)] == 0
             by_case += np.einsum("bc,bk->ck", zeros.astype(np.float64), effects.zero[own])
         terms += _lines(part, _tidy(by_case, rarer).tolist(), table[name])
-    return Scorecard(tuple(terms), table.kinds, labels.classes, tallies)
+    return Scorecard.counted(terms, {}, table, labels)
 
 
 def _with_seen_levels(part: Partition, column: Column) -> Partition:

@@ -13,7 +13,7 @@ from ruleweave.tables.table import MISSING, Categories, Column, Kind, Numbers, T
 
 @attrs.frozen(slots=False)
 class Partition:
-    """Cases within which the conditions cannot tell two cells apart.
+    """Cases within which the conditions cannot tell two cells apart, except along a ramp.
 
     Case i ends at `bounds[i]`, a (value, included) pair, or is `levels[i]`. Two more cases follow:
     any larger number or other text, and a missing cell.
@@ -41,11 +41,26 @@ class Partition:
 
     @cached_property
     def examples(self) -> Column:
-        """One cell of each case."""
+        """One cell of each case: the highest."""
         if self.kind != "text":
             return Numbers(self.column, np.array([*self.edges, np.inf, np.nan]), self.kind)
         codes = np.array([*range(len(self) - 1), MISSING], np.int32)
         return Categories(self.column, codes, (*self.levels, " no cell is padded "))
+
+    @cached_property
+    def lowest(self) -> Column:
+        """The lowest cell of each case. No ramp crosses an unbounded case, so there any will do."""
+        if self.kind == "text" or not self.bounds:
+            return self.examples
+        starts = np.nextafter(self.edges[:-1], np.inf)
+        return Numbers(self.column, np.array([self.edges[0], *starts, np.inf, np.nan]), self.kind)
+
+    @cached_property
+    def scales(self) -> NDArray[np.float64]:
+        """One over the distance from each case's lowest cell to its highest, or else 0."""
+        with np.errstate(all="ignore"):
+            scales = 1 / (self.positions(self.examples) - self.positions(self.lowest))
+        return np.where(np.isfinite(scales), scales, 0.0)
 
     def passing(self, cause: Cause) -> NDArray[np.bool_]:
         """Which cases meet a cause's conditions on this column."""
@@ -114,7 +129,7 @@ def _partition(column: str, kind: Kind, conditions: list[Condition]) -> Partitio
     if kind == "text":
         levels = {str(value) for condition in conditions for value in condition.values}
         return Partition(column, kind, levels=tuple(sorted(levels)))
-    ends = {"<=": (True,), ">": (True,), "<": (False,), ">=": (False,)}
+    ends = {"<=": (True,), ">": (True,), "<": (False,), ">=": (False,), "from": (True,)}
     bounds = {
         (float(value), shut)
         for condition in conditions

@@ -11,7 +11,6 @@ from ruleweave.grids.bits import Bits
 from ruleweave.options import STORED, Choice, choose, plain
 from ruleweave.tables.contracts import Additive, Effects, Encoder, Predictor, State
 from ruleweave.tables.table import Categories, Kind, Numbers, Table
-from ruleweave_plugins.tasks.classify.models.scorecard import Ledger
 from ruleweave_plugins.tasks.classify.models.tally import Tally
 from ruleweave_toolkit.encoders import bit_names, load_encoder
 
@@ -55,22 +54,6 @@ class Pipeline:
         starts = range(0, table.rows, _ROWS_AT_ONCE)
         parts = (table.take(slice(start, start + _ROWS_AT_ONCE)) for start in starts)
         return np.concatenate(list(map(self.proba, parts)))
-
-    def ledger(self, table: Table) -> Ledger:
-        """The states that hold in each row. A predictor with no terms is one reason."""
-        bits = self.bits(table)
-        if (effects := self.effects) is None:
-            names = [f"the predictor {self.choices[1].name}"] * table.rows
-            scores = self.predictor.log_proba(bits).clip(-700)
-            return Ledger(names, scores, np.eye(table.rows, dtype=np.bool_), names)
-        states = (bits.chained() if effects.chained else bits).states()
-        groups = [(v.source if v.exclusive else at) for at, v in enumerate(bits.variables)]
-        return Ledger(
-            ["base", *self.names, *(f"not ({name})" for name in self.names)],
-            np.vstack([effects.base, effects.one, effects.zero]),
-            np.vstack([np.ones(table.rows, np.bool_), states == 1, states == 0]),
-            [None, *groups, *groups],
-        )
 
     def state(self) -> State:
         """What `load_pipeline` needs."""

@@ -5,20 +5,25 @@ from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
-from ruleweave.tables.conditions import format_name
-from ruleweave.tables.table import Table
+from ruleweave.tables.conditions import format_name, format_value
+from ruleweave.tables.table import Categories, Column, Table
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.costs import decide
-from ruleweave_plugins.tasks.classify.models.scorecard import Ledger
+from ruleweave_plugins.tasks.classify.models.influence import Influence
+from ruleweave_plugins.tasks.classify.models.pipeline import Pipeline
+from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
+from ruleweave_toolkit.formulas import extend
 
+Floats = NDArray[np.float64]
 _ROWS_AT_ONCE = 500
 _CERTAIN = 1e-300  # a fixed rule may leave a probability of 0, whose logarithm is no number
 
 
 @attrs.frozen
 class Reason:
-    """Something that holds for a row, and what it adds to the row's score."""
+    """A cell of a row, and what it adds to the row's score beyond what an average cell would."""
 
     text: str
     effect: float
@@ -73,39 +78,73 @@ def explain(classifier: Classifier, data: Any, first_row: int = 1) -> Iterator[E
 
 
 def _explain(classifier: Classifier, table: Table, first_row: int) -> Iterator[Explanation]:
-    expert, classes = classifier.expert, classifier.classes
-    ledger, before = classifier.model.ledger(table), classifier.model.proba(table)
-    after, voices = expert.adjust(before, table), expert.voices(table, classes)
-    logs = np.log(after.clip(_CERTAIN))
-    for row, chosen in enumerate(decide(after, classifier.costs).tolist()):
-        other = int(np.where(np.arange(len(classes)) == chosen, -np.inf, logs[row]).argmax())
-        reasons = _reasons(ledger, row, chosen, other)
+    model, expert, classes = classifier.model, classifier.expert, classifier.classes
+    proba, voices = expert.adjust(model.proba(table), table), expert.voices(table, classes)
+    logs, units = np.log(proba.clip(_CERTAIN)), np.eye(len(classes))
+    chosen = decide(proba, classifier.costs)
+    other = np.where(units[chosen] > 0, -np.inf, logs).argmax(axis=1)
+    contrast = units[chosen] - units[other]
+    if isinstance(model, Scorecard):
+        found = _column_reasons(model, table, contrast)
+    else:
+        found = _bit_reasons(model, table, contrast)
+    for row, reasons in enumerate(found):
         score, adjustment = sum(reason.effect for reason in reasons), None
         if voices[row]:
-            final = float(logs[row, chosen] - logs[row, other])
+            final = float(logs[row] @ contrast[row])
             score, adjustment = final, Reason(f"expert: {'; '.join(voices[row])}", final - score)
-        probability = float(after[row, chosen])
         yield Explanation(
             first_row + row,
-            classes[chosen],
-            probability,
-            classes[other],
+            classes[chosen[row]],
+            float(proba[row, chosen[row]]),
+            classes[other[row]],
             score,
-            reasons,
+            tuple(sorted((each for each in reasons if each.effect), key=lambda r: -abs(r.effect))),
             adjustment,
         )
 
 
-def _reasons(ledger: Ledger, row: int, chosen: int, other: int) -> tuple[Reason, ...]:
-    held = np.flatnonzero(ledger.holds[:, row])
-    shares = ledger.holds[held, row]
-    effects = shares * (ledger.effects[held, chosen] - ledger.effects[held, other])
-    names: dict[object, str] = {}
-    sums: dict[object, float] = {}
-    for term, share, effect in zip(held.tolist(), shares.tolist(), effects.tolist(), strict=True):
-        doubt = "" if share == 1 else f" (a cell is unknown; counted at {share:.0%})"
-        group = (ledger.groups[term], doubt)
-        names.setdefault(group, ledger.names[term] + doubt)
-        sums[group] = sums.get(group, 0.0) + effect
-    reasons = (Reason(names[group], total) for group, total in sums.items() if total)
-    return tuple(sorted(reasons, key=lambda reason: -abs(reason.effect)))
+def _column_reasons(card: Scorecard, table: Table, contrast: Floats) -> Iterator[list[Reason]]:
+    """One reason for each column: its own terms and its share of the rules, as a Shapley value."""
+    table = extend(table, card.derived)
+    base, values = Influence(card).shapley(table, contrast)
+    texts = [_cells(card, table[name]) for name in values]
+    effects = np.array([base, *values.values()]).T.tolist()
+    for row, (first, *rest) in enumerate(effects):
+        yield [Reason("base", first), *map(Reason, (each[row] for each in texts), rest)]
+
+
+def _cells(card: Scorecard, column: Column) -> list[str]:
+    """Each cell as a condition that it meets."""
+    name, tally = format_name(column.name), card.tallies.get(column.name)
+    if isinstance(column, Categories):
+        values = column.spread(column.levels, "", object).tolist()
+    elif column.name in card.derived:
+        values = [float(f"{value:.4g}") for value in column.values]
+    else:
+        values = column.values.tolist()
+    unknown = tally.unknown(column) if tally else np.zeros(len(values), np.bool_)
+    return [
+        (f"{name} is missing" if blank else f"{name} = {format_value(value, column.kind == 'date')}")
+        + (" (unknown to training)" if is_new else "")
+        for value, blank, is_new in zip(values, column.missing(), unknown, strict=True)
+    ]
+
+
+def _bit_reasons(model: Pipeline, table: Table, contrast: Floats) -> Iterator[list[Reason]]:
+    """One reason for each bit, or set of exclusive bits. A predictor with no terms is one."""
+    bits, effects = model.bits(table), model.effects
+    if effects is None:
+        scores = (model.predictor.log_proba(bits).clip(-700) * contrast).sum(axis=1)
+        for score in scores.tolist():
+            yield [Reason(f"the predictor {model.choices[1].name}", score)]
+        return
+    states = (bits.chained() if effects.chained else bits).states()
+    groups = [each.source if each.exclusive else at for at, each in enumerate(bits.variables)]
+    for state, sides in zip(states.T, contrast, strict=True):
+        reasons: dict[object, Reason] = {None: Reason("base", float(effects.base @ sides))}
+        for value, terms, wording in ((1, effects.one, "{}"), (0, effects.zero, "not ({})")):
+            for bit in np.flatnonzero(state == value).tolist():
+                sofar = reasons.get(groups[bit]) or Reason(wording.format(model.names[bit]), 0.0)
+                reasons[groups[bit]] = Reason(sofar.text, sofar.effect + float(terms[bit] @ sides))
+        yield list(reasons.values())

@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 
 from ruleweave.rules.numbers import show_number, show_probability
 from ruleweave.tables.conditions import Cause, format_cause, format_name, matches, tested_columns
+from ruleweave.tables.scores import log_softmax
 from ruleweave.tables.table import Kind, Table
 from ruleweave_plugins.tasks.classify.models.partition import Partition, partitions, positions
-from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard, Term, format_term
+from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
+from ruleweave_plugins.tasks.classify.models.terms import Term, format_term, inputs
+from ruleweave_toolkit.formulas import Formula, extend, extend_kinds
 
 Floats = NDArray[np.float64]
 MAX_RULE_SETS = 2_000
@@ -62,14 +65,15 @@ class Expert:
     classes: int
     terms: tuple[Term, ...] = ()
     rule_sets: tuple[RuleSet, ...] = ()
+    derived: Mapping[str, Formula] = attrs.Factory(dict)
 
     def __bool__(self) -> bool:
         return bool(self.terms or self.rule_sets)
 
     @property
     def columns(self) -> frozenset[str]:
-        """The columns that the rules test."""
-        return frozenset(condition.column for cause in self.causes for condition in cause)
+        """The raw columns that the rules test."""
+        return inputs(self.causes, self.derived)
 
     @property
     def causes(self) -> list[Cause]:
@@ -87,21 +91,21 @@ class Expert:
         if not self:
             return proba
         step = max(64, _CELLS_AT_ONCE // (len(self.rule_sets) + len(self.partitions) + 1))
-        blocks = positions(self.partitions, table, step)
+        blocks = positions(self.partitions, extend(table, self.derived), step)
         return np.concatenate([self.adjust_at(proba[rows], each) for rows, each in blocks])
 
     def adjust_at(self, proba: Floats, positions: Floats) -> Floats:
         """As `adjust`, from positions of shape (partitions, rows)."""
         if self.terms:
-            shifts = self._shifts.scorer.proba_at(positions[len(self._passing) :])
-            proba = np.maximum(proba, _TINY) / _TINY * np.maximum(shifts, _TINY)
-            proba /= proba.sum(axis=1, keepdims=True)
+            shifts = self._shifts.scorer.scores(positions[len(self._passing) :])
+            proba = np.exp(log_softmax(np.log(np.maximum(proba, _TINY)) + shifts))
         if not self.rule_sets:
             return proba
         return self._blend.mean(proba, self._deciding(positions))
 
     def voices(self, table: Table, classes: Sequence[str]) -> list[list[str]]:
         """The lines that adjust each row."""
+        table = extend(table, self.derived)
         lines = [
             ([format_term(t, classes) if t.cause else "the prior"], matches(t.cause, table))
             for t in self.terms
@@ -127,7 +131,7 @@ class Expert:
 
     @cached_property
     def _shifts(self) -> Scorecard:
-        return Scorecard(self.terms, self.kinds, self.classes)
+        return Scorecard(self.terms, self.kinds, self.classes, derived=self.derived)
 
     @cached_property
     def _blend(self) -> "Blend":
@@ -137,7 +141,7 @@ class Expert:
     def _passing(self) -> list[tuple[Partition, NDArray[np.bool_]]]:
         """For each column, which of its cases (down) meet each rule set's cause (across)."""
         causes, found = [each.cause for each in self.rule_sets], []
-        for name, part in partitions(causes, self.kinds).items():
+        for name, part in partitions(causes, extend_kinds(self.kinds, self.derived)).items():
             passing = np.ones((len(part), len(causes)), np.bool_)
             for at, cause in enumerate(causes):
                 if name in tested_columns(cause):
