@@ -8,6 +8,7 @@ import numpy as np
 
 from ruleweave.defaults import DEFAULT_ENCODER, DEFAULT_PREDICTOR
 from ruleweave.options import Choice, choose
+from ruleweave.tables.conditions import Condition
 from ruleweave.tables.contracts import Additive, Adopting, Readable
 from ruleweave.tables.labels import Labels, as_counts
 from ruleweave.tables.table import Categories, Column, Table
@@ -84,7 +85,8 @@ class Learner:
             encoder, bits = stored, stored.transform(table)
             predictor = plugin.fit(bits, labels)
         choices = (self.encoder, self.predictor)
-        tallies = tally_columns(table, labels, {})
+        texts = (name for name, kind in table.kinds.items() if kind == "text")
+        tallies = tally_columns(table, labels, [(Condition(name, "is present"),) for name in texts])
         return Pipeline(choices, encoder, predictor, table.kinds, bits.totals()[0], tallies)
 
 

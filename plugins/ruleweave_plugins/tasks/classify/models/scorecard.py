@@ -14,7 +14,7 @@ from ruleweave.tables.scores import log_softmax
 from ruleweave.tables.table import Kind, Table
 from ruleweave_plugins.tasks.classify.models.partition import positions
 from ruleweave_plugins.tasks.classify.models.tally import Tally, tally_columns
-from ruleweave_plugins.tasks.classify.models.terms import Term, inputs, used_by
+from ruleweave_plugins.tasks.classify.models.terms import Direction, Term, inputs, used_by
 from ruleweave_toolkit.formulas import Formula, extend, extend_kinds
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ class Scorecard:
     """Terms whose sum, by softmax, gives a row's probabilities. An empty cause gives the base.
 
     `kinds` has the raw columns. Terms and tallies may also name the `derived` ones.
+    The terms were fitted to keep to the `directions`, and will be again in a refit.
     """
 
     terms: tuple[Term, ...]
@@ -35,6 +36,7 @@ class Scorecard:
     classes: int
     tallies: Mapping[str, Tally] = attrs.Factory(dict)
     derived: Mapping[str, Formula] = attrs.Factory(dict)
+    directions: tuple[Direction, ...] = ()
 
     @classmethod
     def counted(

@@ -72,6 +72,21 @@ class Term:
         return attrs.asdict(self, recurse=False)  # caches are rebuilt, so equal terms pickle alike
 
 
+@attrs.frozen
+class Direction:
+    """A monotone constraint: as `column` grows, the class `label` only rises, or only falls."""
+
+    column: str
+    label: int
+    raises: bool
+    line: int | None = attrs.field(default=None, eq=False)
+
+    def text(self, classes: Sequence[str]) -> str:
+        """Its line in a rule file."""
+        verb = "raises" if self.raises else "lowers"
+        return f"{format_name(self.column)} {verb} {format_name(classes[self.label])}"
+
+
 def format_term(term: Term, classes: Sequence[str]) -> str:
     """A term as a line of a rule file."""
     changes = [

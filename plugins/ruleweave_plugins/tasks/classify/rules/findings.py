@@ -12,9 +12,9 @@ from ruleweave.errors import InputError, unknown
 from ruleweave.tables.conditions import Cause, matches
 from ruleweave.tables.table import Categories, Table
 from ruleweave_plugins.tasks.classify.examples import Examples
-from ruleweave_plugins.tasks.classify.models.scorecard import Term, format_term
+from ruleweave_plugins.tasks.classify.models.terms import Term, format_term
 from ruleweave_plugins.tasks.classify.rules.expert import Belief, Blend, Expert, RuleSet
-from ruleweave_plugins.tasks.classify.rules.syntax import BeliefLine, TermLine
+from ruleweave_plugins.tasks.classify.rules.syntax import BeliefLine, TermLine, first_name
 from ruleweave_plugins.tasks.classify.rules.vocabulary import TableRules, Vocabulary
 
 Verdict = Literal["agrees", "disagrees", "too few rows", "no rows", "not judged"]
@@ -85,7 +85,7 @@ def warn(rules: TableRules, examples: Examples) -> tuple[Finding, ...]:
     findings = consult(rules, examples)[1]
     vocabulary = Vocabulary(examples.table.kinds, examples.classes, rules.source)
     notes = [
-        (statement.cause[0].column.line, note)
+        (first_name(statement.cause[0].column).line, note)
         for statement in rules.statements
         if isinstance(statement, BeliefLine | TermLine)
         for note in _unseen(vocabulary.cause(statement.cause), examples.table)

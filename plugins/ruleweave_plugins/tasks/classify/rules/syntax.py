@@ -10,19 +10,38 @@ from ruleweave.errors import InputError
 from ruleweave.parsing import Language, syntax_error, unquote
 from ruleweave.rules.numbers import read_number, read_probability, read_weight
 from ruleweave.tables.formats import Format
-from ruleweave_plugins.tasks.classify.models.scorecard import MAX_EFFECT
 from ruleweave_plugins.tasks.classify.models.tally import MAX_ROWS
+from ruleweave_plugins.tasks.classify.models.terms import MAX_EFFECT
 
 _OPERATORS = {"≤": "<=", "≥": ">=", "≠": "!="}
+MAX_OPERANDS = 100
+
+
+@attrs.frozen
+class Arithmetic:
+    """An operation on `size` names in all, before they are known to be columns or numbers."""
+
+    operator: Token
+    left: "Expression"
+    right: "Expression"
+    size: int
+
+
+Expression = Token | Arithmetic
+
+
+def first_name(expression: Expression) -> Token:
+    """Where an expression starts."""
+    return first_name(expression.left) if isinstance(expression, Arithmetic) else expression
 
 
 @attrs.frozen
 class Test:
     """A condition, before its column's kind says what its values mean."""
 
-    column: Token
+    column: Expression
     operator: str
-    values: tuple[Token, ...] = ()
+    values: tuple[Expression, ...] = ()
 
 
 @attrs.frozen
@@ -43,6 +62,23 @@ class TermLine:
     cause: tuple[Test, ...]
     changes: tuple[tuple[Token, float], ...]
     averaged: bool
+
+
+@attrs.frozen
+class DirectionLine:
+    """`column raises class`, or `lowers`."""
+
+    column: Expression
+    raises: bool
+    label: Token
+
+
+@attrs.frozen
+class DefinitionLine:
+    """`column = formula`."""
+
+    column: Token
+    formula: Expression
 
 
 @attrs.frozen
@@ -75,11 +111,11 @@ class CostLine:
 class TallyLine:
     """`column had {value: rows}`."""
 
-    column: Token
+    column: Expression
     counts: tuple[tuple[Token, float], ...]
 
 
-Statement = BeliefLine | TermLine | ColumnLine | TargetLine | CostLine | TallyLine
+Statement = (BeliefLine | TermLine | DirectionLine | DefinitionLine | ColumnLine | TargetLine | CostLine | TallyLine)
 
 
 class _Builder(Transformer[Token, list[Statement]]):
@@ -105,6 +141,22 @@ class _Builder(Transformer[Token, list[Statement]]):
             raise syntax_error(f"an effect is at most {MAX_EFFECT:g}", number)
         return _name(label), float(number) if sign == "+=" else -float(number)
 
+    def direction(self, parts: list[Any]) -> DirectionLine:
+        return DirectionLine(_expression(parts[0]), parts[1] == "raises", _name(parts[2]))
+
+    def definition(self, parts: list[Any]) -> DefinitionLine:
+        column, operator, formula = parts
+        if operator != "=" or not isinstance(column, Token) or isinstance(formula, Token):
+            raise syntax_error("a rule needs '->' and a class after its conditions", operator)
+        return DefinitionLine(_name(column), formula)
+
+    def operation(self, parts: list[Any]) -> Arithmetic:
+        left, operator, right = parts
+        size = sum(each.size if isinstance(each, Arithmetic) else 1 for each in (left, right))
+        if size > MAX_OPERANDS:
+            raise syntax_error(f"a formula has at most {MAX_OPERANDS} operands", operator)
+        return Arithmetic(operator, _expression(left), _expression(right), size)
+
     def column(self, parts: list[Token]) -> ColumnLine:
         column, kind, words = parts
         try:
@@ -120,7 +172,7 @@ class _Builder(Transformer[Token, list[Statement]]):
         return CostLine(_name(parts[0]), _name(parts[1]), read_number(parts[2]))
 
     def tally(self, parts: list[Any]) -> TallyLine:
-        return TallyLine(_name(parts[0]), tuple(parts[1:]))
+        return TallyLine(_expression(parts[0]), tuple(parts[1:]))
 
     def count(self, parts: list[Token]) -> tuple[Token, float]:
         return _name(parts[0]), _rows(parts[1])
@@ -130,13 +182,16 @@ class _Builder(Transformer[Token, list[Statement]]):
 
     def comparison(self, parts: list[Token]) -> Test:
         column, operator, value = parts
-        return Test(_name(column), _OPERATORS.get(operator, str(operator)), (_name(value),))
+        return Test(_expression(column), _OPERATORS.get(operator, str(operator)), (_expression(value),))
 
     def membership(self, parts: list[Any]) -> Test:
-        return Test(_name(parts[0]), "not in" if parts[1] else "in", parts[2])
+        return Test(_expression(parts[0]), "not in" if parts[1] else "in", parts[2])
 
     def presence(self, parts: list[Token]) -> Test:
-        return Test(_name(parts[0]), f"is {parts[1]}")
+        return Test(_expression(parts[0]), f"is {parts[1]}")
+
+    def ramp(self, parts: list[Token]) -> Test:
+        return Test(_expression(parts[0]), "from", (_name(parts[1]), _name(parts[2])))
 
     def values(self, names: list[Token]) -> tuple[Token, ...]:
         return tuple(map(_name, names))
@@ -148,7 +203,13 @@ def _rows(token: Token) -> float:
     return float(token)
 
 
-def _name(token: Token) -> Token:
+def _expression(part: Expression) -> Expression:
+    return part if isinstance(part, Arithmetic) else _name(part)
+
+
+def _name(token: Expression) -> Token:
+    if isinstance(token, Arithmetic):
+        raise syntax_error("a name that holds signs needs quotes", token.operator)
     return token.update(value=unquote(token)) if token.type == "STRING" else token
 
 
@@ -163,6 +224,10 @@ TABLE_RULES = Language(
         "_END": "the end of the line",
         "COMPARISON": "a comparison such as '=' or '<'",
         "CHANGE": "'+=' or '-='",
+        "PLUS": "",
+        "TIMES": "",
+        "LPAR": "",
+        "DIRECTION": "'raises' or 'lowers'",
         "KIND": "'number' or 'date' or 'text'",
         "PRESENCE": "'missing' or 'present'",
     },

@@ -13,22 +13,30 @@ from ruleweave.files import locate, read_text
 from ruleweave.rules.numbers import check_rule_set
 from ruleweave.tables.conditions import Cause, Condition, Operator, Value
 from ruleweave.tables.table import Kind
-from ruleweave_plugins.tasks.classify.models.scorecard import Term
 from ruleweave_plugins.tasks.classify.models.tally import BLANK, Tally
+from ruleweave_plugins.tasks.classify.models.terms import Direction, Term
 from ruleweave_plugins.tasks.classify.reading.dates import read_date
 from ruleweave_plugins.tasks.classify.rules.expert import MAX_RULE_SETS, Belief, RuleSet
 from ruleweave_plugins.tasks.classify.rules.syntax import (
+    MAX_OPERANDS,
     TABLE_RULES,
+    Arithmetic,
     BeliefLine,
+    DefinitionLine,
+    DirectionLine,
+    Expression,
+    TargetLine,
+    first_name,
     Statement,
     TallyLine,
     TermLine,
     Test,
 )
+from ruleweave_toolkit.formulas import Formula, Operation, extend_kinds, format_formula, operands
 from ruleweave_toolkit.spelling import as_number, clean, find_name
 
 T = TypeVar("T")
-MAX_RULE_BYTES = 8_000_000
+MAX_RULE_BYTES = 200_000_000
 
 
 @attrs.frozen
@@ -37,6 +45,11 @@ class TableRules:
 
     statements: tuple[Statement, ...] = ()
     source: object = None
+
+    @property
+    def is_model(self) -> bool:
+        """Whether the file describes a whole model, rather than what an expert believes."""
+        return bool(self.only(TargetLine))
 
     def only(self, kind: type[T]) -> list[T]:
         """The statements of one kind."""
@@ -56,17 +69,42 @@ def read_table_rules(rules: str | os.PathLike[str] | None) -> TableRules:
 
 @attrs.frozen
 class Vocabulary:
-    """The columns and classes that the rules of `source` may name."""
+    """The columns and classes that the rules of `source` may name.
+
+    `derived` gathers the columns that the rules define, or write out as formulas, as they are read.
+    """
 
     kinds: Mapping[str, Kind]
     classes: Sequence[str]
     source: object = None
+    derived: dict[str, Formula] = attrs.field(init=False, factory=dict)
+
+    def define(self, rules: TableRules) -> None:
+        """Take in the named derived columns. Each may use those above it."""
+        for line in rules.only(DefinitionLine):
+            if (name := str(line.column)) in self.kinds or name in self.derived:
+                raise self.error(f"there is a column {name!r} already", line.column)
+            self.derived[name] = self._checked(self._formula(line.formula), line.column)
+
+    def directions(self, rules: TableRules) -> tuple[Direction, ...]:
+        """The columns that only raise, or only lower, a class."""
+        found: dict[tuple[str, int], Direction] = {}
+        for line in rules.only(DirectionLine):
+            name, label = self._column(line.column), self.label(line.label)
+            if self._kind(name) == "text":
+                raise self.error(f"{name!r} holds text, which has no order", line.column)
+            new = Direction(name, label, line.raises, line.label.line)
+            if found.setdefault((name, label), new).raises != line.raises:
+                raise self.error(f"{name!r} cannot both raise and lower a class", line.label)
+        return tuple(found.values())
 
     def rule_sets(self, rules: TableRules) -> tuple[RuleSet, ...]:
         """The expert's lines, gathered by cause."""
         gathered: dict[frozenset[Condition], list[tuple[Cause, Belief, float]]] = {}
         for line in rules.only(BeliefLine):
             cause, label = self.cause(line.cause), self.label(line.label)
+            if any(condition.operator == "from" for condition in cause):
+                raise self.error("a ramp takes '+=' or '-=', not a probability", line.label)
             belief = Belief(label, Fraction(line.probability), line.weight, line.label.line)
             gathered.setdefault(frozenset(cause), []).append((cause, belief, line.rows))
         if len(gathered) > MAX_RULE_SETS:
@@ -88,11 +126,11 @@ class Vocabulary:
         """What each column had in training."""
         tallies = {}
         for line in rules.only(TallyLine):
-            name = self._find("column", line.column, self.kinds)
+            name = self._column(line.column)
             rows = {self._value(v, name) if v else BLANK: count for v, count in line.counts}
             if name in tallies or len(rows) < len(line.counts) or not any(rows.values()):
                 raise self.error("count some rows, and each column and value once", line.column)
-            tallies[name] = Tally(name, self.kinds[name], rows)
+            tallies[name] = Tally(name, self._kind(name), rows)
         return tallies
 
     def label(self, name: Token) -> int:
@@ -101,11 +139,15 @@ class Vocabulary:
 
     def cause(self, tests: Sequence[Test]) -> Cause:
         """Conditions whose values have their columns' kinds."""
-        return tuple(dict.fromkeys(map(self._condition, tests)))
+        cause = tuple(dict.fromkeys(map(self._condition, tests)))
+        ramps = [condition.column for condition in cause if condition.operator == "from"]
+        if len(set(ramps)) < len(ramps):
+            raise self.error("a line has at most one ramp on each column", tests[0].column)
+        return cause
 
-    def error(self, cause: str, token: Token) -> InputError:
-        """An error at a name."""
-        return InputError(cause, self.source, token.line, token.column)
+    def error(self, cause: str, place: Expression) -> InputError:
+        """An error at a name or a formula."""
+        return InputError(cause, self.source, first_name(place).line, first_name(place).column)
 
     def _rule_set(self, lines: list[tuple[Cause, Belief, float]]) -> RuleSet:
         beliefs = tuple(belief for _, belief, _ in lines)
@@ -116,15 +158,63 @@ class Vocabulary:
         return RuleSet(lines[0][0], beliefs, max(rows for _, _, rows in lines))
 
     def _condition(self, test: Test) -> Condition:
-        column = self._find("column", test.column, self.kinds)
-        kind, operator = self.kinds[column], cast(Operator, test.operator)
-        if kind == "text" and operator[0] in "<>":
+        column, operator = self._column(test.column), cast(Operator, test.operator)
+        kind = self._kind(column)
+        if kind == "text" and (operator[0] in "<>" or operator == "from"):
             raise self.error(f"{column!r} holds text, which has no order", test.column)
-        values = dict.fromkeys(self._value(each, column) for each in test.values)
-        return Condition.of(column, kind, operator, list(values))
+        if kind != "text" and operator[0] in "<>=!" and self._is_formula(test.values[0]):
+            difference = Operation("-", self._formula(test.column), self._formula(test.values[0]))
+            return Condition(self._unnamed(difference, test.column), operator, 0.0)
+        values = list(dict.fromkeys(self._value(each, column) for each in test.values))
+        if operator == "from" and len(values) < 2:
+            raise self.error("a ramp needs two different ends", test.column)
+        return Condition.of(column, kind, operator, values)
 
-    def _value(self, token: Token, column: str) -> Value:
-        kind = self.kinds[column]
+    def _kind(self, column: str) -> Kind:
+        return self.kinds.get(column, "number")
+
+    def _column(self, expression: Expression) -> str:
+        """The name of a raw or derived column."""
+        if isinstance(expression, Arithmetic):
+            return self._unnamed(self._formula(expression), expression)
+        if expression in self.kinds:
+            return str(expression)
+        return self._find("column", expression, extend_kinds(self.kinds, self.derived))
+
+    def _unnamed(self, formula: Formula, place: Expression) -> str:
+        name = format_formula(self._checked(formula, place))
+        if name in self.kinds or self.derived.setdefault(name, formula) != formula:
+            raise self.error(f"a column is called {str(name)!r}; give this formula a name", place)
+        return name
+
+    def _checked(self, formula: Formula, place: Expression) -> Formula:
+        if not 0 < len(operands(formula)) <= MAX_OPERANDS:
+            raise self.error(f"a formula reads from 1 to {MAX_OPERANDS} columns", place)
+        return formula
+
+    def _is_formula(self, expression: Expression) -> bool:
+        """Whether the right side of a comparison reads columns. A number or a date does not."""
+        if isinstance(expression, Arithmetic):
+            return True
+        if as_number(expression) is not None or read_date(str(expression)) is not None:
+            return False
+        return find_name(str(expression), extend_kinds(self.kinds, self.derived)) is not None
+
+    def _formula(self, expression: Expression) -> Formula:
+        """A formula over raw columns. A bare number is a constant, and a quoted one a column."""
+        if isinstance(expression, Arithmetic):
+            left, right = self._formula(expression.left), self._formula(expression.right)
+            return Operation(cast(Any, str(expression.operator)), left, right)
+        if expression.type == "WORD" and (number := as_number(expression)) is not None:
+            return number
+        if self._kind(name := self._column(expression)) == "text":
+            raise self.error(f"{name!r} holds text, which a formula cannot use", expression)
+        return self.derived.get(name, name)
+
+    def _value(self, token: Expression, column: str) -> Value:
+        if isinstance(token, Arithmetic):
+            raise self.error("a value that holds signs needs quotes", token)
+        kind = self._kind(column)
         if kind == "text":
             if not clean(str(token)):
                 raise self.error("write 'is missing' to test for an empty cell", token)

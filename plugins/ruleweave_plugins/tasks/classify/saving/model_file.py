@@ -1,42 +1,73 @@
 """Saving and loading classifiers. A file is checked as it is read, and never runs code."""
 
-import math
-from collections.abc import Mapping
-from fractions import Fraction
 from pathlib import Path
-from typing import Any, get_args
 
 import attrs
 
 from ruleweave.archive import flatten, read_archive, unflatten, write_archive
 from ruleweave.errors import InputError
 from ruleweave.files import locate
-from ruleweave.rules.numbers import MAX_WEIGHT, check_rule_set
-from ruleweave.tables.conditions import Cause, Condition, Operator
 from ruleweave.tables.contracts import State
-from ruleweave.tables.formats import Format
-from ruleweave.tables.table import Kind
 from ruleweave_plugins.tasks.classify.classifier import Classifier
-from ruleweave_plugins.tasks.classify.costs import cost_matrix
-from ruleweave_plugins.tasks.classify.examples import MAX_CLASSES
-from ruleweave_plugins.tasks.classify.models.pipeline import load_pipeline
-from ruleweave_plugins.tasks.classify.models.scorecard import MAX_EFFECT, Scorecard, Term
-from ruleweave_plugins.tasks.classify.models.tally import BLANK, MAX_ROWS, Tally
-from ruleweave_plugins.tasks.classify.rules.expert import MAX_RULE_SETS, Belief, Expert, RuleSet
+from ruleweave_plugins.tasks.classify.models.pipeline import Pipeline, load_pipeline
+from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
+from ruleweave_plugins.tasks.classify.rules.expert import Expert
 from ruleweave_plugins.tasks.classify.rules.findings import Finding
-from ruleweave_plugins.tasks.classify.rules.vocabulary import read_table_rules
-from ruleweave_plugins.tasks.classify.saving.rule_file import from_rules
+from ruleweave_plugins.tasks.classify.rules.syntax import TABLE_RULES
+from ruleweave_plugins.tasks.classify.rules.vocabulary import TableRules, read_table_rules
+from ruleweave_plugins.tasks.classify.saving.rule_file import (
+    described,
+    from_rules,
+    rule_text,
+    term_sections,
+)
+from ruleweave_plugins.tasks.classify.saving.version_1 import from_version_1
 
-KIND, VERSION = "model", 1
+KIND, VERSION = "model", 2
 
 
 def save_model(classifier: Classifier, path: Path | str) -> None:
-    """Write a model file, whole or not at all."""
+    """Write a model file, whole or not at all. It holds no code.
+
+    Parameters
+    ----------
+    classifier
+        A model from `Learner.fit` or `load_model`.
+    path
+        Where to write. A file that is there is replaced only if ruleweave wrote it.
+
+    Examples
+    --------
+    >>> from ruleweave import Learner, read_examples, save_model
+    >>> save_model(Learner().fit(read_examples("loans.csv", "outcome")), "loans.model")
+    """
     write_archive(Path(path), KIND, VERSION, *flatten(state_of(classifier)))
 
 
 def load_model(path: Path | str) -> Classifier:
-    """Read a model file, or a rule file that describes a whole model."""
+    """Read a model. Loading never runs code from the file.
+
+    Parameters
+    ----------
+    path
+        A model file of this or any earlier version, or a rule file that describes a whole model.
+
+    Returns
+    -------
+    Classifier
+        Its `predict` and `proba` take the path of a table, a DataFrame or a mapping of columns.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged or no model.
+
+    Examples
+    --------
+    >>> from ruleweave import load_model
+    >>> load_model("loans.model").predict({"age": [23], "security": ["none"]})
+    ['bad']
+    """
     path = locate(path)
     if path.is_file() and not _is_archive(path):
         if path.suffix.lower() in (".csv", ".tsv"):
@@ -55,119 +86,49 @@ def _is_archive(path: Path) -> bool:
 
 
 def state_of(classifier: Classifier) -> State:
-    """A classifier as JSON values and arrays."""
-    model, expert = classifier.model, classifier.expert
-    if isinstance(model, Scorecard):
-        own: State = {"scorecard": list(map(_term_state, model.terms))}
-    else:
-        own = {"pipeline": model.state()}
+    """A classifier's rule file, and as JSON values and arrays whatever rules do not say."""
+    model, rule_sets = classifier.model, classifier.expert.rule_sets
     return {
-        "target": classifier.target,
-        "classes": classifier.classes,
-        "kinds": list(classifier.kinds.items()),
-        "formats": [[name, str(form)] for name, form in classifier.formats.items()],
-        **own,
-        "tallies": [[name, list(each.rows.items())] for name, each in model.tallies.items()],
-        "expert_terms": list(map(_term_state, expert.terms)),
-        "rule_sets": list(map(_rule_set_state, expert.rule_sets)),
-        "costs": classifier.costs,
+        "rules": rule_text(classifier),
+        "rows": [term.rows for terms in term_sections(classifier).values() for term in terms],
+        "lines": [[belief.line for belief in each.beliefs] for each in rule_sets],
         "findings": [attrs.asdict(finding) for finding in classifier.findings],
+        **({"pipeline": model.state()} if isinstance(model, Pipeline) else {}),
     }
 
 
 def from_state(state: State) -> Classifier:
     """The inverse of `state_of`. It raises ValueError or the like if the state is damaged."""
-    classes = tuple(map(str, state["classes"]))
-    kinds: dict[str, Kind] = {str(name): kind for name, kind in state["kinds"]}
-    _require(2 <= len(set(classes)) == len(classes) <= MAX_CLASSES, "classes")
-    _require(set(kinds.values()) <= set(get_args(Kind)), "kinds of columns")
-    _require(len(state["rule_sets"]) <= MAX_RULE_SETS, "number of rule sets")
-    count = len(classes)
-
-    def terms(key: str) -> tuple[Term, ...]:
-        return tuple(_term(each, kinds, count) for each in state[key])
-
-    tallies = {name: _tally(name, kinds[name], rows) for name, rows in state.get("tallies", ())}
-    return Classifier(
-        str(state["target"]),
-        classes,
-        kinds,
-        load_pipeline(state["pipeline"], kinds, count, tallies)
-        if "pipeline" in state
-        else Scorecard(terms("scorecard"), kinds, count, tallies),
-        Expert(
-            kinds,
-            count,
-            terms("expert_terms"),
-            tuple(_rule_set(each, kinds, count) for each in state["rule_sets"]),
-        ),
-        cost_matrix(state["costs"], classes),
-        tuple(map(_finding, state["findings"])),
-        {str(name): Format.parse(str(text)) for name, text in state.get("formats", ())},
-    )
+    classifier = _from_version_2(state) if "rules" in state else from_version_1(state)
+    return attrs.evolve(classifier, findings=tuple(map(_finding, state["findings"])))
 
 
-def _require(sound: object, what: str) -> None:
-    if not sound:
-        raise ValueError(f"bad {what}")
+def _from_version_2(state: State) -> Classifier:
+    classifier = described(TableRules(tuple(TABLE_RULES.parse(str(state["rules"])))))
+    card, expert = classifier.model, _numbered(classifier.expert, state["lines"])
+    assert isinstance(card, Scorecard)
+    if "pipeline" in state:
+        pipeline = load_pipeline(state["pipeline"], card.kinds, card.classes, card.tallies)
+        expert = attrs.evolve(expert, terms=card.terms, derived={**card.derived, **expert.derived})
+        return attrs.evolve(classifier, model=pipeline, expert=expert)
+    pairs = zip(card.terms, state["rows"], strict=True)
+    terms = tuple(attrs.evolve(term, rows=rows and int(rows)) for term, rows in pairs)
+    return attrs.evolve(classifier, model=attrs.evolve(card, terms=terms), expert=expert)
 
 
-def _cause_state(cause: Cause) -> list[Any]:
-    return [[each.column, each.operator, each.values] for each in cause]
-
-
-def _cause(state: Any, kinds: Mapping[str, Kind]) -> Cause:
-    conditions = []
-    for column, operator, stored in state:
-        kind = kinds[column]
-        values: Any = tuple(map(str if kind == "text" else float, stored))
-        _require(operator in get_args(Operator), "operator")
-        _require(
-            operator[0] not in "<>" if kind == "text" else all(map(math.isfinite, values)), "test"
-        )
-        conditions.append(Condition.of(column, kind, operator, values))
-    return tuple(conditions)
-
-
-def _term_state(term: Term) -> State:
-    return attrs.asdict(term, recurse=False) | {"cause": _cause_state(term.cause)}
-
-
-def _term(state: State, kinds: Mapping[str, Kind], classes: int) -> Term:
-    effects, rows = tuple(map(float, state["effects"])), state["rows"]
-    _require(len(effects) == classes and all(abs(e) <= MAX_EFFECT for e in effects), "effects")
-    rows = None if rows is None else int(rows)
-    return Term(_cause(state["cause"], kinds), effects, rows, bool(state.get("averaged")))
-
-
-def _tally(name: str, kind: Kind, pairs: Any) -> Tally:
-    rows = {str(v) if kind == "text" or v == BLANK else float(v): float(n) for v, n in pairs}
-    _require(any(rows.values()) and all(0 <= n <= MAX_ROWS for n in rows.values()), "tally")
-    return Tally(name, kind, rows)
-
-
-def _rule_set_state(rule_set: RuleSet) -> State:
-    beliefs = [[b.effect, *b.probability.as_integer_ratio(), b.line] for b in rule_set.beliefs]
-    cause = _cause_state(rule_set.cause)
-    return {"cause": cause, "beliefs": beliefs, "weight": rule_set.weight, "rows": rule_set.rows}
-
-
-def _rule_set(state: State, kinds: Mapping[str, Kind], classes: int) -> RuleSet:
-    weight, rows = None if state["weight"] is None else float(state["weight"]), float(state["rows"])
-    beliefs = tuple(
-        Belief(int(effect), Fraction(int(above), int(below)), weight, line and int(line))
-        for effect, above, below, line in state["beliefs"]
-    )
-    _require(
-        beliefs and all(0 <= b.effect < classes and b.probability >= 0 for b in beliefs), "rule"
-    )
-    _require(0 <= rows < math.inf and (weight is None or 0 < weight <= MAX_WEIGHT), "weight")
-    check_rule_set(beliefs)
-    return RuleSet(_cause(state["cause"], kinds), beliefs, rows)
+def _numbered(expert: Expert, lines: list[list[int | None]]) -> Expert:
+    """The expert, with the line numbers of the expert's own file."""
+    rule_sets = []
+    for each, numbers in zip(expert.rule_sets, lines, strict=True):
+        pairs = zip(each.beliefs, numbers, strict=True)
+        beliefs = tuple(attrs.evolve(belief, line=line and int(line)) for belief, line in pairs)
+        rule_sets.append(attrs.evolve(each, beliefs=beliefs))
+    return attrs.evolve(expert, rule_sets=tuple(rule_sets))
 
 
 def _finding(state: State) -> Finding:
     line, observed, verdict = state["line"], state["observed"], state["verdict"]
-    _require(isinstance(verdict, str), "verdict")
+    if not isinstance(verdict, str):
+        raise ValueError("bad verdict")
     observed = None if observed is None else float(observed)
     return Finding(line and int(line), str(state["rule"]), float(state["rows"]), observed, verdict)

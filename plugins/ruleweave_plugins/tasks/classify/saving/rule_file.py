@@ -1,22 +1,25 @@
 """A scorecard classifier as a rule file, which is itself a model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 import numpy as np
 
 from ruleweave.errors import InputError
 from ruleweave.parsing import quote
-from ruleweave.tables.conditions import format_name, format_number, format_value
+from ruleweave.tables.conditions import Verbatim, format_name, format_number, format_value
 from ruleweave.tables.table import Kind
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.costs import cost_matrix
 from ruleweave_plugins.tasks.classify.examples import check_classes
-from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard, Term, format_term
+from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
+from ruleweave_plugins.tasks.classify.models.terms import Term, format_term, used_by
 from ruleweave_plugins.tasks.classify.models.tally import Tally
+from ruleweave_plugins.tasks.classify.rules.checks import warn_of_slips
 from ruleweave_plugins.tasks.classify.rules.expert import Expert
 from ruleweave_plugins.tasks.classify.rules.syntax import ColumnLine, CostLine, TargetLine
 from ruleweave_plugins.tasks.classify.rules.vocabulary import TableRules, Vocabulary
+from ruleweave_toolkit.formulas import format_formula
 
 _TALLIES = "Training rows. For a blank or a new level, an averaged rule takes their mean."
 
@@ -30,17 +33,37 @@ def to_rules(classifier: Classifier) -> str:
             f"a model of {encoder} and {predictor} is not a sum of conditions on cells, so it has "
             "no rule file; keep it as a model file, or use the default encoder and predictor"
         )
-    classes = classifier.classes
+    return rule_text(classifier)
+
+
+def rule_text(classifier: Classifier) -> str:
+    """All of a classifier that rules can say: for a pipeline, all but its encoder and predictor."""
+    classes, model = classifier.classes, classifier.model
+    card = model if isinstance(model, Scorecard) else Scorecard((), model.kinds, len(classes))
+    derived = {**card.derived, **classifier.expert.derived}
     sections = {
         "Each line whose conditions hold adds to the log-odds of a class.": _heading(classifier),
-        "Base": _lines([term for term in card.terms if not term.cause], classes),
-        "Rules": _lines(card.rules, classes),
-        **{f"Column {format_name(n)}": _lines(own, classes) for n, own in card.tables.items()},
-        "The expert's rules": _expert(classifier.expert, classes),
-        _TALLIES: map(_tally, card.tallies.values()),
+        "Derived columns": (
+            f"{format_name(name)} = {format_formula(formula)}"
+            for name, formula in sorted(derived.items())
+            if not isinstance(name, Verbatim)
+        ),
+        "Columns that a fit keeps monotone": (each.text(classes) for each in card.directions),
+        **{title: _lines(own, classes) for title, own in term_sections(classifier).items()},
+        "The expert's rules": _beliefs(classifier.expert, classes),
+        _TALLIES: map(_tally, model.tallies.values()),
     }
     blocks = ([f"# {title}", *lines] for title, lines in sections.items())
     return "\n".join("\n".join(block) + "\n" for block in blocks if len(block) > 1)
+
+
+def term_sections(classifier: Classifier) -> dict[str, list[Term]]:
+    """The terms in the order of the file, under their headings."""
+    card, sections = classifier.model, {}
+    if isinstance(card, Scorecard):
+        sections = {"Base": [term for term in card.terms if not term.cause], "Rules": card.rules}
+        sections |= {f"Column {format_name(name)}": own for name, own in card.tables.items()}
+    return sections | {"The expert's terms": list(classifier.expert.terms)}
 
 
 def _heading(classifier: Classifier) -> Iterator[str]:
@@ -55,7 +78,7 @@ def _heading(classifier: Classifier) -> Iterator[str]:
             yield f"{classes[true]} as {classes[predicted]} costs {amount}"
 
 
-def _lines(terms: list[Term], classes: tuple[str, ...]) -> Iterator[str]:
+def _lines(terms: Iterable[Term], classes: tuple[str, ...]) -> Iterator[str]:
     for term in terms:
         support = "" if term.rows is None else f"  # {term.rows:,} rows"
         yield format_term(term, classes) + support
@@ -67,14 +90,21 @@ def _tally(tally: Tally) -> str:
     return f"{format_name(tally.column)} had {{{', '.join(counts)}}}"
 
 
-def _expert(expert: Expert, classes: tuple[str, ...]) -> Iterator[str]:
-    yield from _lines(list(expert.terms), classes)
+def _beliefs(expert: Expert, classes: tuple[str, ...]) -> Iterator[str]:
     for each in expert.rule_sets:
         rows = "" if each.weight is None else f" rows {format_number(each.rows)}"
         yield from (each.text(belief, classes) + rows for belief in each.beliefs)
 
 
 def from_rules(rules: TableRules) -> Classifier:
+    """The classifier that a rule file describes, with a warning of each likely slip in it."""
+    classifier = described(rules)
+    assert isinstance(classifier.model, Scorecard)
+    warn_of_slips(rules, classifier.model)
+    return classifier
+
+
+def described(rules: TableRules) -> Classifier:
     """The classifier that a rule file describes."""
     targets = rules.only(TargetLine)
     if len(targets) != 1:
@@ -87,9 +117,14 @@ def from_rules(rules: TableRules) -> Classifier:
     for line in rules.only(ColumnLine):
         if kinds.setdefault(str(line.column), cast(Kind, line.kind)) != line.kind:
             raise vocabulary.error("this column has another kind already", line.column)
+    vocabulary.define(rules)
     terms = tuple(term for term, _ in vocabulary.terms(rules))
-    card = Scorecard(terms, kinds, len(classes), vocabulary.tallies(rules))
-    rule_sets = vocabulary.rule_sets(rules)
+    rule_sets, directions = vocabulary.rule_sets(rules), vocabulary.directions(rules)
+    tallies, derived = vocabulary.tallies(rules), vocabulary.derived
+    own = used_by((term.cause for term in terms), derived)
+    tallies = {name: each for name, each in tallies.items() if name in kinds or name in own}
+    directions = tuple(each for each in directions if each.column in kinds or each.column in own)
+    card = Scorecard(terms, kinds, len(classes), tallies, own, directions)
     for each in rule_sets:
         if not each.cause:
             cause = "a model has no prior to move; change its base, as in '-> bad += 0.5'"
@@ -98,7 +133,8 @@ def from_rules(rules: TableRules) -> Classifier:
     for cost in rules.only(CostLine):
         true, predicted = (classes[vocabulary.label(name)] for name in (cost.true, cost.predicted))
         costs.setdefault(true, {})[predicted] = cost.amount
-    expert, target = Expert(kinds, len(classes), (), rule_sets), str(targets[0].column)
+    tested = used_by((each.cause for each in rule_sets), derived)
+    expert, target = Expert(kinds, len(classes), (), rule_sets, tested), str(targets[0].column)
     formats = {str(line.column): line.format for line in rules.only(ColumnLine)}
     matrix = cost_matrix(costs, classes)
     return Classifier(target, classes, kinds, card, expert, matrix, formats=formats)
