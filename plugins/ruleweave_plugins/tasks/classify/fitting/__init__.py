@@ -1,0 +1,1 @@
+"""Fitting the effects of given terms: an expert's, or those of an edited model."""
