@@ -13,10 +13,9 @@ from ruleweave.tables.table import Categories, Column, Table
 from ruleweave_plugins.tasks.classify.models.partition import Partition, partitions
 from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
 from ruleweave_plugins.tasks.classify.models.tally import BLANK, Tally, tally_columns
-from ruleweave_plugins.tasks.classify.models.terms import Term
+from ruleweave_plugins.tasks.classify.models.terms import DECIMALS, Term
 
 Floats = NDArray[np.float64]
-_DECIMALS = 4  # the model itself is rounded, so that its rule file is short and exact
 
 
 def fold(encoder: Readable, effects: Effects, table: Table, labels: Labels) -> Scorecard:
@@ -73,7 +72,7 @@ def _probe(table: Table, parts: dict[str, Partition]) -> Table:
 def _tidy(effects: Floats, rarer: int) -> Floats:
     """The same log-odds, written for the rarer of two classes, or else around their mean."""
     centre = effects[:, 1 - rarer] if effects.shape[1] == 2 else effects.mean(axis=1)
-    return np.asarray(np.round(effects - centre[:, None], _DECIMALS) + 0.0, np.float64)
+    return np.asarray(np.round(effects - centre[:, None], DECIMALS) + 0.0, np.float64)
 
 
 def _rules(
@@ -81,7 +80,7 @@ def _rules(
 ) -> list[Term]:
     """Strongest first, each written for the classes that it singles out."""
     middle = np.sort(effects, axis=1)[:, (effects.shape[1] - 1) // 2, None]
-    rounded = np.round(effects - middle, _DECIMALS) + 0.0
+    rounded = np.round(effects - middle, DECIMALS) + 0.0
     terms = []
     for cause, each in zip(causes, rounded.tolist(), strict=True):
         if any(each):

@@ -20,6 +20,7 @@ from ruleweave_plugins.tasks.classify.models.tally import Tally
 from ruleweave_toolkit.formulas import Formula, operands
 
 MAX_EFFECT = 1e6
+DECIMALS = 4  # the model itself is rounded, so that its rule file is short and exact
 
 
 @attrs.frozen
@@ -85,6 +86,12 @@ class Direction:
         """Its line in a rule file."""
         verb = "raises" if self.raises else "lowers"
         return f"{format_name(self.column)} {verb} {format_name(classes[self.label])}"
+
+
+def rounded(effects: NDArray[np.float64], rarer: int) -> tuple[float, ...]:
+    """Effects as a model keeps them. With two classes, they are written for the `rarer`."""
+    centred = effects - effects[1 - rarer] if len(effects) == 2 else effects
+    return tuple((np.round(centred.clip(-MAX_EFFECT, MAX_EFFECT), DECIMALS) + 0.0).tolist())
 
 
 def format_term(term: Term, classes: Sequence[str]) -> str:

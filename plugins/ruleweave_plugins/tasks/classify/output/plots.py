@@ -1,7 +1,20 @@
-"""The report's plots, as inline SVG. Every label is escaped."""
+"""Plots of each column's full effect, as inline SVG. Every label is escaped."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from html import escape
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleweave.tables.conditions import format_number
+from ruleweave.tables.table import Categories, Numbers
+from ruleweave_plugins.tasks.classify.classifier import Classifier
+from ruleweave_plugins.tasks.classify.models.influence import Influence
+from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
+from ruleweave_plugins.tasks.classify.output.show import shown_classes
+
+Floats = NDArray[np.float64]
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart, and two more.
 COLOURS = (
@@ -9,6 +22,8 @@ COLOURS = (
     *("#56b4e9", "#555555", "#b8a800", "#882255", "#332288"),
 )
 _WIDTH, _LABELS, _LINE, _LONGEST = 440, 190, 20, 30
+_HEIGHT, _MARGIN = 170, 36
+_PLOTS, _BARS = 24, 30
 
 
 def colour(series: int) -> str:
@@ -16,7 +31,64 @@ def colour(series: int) -> str:
     return COLOURS[series % len(COLOURS)]
 
 
-def effect_plot(labels: Sequence[str], effects: Sequence[Sequence[float]], reach: float) -> str:
+def effect_plots(classifier: Classifier) -> Iterator[tuple[str, str]]:
+    """The name and the plot of each of the most influential columns, rules included."""
+    if not isinstance(classifier.model, Scorecard):
+        return
+    influence, shown = Influence(classifier.model), shown_classes(classifier)
+
+    def log_odds(scores: Floats) -> Floats:
+        return scores if len(shown) > 1 else scores[:, shown] - scores[:, [1 - shown[0]]]
+
+    for name in list(influence.ranked())[:_PLOTS]:
+        cells, shares = influence.sample(name)
+        if isinstance(cells, Categories) or not influence.partitions[name].bounds:
+            common = np.argsort(-shares, kind="stable")[:_BARS]
+            labels = np.where(cells.missing(), "(missing)", "(present)").astype(object)
+            if isinstance(cells, Categories):
+                labels = cells.spread(cells.levels, "(missing)", object)
+            effects = log_odds(influence.dependence(cells))[common]
+            yield name, _bar_plot(labels[common].tolist(), effects.tolist(), _reach(effects))
+        else:
+            points = _points(influence.partitions[name].edges, cells)
+            yield name, _curve_plot(points, log_odds(influence.dependence(points)))
+
+
+def _points(edges: Floats, sample: Numbers) -> Numbers:
+    """Both sides of every edge, between which a column's effect is straight, and a margin."""
+    margin = (edges[-1] / 20 - edges[0] / 20) or 1.0
+    ends = [edges[0] - margin, edges[-1] + margin]
+    values = np.unique([*ends, *edges, *np.nextafter(edges, np.inf)])
+    return Numbers(sample.name, values, sample.kind)
+
+
+def _reach(effects: Floats) -> float:
+    return math.ceil(max(1e-9, float(np.abs(effects).max())))
+
+
+def _curve_plot(points: Numbers, effects: Floats) -> str:
+    """A line for each class."""
+    reach, left, right, bottom = _reach(effects), _MARGIN, _WIDTH - _MARGIN, _HEIGHT - 24
+    low, high = points.values[0], points.values[-1]
+    across = left + (right - left) * (points.values / 2 - low / 2) / (high / 2 - low / 2)
+    middle = (bottom + 8) / 2
+    parts = [_line(left, 8, left, bottom), _line(left, middle, right, middle)]
+    for side in (-1, 0, 1):
+        label = f"{side * reach:+g}" if side else "0"
+        parts.append(_text(left - 4, middle - side * (middle - 8) + 4, label, "end"))
+    for series, heights in enumerate(middle - effects.T / reach * (middle - 8)):
+        path = " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(across, heights, strict=True))
+        style = f'fill="none" stroke="{colour(series)}" stroke-width="2"'
+        parts.append(f'<polyline points="{path}" {style}/>')
+    for share in (0.05, 0.35, 0.65, 0.95):
+        value, dated = low * (1 - share) + high * share, points.kind == "date"
+        digits = 2 - math.floor(math.log10(high / 2 - low / 2))
+        label = format_number(round(float(value), 0 if dated else digits), dated)
+        parts.append(_text(left + share * (right - left), bottom + 16, label))
+    return _svg(_WIDTH, _HEIGHT, "Effect on the log-odds", parts)
+
+
+def _bar_plot(labels: Sequence[str], effects: Sequence[Sequence[float]], reach: float) -> str:
     """A bar for each label and class, on an axis from -reach to reach."""
     series = len(effects[0])
     thickness = 14 if series == 1 else max(2, 18 // series)

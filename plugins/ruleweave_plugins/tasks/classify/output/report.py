@@ -1,17 +1,14 @@
 """A classifier and its evaluation as one HTML page that needs no script or other file."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from html import escape
 
 from ruleweave.tables.conditions import format_cause, format_name, format_value
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.held_out import Evaluation
-from ruleweave_plugins.tasks.classify.models.scorecard import Term
 from ruleweave_plugins.tasks.classify.output import curves, measured, plots, show
 from ruleweave_plugins.tasks.classify.output.show import Section
 
-_PLOTS, _BARS = 24, 30
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #222; max-width: 60rem; margin: 2rem auto;
        padding: 0 1rem; overflow-wrap: anywhere }
@@ -19,12 +16,12 @@ h2 { margin-top: 2rem; border-bottom: 1px solid #ddd } h3 { font-size: 1rem; mar
 table { border-collapse: collapse } .scroll { overflow-x: auto }
 th, td { padding: .2rem .6rem; text-align: right; border-bottom: 1px solid #eee;
          font-variant-numeric: tabular-nums; white-space: nowrap }
-th:first-child, td:first-child { text-align: left; padding-left: 0; white-space: normal;
-                                 overflow-wrap: normal }
+th:first-child, td:first-child { padding-left: 0 }
+.text { text-align: left; white-space: normal; overflow-wrap: normal }
 .grid { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr));
         gap: 0 2rem }
 .curves { display: flex; flex-wrap: wrap; gap: 0 1.5rem } .curves div { max-width: 292px }
-svg { max-width: 100%; font-size: 11.5px; fill: #222 } summary { cursor: pointer; margin-top: 1rem }
+svg { max-width: 100%; font-size: 11.5px; fill: #222 }
 """
 
 
@@ -38,7 +35,8 @@ def html_report(classifier: Classifier, evaluation: Evaluation) -> str:
         '<div class="curves">',
         *(f"<div><h3>{escape(name)}</h3>{plot}</div>" for name, plot in _curves(evaluation)),
         "</div><p>Larger dots hold more rows. Dashes mark perfect calibration, or a guess.</p>",
-        "<h2>Rules</h2>",
+        "<h2>The model</h2>",
+        *map(_table, show.column_sections(classifier)),
         *map(_table, [*show.rule_sections(classifier), *show.expert_sections(classifier)]),
         *_effects(classifier),
     ]
@@ -62,45 +60,24 @@ def _curves(evaluation: Evaluation) -> Iterator[tuple[str, str]]:
 
 
 def _effects(classifier: Classifier) -> Iterator[str]:
-    shown = show.shown_classes(classifier)
-    bars = dict(list(_bars(classifier, shown).items())[:_PLOTS])
-    sizes = [abs(value) for own in bars.values() for _, values in own for value in values]
-    if not sizes:
+    shown, drawn = show.shown_classes(classifier), list(plots.effect_plots(classifier))
+    if not drawn:
         return
     names = [escape(format_name(classifier.classes[label])) for label in shown]
     if len(shown) > 1:
         names = [f'<b style="color:{plots.colour(at)}">{name}</b>' for at, name in enumerate(names)]
-    yield f"<h2>Effects of single columns</h2><p>Added to the log-odds of {', '.join(names)}. "
-    yield 'The most influential columns come first.</p><div class="grid">'
-    for name, own in bars.items():
-        reach = math.ceil(max(1e-9, *(abs(value) for _, values in own for value in values)))
-        labels, effects = zip(*own, strict=True)
-        yield f"<div><h3>{escape(name)}</h3>{plots.effect_plot(labels, effects, reach)}</div>"
+    yield f"<h2>Each column's full effect</h2><p>What it adds to the log-odds of {', '.join(names)}"
+    yield 'in an average row, rules included. The most influential come first.</p><div class="grid">'
+    yield from (f"<div><h3>{escape(name)}</h3>{plot}</div>" for name, plot in drawn)
     yield "</div>"
-    if tables := "".join(f"<div>{_table(each)}</div>" for each in show.column_sections(classifier)):
-        yield f'<details><summary>Every table</summary><div class="grid">{tables}</div></details>'
-
-
-def _bars(classifier: Classifier, shown: list[int]) -> dict[str, list[tuple[str, list[float]]]]:
-    """Each column's lines in their order, less the rarest if there are many."""
-    bars = {}
-    for name, terms in show.ranked_tables(classifier).items():
-        common = sorted(range(len(terms)), key=lambda at: -(terms[at].rows or 0))[:_BARS]
-        chosen = (terms[at] for at in sorted(common))
-        bars[name] = [(_label(term), list(show.effects_of(term, shown))) for term in chosen]
-    return bars
-
-
-def _label(term: Term) -> str:
-    """A term's conditions without the column's name."""
-    if len(term.cause) == 1 and term.cause[0].operator in ("=", "in"):
-        return ", ".join(format_value(v, term.cause[0].dated) for v in term.cause[0].values)
-    name = format_name(term.columns[0])
-    return ", ".join(format_cause([each]).removeprefix(name).strip() for each in term.cause)
 
 
 def _table(section: Section) -> str:
-    header = "".join(f"<th>{escape(cell)}</th>" for cell in section.header)
-    rows = ("".join(f"<td>{escape(cell)}</td>" for cell in row) for row in section.rows)
-    table = "".join(f"<tr>{cells}</tr>" for cells in (header, *rows))
+    def cells(tag: str, row: Sequence[str]) -> str:
+        styles = (' class="text"' * (place in section.texts) for place in range(len(row)))
+        pairs = zip(styles, map(escape, row), strict=True)
+        return "".join(f"<{tag}{style}>{cell}</{tag}>" for style, cell in pairs)
+
+    rows = [cells("th", section.header), *(cells("td", row) for row in section.rows)]
+    table = "".join(f"<tr>{row}</tr>" for row in rows)
     return f'<h3>{escape(section.title)}</h3><div class="scroll"><table>{table}</table></div>'

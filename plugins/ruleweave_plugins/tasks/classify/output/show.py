@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 
 import attrs
 import numpy as np
@@ -25,6 +26,7 @@ from ruleweave_plugins.tasks.classify.models.tally import BLANK
 from ruleweave_plugins.tasks.classify.models.terms import Term, format_term
 from ruleweave_plugins.tasks.classify.rules.findings import Finding
 from ruleweave_toolkit.formulas import format_formula
+from ruleweave_toolkit.text_table import text_table
 
 Floats = NDArray[np.float64]
 WIDTH = 100
@@ -49,17 +51,10 @@ class Section:
         for _ in range(sum(widths) + 2 * len(widths) - WIDTH):
             widest = max(self.texts, key=widths.__getitem__)
             widths[widest] -= widths[widest] > _NARROWEST
-        lines = textwrap.wrap(self.title, WIDTH)
+        lines: list[Sequence[str]] = []
         for row in rows:
-            cells = list(map(_wrapped, row, widths))
-            for depth in range(max(map(len, cells))):
-                parts = [cell[depth] if depth < len(cell) else "" for cell in cells]
-                aligned = (
-                    part.ljust(width) if place in self.texts else part.rjust(width)
-                    for place, (part, width) in enumerate(zip(parts, widths, strict=True))
-                )
-                lines.append(f"  {'  '.join(aligned)}".rstrip())
-        return "\n".join(lines)
+            lines += zip_longest(*map(_wrapped, row, widths), fillvalue="")
+        return f"{textwrap.fill(self.title, WIDTH)}\n{text_table(lines, self.texts, '  ')}"
 
 
 def _wrapped(text: str, width: int) -> list[str]:

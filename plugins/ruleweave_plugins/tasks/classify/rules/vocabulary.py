@@ -22,6 +22,7 @@ from ruleweave_plugins.tasks.classify.rules.syntax import (
     TABLE_RULES,
     Arithmetic,
     BeliefLine,
+    CostLine,
     DefinitionLine,
     DirectionLine,
     Expression,
@@ -132,6 +133,14 @@ class Vocabulary:
                 raise self.error("count some rows, and each column and value once", line.column)
             tallies[name] = Tally(name, self._kind(name), rows)
         return tallies
+
+    def costs(self, rules: TableRules) -> dict[str, Any]:
+        """The cost of each mistake that has a line, by the true and then the predicted class."""
+        costs: dict[str, Any] = {}
+        for line in rules.only(CostLine):
+            true, predicted = (self.classes[self.label(n)] for n in (line.true, line.predicted))
+            costs.setdefault(true, {})[predicted] = line.amount
+        return costs
 
     def label(self, name: Token) -> int:
         """A class's code."""

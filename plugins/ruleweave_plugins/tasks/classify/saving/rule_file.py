@@ -129,12 +129,8 @@ def described(rules: TableRules) -> Classifier:
         if not each.cause:
             cause = "a model has no prior to move; change its base, as in '-> bad += 0.5'"
             raise InputError(cause, rules.source, each.beliefs[0].line)
-    costs: dict[str, Any] = {}
-    for cost in rules.only(CostLine):
-        true, predicted = (classes[vocabulary.label(name)] for name in (cost.true, cost.predicted))
-        costs.setdefault(true, {})[predicted] = cost.amount
     tested = used_by((each.cause for each in rule_sets), derived)
     expert, target = Expert(kinds, len(classes), (), rule_sets, tested), str(targets[0].column)
     formats = {str(line.column): line.format for line in rules.only(ColumnLine)}
-    matrix = cost_matrix(costs, classes)
+    matrix = cost_matrix(vocabulary.costs(rules), classes)
     return Classifier(target, classes, kinds, card, expert, matrix, formats=formats)
