@@ -7,7 +7,7 @@ from ruleweave.tables.conditions import matches
 from ruleweave_plugins.tasks.classify.evaluation import assess
 from ruleweave_plugins.tasks.classify.examples import read_examples
 from ruleweave_plugins.tasks.classify.learner import Learner
-from ruleweave_plugins.tasks.classify.rules.findings import consult
+from ruleweave_plugins.tasks.classify.rules.advice import consult
 from ruleweave_plugins.tasks.classify.rules.vocabulary import read_table_rules
 
 RICH = "over_50K"
@@ -19,27 +19,27 @@ CAUSES = (
     "education_num <= 8",
 )
 FALSE_CAUSES = ("age < 25", "marital_status = Never-married", "occupation = Priv-house-serv")
-DRAWS = 20
+DRAWS = {50: 20, 1000: 10, 16_000: 1}  # by the number of training rows
 
 
 def measured(cause, examples, weight):
     """A rule whose probability is the share among these rows."""
-    expert, _ = consult(read_table_rules(f"{cause} -> {RICH}"), examples)
-    codes = examples.labels.codes[matches(expert.rule_sets[0].cause, examples.table)]
+    advice = consult(read_table_rules(f"{cause} -> {RICH}"), examples)
+    codes = examples.labels.codes[matches(advice.rule_sets[0].cause, examples.table)]
     share = np.mean(codes == examples.classes.index(RICH))
     return f"{cause} -> {RICH} : {share:.1%} @ weight {weight}"
 
 
 def compare(title, rules, pool, size, test):
     changes, plain, named = [], [], 0
-    for seed in range(DRAWS):
+    for seed in range(DRAWS[size]):
         drawn = pool.take(np.random.default_rng(seed).choice(len(pool.labels), size, replace=False))
         advised = Learner(rules=rules).fit(drawn)
         plain.append(assess(Learner().fit(drawn), test).log_loss)
         changes.append(assess(advised, test).log_loss - plain[-1])
         named += any(finding.verdict == "disagrees" for finding in advised.findings)
     figures = [f"{np.mean(plain):.3f}", f"{np.mean(changes):+.4f}", f"{max(changes):+.4f}"]
-    return [title, size, *figures, f"{named} of {DRAWS}"]
+    return [title, size, *figures, f"{named} of {DRAWS[size]}"]
 
 
 def main():
@@ -51,7 +51,8 @@ def main():
     rows = []
     for weight in (8, 100):
         rules = "\n".join(measured(cause, others, weight) for cause in CAUSES)
-        rows.append(compare(f"five true, weight {weight}", rules, pool, 50, test))
+        for size in DRAWS:
+            rows.append(compare(f"five true, weight {weight}", rules, pool, size, test))
     for cause in FALSE_CAUSES:
         rule = f"{cause} -> {RICH} : 90% @ weight 8"
         rows.append(compare(f"`{rule}`", rule, pool, 1000, test))

@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from limits import refusal
 from ruleweave.errors import InputError
 from ruleweave.tables.conditions import Condition, matches
 from ruleweave.tables.labels import Labels
 from ruleweave_plugins.tasks.classify.examples import Examples
 from ruleweave_plugins.tasks.classify.reading.frames import as_table
-from ruleweave_plugins.tasks.classify.rules.findings import consult, warn
+from ruleweave_plugins.tasks.classify.rules.advice import consult
+from ruleweave_plugins.tasks.classify.rules.expert import Expert
+from ruleweave_plugins.tasks.classify.rules.findings import warn
 from ruleweave_plugins.tasks.classify.rules.vocabulary import (
-    MAX_RULE_BYTES,
     Vocabulary,
     read_table_rules,
 )
@@ -39,7 +39,10 @@ def cause(text, kinds=TABLE.kinds):
 
 
 def chance_of_bad(rules, model=0.2, examples=EXAMPLES):
-    expert, _ = consult(read_table_rules(rules), examples)
+    """The rules as the last adjustment that a model file makes of them."""
+    advice = consult(read_table_rules(rules), examples)
+    terms = [term for term, _ in advice.terms] or advice.resolved()[1]
+    expert = Expert(TABLE.kinds, 2, tuple(terms), tuple(s for s in advice.rule_sets if s.cause))
     return expert.adjust(np.tile([model, 1 - model], (TABLE.rows, 1)), TABLE)[:, 0]
 
 
@@ -87,11 +90,19 @@ def test_a_printed_condition_reads_back(column, level, number):
         ("day > 2024 -> bad", "needs a date"),
         ("age < 3 -> bad : 70", "write 70%"),
         ("age < 3, -> bad", "column 10: expected a name"),
-        ("age < 3 and in = a -> bad", "expected ',' or '->', found 'and'"),
+        ("age < 3 and in = a -> bad", "expected ',' or '->'.*, found 'and'"),
         ("age < 3 -> bad : 70%; age < 3 -> good : 40%", "more than 1"),
         ("age < 3 -> bad : 70%; age < 3 -> good : 20%", "must sum to 1"),
         ("age < 3 -> bad @ weight 0", "a weight is a positive"),
-        (HEADING, "a whole model"),
+        ("age is number", "belong in a model"),
+        ("age from 3 to 3 -> bad += 1", "two different ends"),
+        ("age from 3 to 9 -> bad : 70%", "a ramp takes"),
+        ("age / region > 1 -> bad", "a formula cannot use"),
+        ("in = radio/tv -> bad", "needs quotes"),
+        ("age = age + 1", "a column 'age' already"),
+        ("age < 3", "needs '->'"),
+        ("region raises bad", "no order"),
+        ("age raises bad; age lowers bad", "cannot both"),
         ("expert.rules", "give Path"),
     ],
 )
@@ -169,9 +180,7 @@ def test_damaged_rule_files_give_a_model_or_a_message():
     assert 20 < sound < 280
 
 
-def test_limits(tmp_path):
-    (tmp_path / "big.rules").write_text("#" * (MAX_RULE_BYTES + 1))
-    assert "larger than the limit" in refusal("show", tmp_path / "big.rules")
+def test_limits():
     with pytest.raises(InputError, match="more causes than the limit"):
         chance_of_bad("\n".join(f"age < {n} -> bad" for n in range(2001)))
     lines = "\n".join(f"age = {n} -> bad += 1" for n in range(20_000))

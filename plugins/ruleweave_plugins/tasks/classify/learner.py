@@ -1,12 +1,14 @@
 """Fitting a classifier: an encoder and a predictor chosen by name, an expert's rules, and costs."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, Protocol, runtime_checkable
 
 import attrs
 import numpy as np
 
 from ruleweave.defaults import DEFAULT_ENCODER, DEFAULT_PREDICTOR
+from ruleweave.errors import InputError
 from ruleweave.options import Choice, choose
 from ruleweave.tables.conditions import Condition
 from ruleweave.tables.contracts import Additive, Adopting, Readable
@@ -15,12 +17,21 @@ from ruleweave.tables.table import Categories, Column, Table
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.costs import Costs, cost_matrix
 from ruleweave_plugins.tasks.classify.examples import Examples
+from ruleweave_plugins.tasks.classify.fitting.priors import fit_priors
+from ruleweave_plugins.tasks.classify.fitting.refit import refit
 from ruleweave_plugins.tasks.classify.models.folding import fold
 from ruleweave_plugins.tasks.classify.models.pipeline import Pipeline
 from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
 from ruleweave_plugins.tasks.classify.models.tally import tally_columns
-from ruleweave_plugins.tasks.classify.rules.findings import consult
-from ruleweave_plugins.tasks.classify.rules.vocabulary import TableRules, read_table_rules
+from ruleweave_plugins.tasks.classify.models.terms import Term, used_by
+from ruleweave_plugins.tasks.classify.rules.advice import Advice, consult
+from ruleweave_plugins.tasks.classify.rules.expert import Expert
+from ruleweave_plugins.tasks.classify.rules.findings import judge
+from ruleweave_plugins.tasks.classify.rules.vocabulary import (
+    TableRules,
+    Vocabulary,
+    read_table_rules,
+)
 from ruleweave_toolkit.encoders import storable
 
 _ID_NAME = re.compile(
@@ -49,7 +60,28 @@ def _as_rules(rules: Any) -> TableRules:
 
 @attrs.frozen(eq=False)
 class Learner:
-    """`encoder` and `predictor` are names, with any options. `rules` is rule text or a `Path`."""
+    """How to fit a classifier to a table.
+
+    Parameters
+    ----------
+    encoder, predictor
+        Plugins' names, with any options, as in "conjunctions:rules=10". The defaults give a
+        scorecard; "reexpression" with "naive-bayes" is the article's pipeline.
+    rules
+        An expert's rules, as text or as the `Path` of a file. If they describe a whole model, its
+        terms are kept and only their effects are fitted.
+    costs
+        {class: cost of missing it}, {true class: {predicted class: cost}} or a matrix. The
+        classifier then predicts the class of least expected cost.
+
+    Examples
+    --------
+    >>> from ruleweave import Learner, read_examples
+    >>> learner = Learner(rules="income lowers bad; age < 25 -> bad : 40% @ weight 20")
+    >>> model = learner.fit(read_examples("loans.csv", "outcome"))
+    >>> model.predict("applications.csv")[:2]
+    ['good', 'bad']
+    """
 
     encoder: Choice = attrs.field(
         factory=lambda: _as_encoder(DEFAULT_ENCODER), converter=_as_encoder
@@ -64,12 +96,32 @@ class Learner:
         """Learn from every column but those that are empty or only identify the rows."""
         table, classes = examples.table, examples.classes
         labels = attrs.evolve(examples.labels, weights=as_counts(examples.labels.weights))
-        expert, findings = consult(self.rules, attrs.evolve(examples, labels=labels))
-        costs = cost_matrix(self.costs, classes)
-        model = self._model(informative(table), labels)
+        advice = consult(self.rules, attrs.evolve(examples, labels=labels))
+        stated = Vocabulary(table.kinds, classes, self.rules.source).costs(self.rules)
+        costs = cost_matrix(stated if self.costs is None else self.costs, classes)
+        if advice.is_model:
+            model: Scorecard | Pipeline = _refitted([t for t, _ in advice.terms], advice, table)
+        else:
+            model = self._model(informative(table), labels)
+        model, expert = _advised(self._monotone(model, advice, table), advice, table)
+        findings = judge(advice, classes)
         return Classifier(
             examples.target, classes, table.kinds, model, expert, costs, findings, table.formats
         )
+
+    def _monotone(
+        self, model: Scorecard | Pipeline, advice: Advice, table: Table
+    ) -> Scorecard | Pipeline:
+        """The model, refitted if any of its terms goes against the expert's directions."""
+        if not advice.directions:
+            return model
+        if isinstance(model, Pipeline):
+            cause = f"a model of {self.encoder.name} is no scorecard, so it cannot be kept monotone"
+            raise InputError(cause, self.rules.source, advice.directions[0].line)
+        advice = advice.with_derived(model.derived)
+        if all(map(advice.monotone.obeyed_by, model.terms)):
+            return model
+        return _refitted(model.terms, advice, table)
 
     def _model(self, table: Table, labels: Labels) -> Scorecard | Pipeline:
         plugin = self.predictor.plugin
@@ -88,6 +140,33 @@ class Learner:
         texts = (name for name, kind in table.kinds.items() if kind == "text")
         tallies = tally_columns(table, labels, [(Condition(name, "is present"),) for name in texts])
         return Pipeline(choices, encoder, predictor, table.kinds, bits.totals()[0], tallies)
+
+
+def _refitted(terms: Sequence[Term], advice: Advice, table: Table) -> Scorecard:
+    fitted = refit(terms, advice.table, advice.labels, advice.monotone)
+    kept = (term for term in fitted if advice.is_model or any(term.effects) or not term.cause)
+    return Scorecard.counted(kept, advice.derived, table, advice.labels)
+
+
+def _advised(
+    model: Scorecard | Pipeline, advice: Advice, table: Table
+) -> tuple[Scorecard | Pipeline, Expert]:
+    """The model with a term for each of the expert's beliefs, and the rules that apply after it."""
+    priors, terms, rule_sets = advice.resolved()
+    if priors:
+        scores = np.log(model.proba(table).clip(1e-300))
+        terms += fit_priors(priors, scores, advice.table, advice.labels, advice.monotone)
+    if isinstance(model, Scorecard):
+        derived = {**model.derived, **advice.derived}
+        if terms:
+            model = Scorecard.counted([*model.terms, *terms], derived, table, advice.labels)
+        usable = {*model.kinds, *model.derived}
+        directions = tuple(each for each in advice.directions if each.column in usable)
+        model, terms = attrs.evolve(model, directions=directions), []
+    else:
+        terms = [attrs.evolve(term, averaged=False) for term in terms]
+    tested = used_by([each.cause for each in (*terms, *rule_sets)], advice.derived)
+    return model, Expert(table.kinds, advice.labels.classes, tuple(terms), rule_sets, tested)
 
 
 def informative(table: Table) -> Table:

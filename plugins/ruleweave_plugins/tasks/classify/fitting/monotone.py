@@ -5,6 +5,7 @@ that column as long as the term's effects have the right signs.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import attrs
 import numpy as np
@@ -80,7 +81,9 @@ class Monotone:
             right = _composed(right, DOWN)
         if formula.operator in "+-":
             return left | right
-        return _composed(left, self._sign(formula.right)) | _composed(right, self._sign(formula.left))
+        return _composed(left, self._sign(formula.right)) | _composed(
+            right, self._sign(formula.left)
+        )
 
     def _sign(self, formula: Formula) -> Trend:
         """A column that was never negative in training is taken to stay so."""
@@ -110,5 +113,4 @@ def _ramps(column: Numbers) -> list[Condition]:
     knots = sorted({cuts[place] for place in places})
     if len(knots) == 1:
         return [Condition.of(column.name, column.kind, ">", knots)]
-    pairs = zip(knots, knots[1:], strict=False)
-    return [Condition.of(column.name, column.kind, "from", pair) for pair in pairs]
+    return [Condition.of(column.name, column.kind, "from", pair) for pair in pairwise(knots)]

@@ -172,7 +172,9 @@ def _add_column(tables: Tables, column: int, cases: Cases, across: Floats, sums:
     for label in range(len(sums)):
         for row in range(len(cases)):
             case = cases[row]
-            sums[label, row] += effects[case, label, START] + effects[case, label, RISE] * across[row]
+            sums[label, row] += (
+                effects[case, label, START] + effects[case, label, RISE] * across[row]
+            )
 
 
 @jit(inline="always")

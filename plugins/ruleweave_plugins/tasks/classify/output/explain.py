@@ -125,7 +125,11 @@ def _cells(card: Scorecard, column: Column) -> list[str]:
         values = column.values.tolist()
     unknown = tally.unknown(column) if tally else np.zeros(len(values), np.bool_)
     return [
-        (f"{name} is missing" if blank else f"{name} = {format_value(value, column.kind == 'date')}")
+        (
+            f"{name} is missing"
+            if blank
+            else f"{name} = {format_value(value, column.kind == 'date')}"
+        )
         + (" (unknown to training)" if is_new else "")
         for value, blank, is_new in zip(values, column.missing(), unknown, strict=True)
     ]

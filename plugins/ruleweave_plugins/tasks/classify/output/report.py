@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from html import escape
 
-from ruleweave.tables.conditions import format_cause, format_name, format_value
+from ruleweave.tables.conditions import format_name
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.held_out import Evaluation
 from ruleweave_plugins.tasks.classify.output import curves, measured, plots, show
@@ -67,7 +67,8 @@ def _effects(classifier: Classifier) -> Iterator[str]:
     if len(shown) > 1:
         names = [f'<b style="color:{plots.colour(at)}">{name}</b>' for at, name in enumerate(names)]
     yield f"<h2>Each column's full effect</h2><p>What it adds to the log-odds of {', '.join(names)}"
-    yield 'in an average row, rules included. The most influential come first.</p><div class="grid">'
+    yield " in an average row, rules included. The most influential come first.</p>"
+    yield '<div class="grid">'
     yield from (f"<div><h3>{escape(name)}</h3>{plot}</div>" for name, plot in drawn)
     yield "</div>"
 

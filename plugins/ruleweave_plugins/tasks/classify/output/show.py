@@ -97,7 +97,9 @@ def column_sections(classifier: Classifier) -> Iterator[Section]:
     base = card.base + sum(each.centre for each in listed.values())
     if len(shown) == 1:
         rows = [["(base)", "", _log_odds(base, shown[0])]]
-        rows += [[format_name(n), f"{sizes[n]:.2f}", each.line(shown[0])] for n, each in listed.items()]
+        rows += [
+            [format_name(n), f"{sizes[n]:.2f}", each.line(shown[0])] for n, each in listed.items()
+        ]
         title = f"Added to the log-odds of {format_name(classes[shown[0]])}; ~ is a straight line"
         yield Section(title, ["column", "influence", "own effect"], rows, texts=(0, 2))
         return

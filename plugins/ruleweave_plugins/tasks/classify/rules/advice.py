@@ -1,5 +1,7 @@
 """What a rule file asks of a fit, once its names have their meaning in the training table."""
 
+from collections.abc import Mapping
+
 import attrs
 import numpy as np
 
@@ -9,6 +11,7 @@ from ruleweave.tables.labels import Labels
 from ruleweave.tables.scores import log_softmax
 from ruleweave.tables.table import Table
 from ruleweave_plugins.tasks.classify.examples import Examples
+from ruleweave_plugins.tasks.classify.fitting.monotone import Monotone
 from ruleweave_plugins.tasks.classify.fitting.priors import RulePrior
 from ruleweave_plugins.tasks.classify.models.terms import Direction, Term
 from ruleweave_plugins.tasks.classify.rules.expert import Blend, RuleSet
@@ -34,6 +37,16 @@ class Advice:
     rule_sets: list[RuleSet]
     directions: tuple[Direction, ...]
     is_model: bool
+
+    @property
+    def monotone(self) -> Monotone:
+        """What the directions ask of terms."""
+        return Monotone(self.directions, self.derived, self.table, self.labels.classes)
+
+    def with_derived(self, derived: Mapping[str, Formula]) -> "Advice":
+        """The same advice, for a model that has derived columns of its own."""
+        new = {name: formula for name, formula in derived.items() if name not in self.derived}
+        return attrs.evolve(self, table=extend(self.table, new), derived=self.derived | new)
 
     def resolved(self) -> tuple[list[RulePrior], list[Term], tuple[RuleSet, ...]]:
         """The beliefs that the rows can weigh; then the terms and rule sets that stand as stated.

@@ -1,7 +1,6 @@
 """Likely slips in an edited model file, which change its predictions without being errors."""
 
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -16,16 +15,19 @@ from ruleweave_toolkit.formulas import extend_kinds
 
 Numbered = list[tuple[Term, int | None]]
 _MOST_LINES = 2000  # of one column, that are compared with each other
-_log = logging.getLogger("ruleweave")
 
 
-def warn_of_slips(rules: TableRules, card: Scorecard) -> None:
-    """Log each level that training never saw, and each line of a table that overlaps another."""
+def slips(rules: TableRules, card: Scorecard) -> list[InputError]:
+    """Each level that training never saw, and each line of a table that overlaps another."""
     lines = (line.changes[0][0].line for line in rules.only(TermLine))
     numbered = list(zip(card.terms, lines, strict=True))
     notes = [*_unseen_levels(numbered, card), *_overlaps(numbered, card)]
-    for line, note in sorted(notes, key=lambda pair: pair[0] or 0):
-        _log.warning("%s", InputError(note, rules.source, line))
+    return in_order(notes, rules.source)
+
+
+def in_order(notes: list[tuple[int | None, str]], source: object) -> list[InputError]:
+    """Notes on lines of a file, as errors that are only to be reported."""
+    return [InputError(note, source, line) for line, note in sorted(notes, key=lambda n: n[0] or 0)]
 
 
 def _unseen_levels(numbered: Numbered, card: Scorecard) -> Iterator[tuple[int | None, str]]:

@@ -125,7 +125,7 @@ class Expert:
         met = np.ones((positions.shape[1], len(self.rule_sets)), np.bool_)
         for (part, passing), cells in zip(self._passing, positions, strict=False):
             met &= passing.take(part.cases_at(cells), axis=0)
-        for yields in self._precedence:
+        for yields in self.precedence:
             met &= met.astype(np.float32) @ yields == 0
         return met
 
@@ -150,7 +150,7 @@ class Expert:
         return found
 
     @cached_property
-    def _precedence(self) -> list[NDArray[np.float32]]:
+    def precedence(self) -> list[NDArray[np.float32]]:
         """Matrices whose [i, j] says that j gives way to i: to the stricter, then to the fixed."""
         implies = np.ones((len(self.rule_sets),) * 2, np.bool_)
         for _, passing in self._passing:

@@ -15,7 +15,7 @@ from ruleweave_plugins.tasks.classify.examples import Examples
 from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
 from ruleweave_plugins.tasks.classify.models.terms import Direction, Term, format_term
 from ruleweave_plugins.tasks.classify.rules.advice import Advice, consult
-from ruleweave_plugins.tasks.classify.rules.checks import warn_of_slips
+from ruleweave_plugins.tasks.classify.rules.checks import in_order, slips
 from ruleweave_plugins.tasks.classify.rules.expert import Belief, RuleSet
 from ruleweave_plugins.tasks.classify.rules.vocabulary import TableRules
 
@@ -105,25 +105,30 @@ def _judge_direction(direction: Direction, advice: Advice, classes: Classes) -> 
 
 
 def warn(rules: TableRules, examples: Examples) -> tuple[Finding, ...]:
-    """Log each line that the rows contradict or never meet, and each value that they lack."""
+    """Log the `doubts`, and give the findings."""
+    for doubt in doubts(rules, examples):
+        _log.warning("%s", doubt)
+    return judge(consult(rules, examples), examples.classes)
+
+
+def doubts(rules: TableRules, examples: Examples) -> list[InputError]:
+    """Each line that the rows contradict or never meet, and each value that they lack."""
     advice, kinds = consult(rules, examples), examples.table.kinds
-    findings = judge(advice, examples.classes)
     causes = [(term.cause, line) for term, line in advice.terms]
     causes += [(each.cause, each.beliefs[0].line) for each in advice.rule_sets]
     notes = [(line, note) for cause, line in causes for note in _unseen(cause, advice.table)]
-    for each in findings:
+    for each in judge(advice, examples.classes):
         if each.verdict == "disagrees":
             share = "" if each.observed is None else f"{each.observed:.0%} of "
             seen = f"{share}{each.rows:,.0f} rows"
             notes.append((each.line, f"the data disagrees ({seen}) with {each.rule}"))
         elif each.verdict == "no rows":
             notes.append((each.line, f"no training row meets {each.rule}"))
-    for line, note in sorted(notes, key=lambda pair: pair[0] or 0):
-        _log.warning("%s", InputError(note, rules.source, line))
-    if rules.is_model:
-        terms = tuple(term for term, _ in advice.terms)
-        warn_of_slips(rules, Scorecard(terms, kinds, len(examples.classes), {}, advice.derived))
-    return findings
+    if not rules.is_model:
+        return in_order(notes, rules.source)
+    terms = tuple(term for term, _ in advice.terms)
+    card = Scorecard(terms, kinds, len(examples.classes), {}, advice.derived)
+    return in_order(notes, rules.source) + slips(rules, card)
 
 
 def _unseen(cause: Cause, table: Table) -> Iterator[str]:

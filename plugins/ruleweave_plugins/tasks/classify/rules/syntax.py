@@ -115,7 +115,16 @@ class TallyLine:
     counts: tuple[tuple[Token, float], ...]
 
 
-Statement = (BeliefLine | TermLine | DirectionLine | DefinitionLine | ColumnLine | TargetLine | CostLine | TallyLine)
+Statement = (
+    BeliefLine
+    | TermLine
+    | DirectionLine
+    | DefinitionLine
+    | ColumnLine
+    | TargetLine
+    | CostLine
+    | TallyLine
+)
 
 
 class _Builder(Transformer[Token, list[Statement]]):
@@ -182,7 +191,9 @@ class _Builder(Transformer[Token, list[Statement]]):
 
     def comparison(self, parts: list[Token]) -> Test:
         column, operator, value = parts
-        return Test(_expression(column), _OPERATORS.get(operator, str(operator)), (_expression(value),))
+        return Test(
+            _expression(column), _OPERATORS.get(operator, str(operator)), (_expression(value),)
+        )
 
     def membership(self, parts: list[Any]) -> Test:
         return Test(_expression(parts[0]), "not in" if parts[1] else "in", parts[2])

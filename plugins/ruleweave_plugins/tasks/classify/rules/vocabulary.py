@@ -26,12 +26,12 @@ from ruleweave_plugins.tasks.classify.rules.syntax import (
     DefinitionLine,
     DirectionLine,
     Expression,
-    TargetLine,
-    first_name,
     Statement,
     TallyLine,
+    TargetLine,
     TermLine,
     Test,
+    first_name,
 )
 from ruleweave_toolkit.formulas import Formula, Operation, extend_kinds, format_formula, operands
 from ruleweave_toolkit.spelling import as_number, clean, find_name

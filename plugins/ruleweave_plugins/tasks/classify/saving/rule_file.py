@@ -1,7 +1,8 @@
 """A scorecard classifier as a rule file, which is itself a model."""
 
+import logging
 from collections.abc import Iterable, Iterator
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -13,14 +14,15 @@ from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.costs import cost_matrix
 from ruleweave_plugins.tasks.classify.examples import check_classes
 from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
-from ruleweave_plugins.tasks.classify.models.terms import Term, format_term, used_by
 from ruleweave_plugins.tasks.classify.models.tally import Tally
-from ruleweave_plugins.tasks.classify.rules.checks import warn_of_slips
+from ruleweave_plugins.tasks.classify.models.terms import Term, format_term, used_by
+from ruleweave_plugins.tasks.classify.rules.checks import slips
 from ruleweave_plugins.tasks.classify.rules.expert import Expert
-from ruleweave_plugins.tasks.classify.rules.syntax import ColumnLine, CostLine, TargetLine
+from ruleweave_plugins.tasks.classify.rules.syntax import ColumnLine, TargetLine
 from ruleweave_plugins.tasks.classify.rules.vocabulary import TableRules, Vocabulary
 from ruleweave_toolkit.formulas import format_formula
 
+_log = logging.getLogger("ruleweave")
 _TALLIES = "Training rows. For a blank or a new level, an averaged rule takes their mean."
 
 
@@ -100,7 +102,8 @@ def from_rules(rules: TableRules) -> Classifier:
     """The classifier that a rule file describes, with a warning of each likely slip in it."""
     classifier = described(rules)
     assert isinstance(classifier.model, Scorecard)
-    warn_of_slips(rules, classifier.model)
+    for slip in slips(rules, classifier.model):
+        _log.warning("%s", slip)
     return classifier
 
 

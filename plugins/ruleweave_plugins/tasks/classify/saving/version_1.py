@@ -3,30 +3,21 @@
 import math
 from collections.abc import Mapping
 from fractions import Fraction
-from pathlib import Path
 from typing import Any, get_args
 
-import attrs
-
-from ruleweave.archive import flatten, read_archive, unflatten, write_archive
-from ruleweave.errors import InputError
-from ruleweave.files import locate
 from ruleweave.rules.numbers import MAX_WEIGHT, check_rule_set
 from ruleweave.tables.conditions import Cause, Condition, Operator
 from ruleweave.tables.contracts import State
-from ruleweave.tables.formats import Format
 from ruleweave.tables.table import Kind
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.costs import cost_matrix
 from ruleweave_plugins.tasks.classify.examples import MAX_CLASSES
 from ruleweave_plugins.tasks.classify.models.pipeline import load_pipeline
 from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
-from ruleweave_plugins.tasks.classify.models.terms import MAX_EFFECT, Term
 from ruleweave_plugins.tasks.classify.models.tally import BLANK, MAX_ROWS, Tally
+from ruleweave_plugins.tasks.classify.models.terms import MAX_EFFECT, Term
 from ruleweave_plugins.tasks.classify.rules.expert import MAX_RULE_SETS, Belief, Expert, RuleSet
-from ruleweave_plugins.tasks.classify.rules.findings import Finding
-from ruleweave_plugins.tasks.classify.rules.vocabulary import read_table_rules
-from ruleweave_plugins.tasks.classify.saving.rule_file import from_rules
+
 
 def from_version_1(state: State) -> Classifier:
     """A stored classifier. It raises ValueError or the like if the state is damaged."""
