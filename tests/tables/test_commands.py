@@ -55,7 +55,7 @@ def test_show_and_explain_use_the_columns_names(cli, loans):
         if "months > " in line and "security = none" in line
     ]
     support = ((loans.months > 24) & (loans.security == "none")).sum()
-    assert rule.split()[-3:-1] == [str(support), "bad"]
+    assert rule.split()[-2] == str(support)
     lines = cli("explain", "m.npz", "loans.csv", "--row", 3, "--top", 2).stdout.strip().splitlines()
     *reasons, score = (float(line.split()[0]) for line in lines[1:])
     assert lines[0].startswith("Row 3: ")

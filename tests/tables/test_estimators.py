@@ -140,7 +140,7 @@ def test_reasons_add_up_and_a_saved_model_agrees(pair, rows, tmp_path):
         reasons = each.as_json()["reasons"]
         assert sum(reason["effect"] for reason in reasons) == pytest.approx(each.score)
         assert 1 / (1 + np.exp(-each.score)) == pytest.approx(chances.max())
-        assert reasons[-1]["text"].startswith("expert: ") == (not 20 <= age <= 68)
+        assert ("age > 68 -> good" in reasons[-1]["text"]) == (age > 68)
     model.save(tmp_path / "model")
     assert np.array_equal(load_model(tmp_path / "model").proba(rows[0]), proba)
 

@@ -87,10 +87,10 @@ def test_what_an_averaged_line_adds(rule, a, b, expected):
     [("abcd", "b != e"), ("abc", "b not in {d, e}"), ("ab", "b in {a, b}")],
 )
 def test_a_rule_names_the_shorter_list_of_levels(levels, printed):
-    table = as_table({"a": range(12), "b": [*"abcde", None] * 2})
+    table = as_table({"a": range(30), "b": [*"abcde", None] * 5})
     cause = (Condition("a", ">", 3.0), Condition("b", "in", tuple(levels)))
     effects = Effects(np.zeros(2), np.array([[0.0, 1.0]]), np.zeros((1, 2)))
-    labels = Labels(np.arange(12, dtype=np.int32) % 2, 2)
+    labels = Labels(np.arange(30, dtype=np.int32) % 2, 2)
     [rule] = fold(SimpleNamespace(causes=[cause]), effects, table, labels).rules
     assert format_cause(rule.cause) == f"a > 3, {printed}"
     assert np.array_equal(matches(rule.cause, table), matches(cause, table))

@@ -165,7 +165,7 @@ def _advised(
         model, terms = attrs.evolve(model, directions=directions), []
     else:
         terms = [attrs.evolve(term, averaged=False) for term in terms]
-    tested = used_by([each.cause for each in (*terms, *rule_sets)], advice.derived)
+    tested = used_by([t.cause for t in terms] + [s.cause for s in rule_sets], advice.derived)
     return model, Expert(table.kinds, advice.labels.classes, tuple(terms), rule_sets, tested)
 
 

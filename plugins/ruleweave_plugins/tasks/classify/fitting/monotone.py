@@ -109,8 +109,7 @@ def _composed(outer: Trend, inner: Trend) -> Trend:
 def _ramps(column: Numbers) -> list[Condition]:
     """Ramps between a few quantiles of a column."""
     cuts = fit_bins(column, 4 * _KNOTS).cuts
-    places = np.linspace(0, len(cuts) - 1, _KNOTS).round().astype(int) if cuts else []
-    knots = sorted({cuts[place] for place in places})
+    knots = sorted({cuts[at * (len(cuts) - 1) // (_KNOTS - 1)] for at in range(_KNOTS) if cuts})
     if len(knots) == 1:
         return [Condition.of(column.name, column.kind, ">", knots)]
     return [Condition.of(column.name, column.kind, "from", pair) for pair in pairwise(knots)]

@@ -49,7 +49,7 @@ def refit(terms: Sequence[Term], table: Table, labels: Labels, monotone: Monoton
 
 def _allowed(term: Term, monotone: Monotone) -> NDArray[np.bool_]:
     is_free = len(term.effects) == 2 or len(term.columns) == 1 or not any(term.effects)
-    return monotone.signs(term.cause) & (is_free | (np.array(term.effects) != 0))
+    return np.asarray(monotone.signs(term.cause) & (is_free | (np.array(term.effects) != 0)))
 
 
 def _design(terms: Sequence[Term], table: Table, means: NDArray[np.float64]) -> Design:

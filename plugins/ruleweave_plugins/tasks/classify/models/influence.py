@@ -68,7 +68,9 @@ class Influence:
                 joint = np.prod([squares[each] for each in others])
                 joint -= np.prod([self.mean(each) for each in others]) ** 2
                 alone = squares[own] - self.mean(own) ** 2
-                variances[own.column] += max(0.0, alone * joint) * _spread(np.array(term.effects))
+                variances[own.column] += max(
+                    0.0, float(alone * joint * _spread(np.array(term.effects)))
+                )
         order = sorted(variances, key=lambda name: -variances[name])
         return {name: float(np.sqrt(variances[name])) for name in order}
 

@@ -76,7 +76,8 @@ class Scorecard:
     @property
     def base(self) -> NDArray[np.float64]:
         """The scores of a row that meets no condition."""
-        return sum((term.effects for term in self.terms if not term.cause), np.zeros(self.classes))
+        constants = [term.effects for term in self.terms if not term.cause]
+        return np.asarray(np.sum([np.zeros(self.classes), *constants], axis=0))
 
     @cached_property
     def columns(self) -> frozenset[str]:

@@ -69,7 +69,7 @@ class Tally:
     def shares(self) -> NDArray[np.float64]:
         """The share of the rows that each of `cells` stands for."""
         counts = np.array(list(self.rows.values()), np.float64)
-        return counts / counts.sum()
+        return np.asarray(counts / counts.sum())
 
     @cached_property
     def cells(self) -> Column:

@@ -133,7 +133,8 @@ class _Entries:
             name, dated = ramps[0].columns[0], ramps[0].cause[0].dated
             knots = sorted({float(end) for term in ramps for end in term.cause[0].values})
             cells = Table.of(Numbers(name, np.array(knots)))
-            curve = sum(np.outer(degree(term.cause, cells), term.effects) for term in ramps)
+            degrees = np.column_stack([degree(term.cause, cells) for term in ramps])
+            curve = degrees @ np.array([term.effects for term in ramps])
             tally = influence.card.tallies.get(name)
             if tally and all(term.averaged for term in ramps):
                 centre += sum(influence.mean(t.factors[0]) * np.array(t.effects) for t in ramps)

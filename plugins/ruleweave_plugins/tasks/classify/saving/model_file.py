@@ -1,6 +1,7 @@
 """Saving and loading classifiers. A file is checked as it is read, and never runs code."""
 
 from pathlib import Path
+from typing import get_args
 
 import attrs
 
@@ -12,7 +13,7 @@ from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.models.pipeline import Pipeline, load_pipeline
 from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
 from ruleweave_plugins.tasks.classify.rules.expert import Expert
-from ruleweave_plugins.tasks.classify.rules.findings import Finding
+from ruleweave_plugins.tasks.classify.rules.findings import Finding, Verdict
 from ruleweave_plugins.tasks.classify.rules.syntax import TABLE_RULES
 from ruleweave_plugins.tasks.classify.rules.vocabulary import TableRules, read_table_rules
 from ruleweave_plugins.tasks.classify.saving.rule_file import (
@@ -128,7 +129,7 @@ def _numbered(expert: Expert, lines: list[list[int | None]]) -> Expert:
 
 def _finding(state: State) -> Finding:
     line, observed, verdict = state["line"], state["observed"], state["verdict"]
-    if not isinstance(verdict, str):
+    if verdict not in get_args(Verdict):
         raise ValueError("bad verdict")
     observed = None if observed is None else float(observed)
     return Finding(line and int(line), str(state["rule"]), float(state["rows"]), observed, verdict)
