@@ -39,6 +39,9 @@ class Offer:
     options and whose methods meet the extension point's contract. A command's target is a click
     command. A reader or an environment lists the `suffixes` of the files that it reads; an
     environment takes the file as its first option.
+
+    Example:
+        Offer("corridor", "A line to walk", "corridor:Corridor", suffixes=(".hall",))
     """
 
     name: str

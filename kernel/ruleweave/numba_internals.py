@@ -1,7 +1,8 @@
 """All that ruleweave takes from numba beyond its documented API. Try it before raising the cap.
 
 There are three things: a cache that can only cost time, one compilation for all the integers that
-a function is called with, and functions that count no references but can use a `@struct`.
+a function is called with, and functions that count no references but can use a `@struct`. Without
+the second ARO takes a quarter longer to compile, and without the third 2.5 times as long to run.
 """
 
 from collections.abc import Callable

@@ -122,7 +122,7 @@ class Journal:
         curve = (record.curve.astype(np.int64) if is_whole else record.curve).tolist()
         line = json.dumps({"key": key, **fields, "curve": curve}, separators=(",", ":"))
         try:
-            self._file.write(b"\n" * self._is_torn + line.encode() + b"\n")
+            self._file.write((f"\n{line}\n" if self._is_torn else f"{line}\n").encode())
             self._file.flush()
         except OSError as error:
             raise InputError(f"cannot write it: {error.strerror}", self._path) from None

@@ -13,10 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from ruleweave.files import replacing
+from ruleweave.files import check_writable, replacing
 from ruleweave_plugins.tasks.experiment.grid import NO_RULES
 from ruleweave_plugins.tasks.experiment.knowledge import Draw
-from ruleweave_plugins.tasks.experiment.results import Sample
+from ruleweave_plugins.tasks.experiment.sample import Sample
 from ruleweave_plugins.tasks.experiment.statistics import Values, mean_of
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -47,6 +47,7 @@ def draw(samples: Sequence[Sample], out: Path) -> None:
         for name, figure in (("curves", _curves(samples)), ("totals", _totals(samples))):
             for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
                 if figure is None:
+                    check_writable(out / f"{name}.{kind}")
                     (out / f"{name}.{kind}").unlink(missing_ok=True)  # an earlier config's
                     continue
                 with replacing(out / f"{name}.{kind}") as file:

@@ -3,70 +3,19 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 
 import attrs
-import numpy as np
 
 from ruleweave.files import replacing, write_text
-from ruleweave_plugins.tasks.experiment.grid import Condition
-from ruleweave_plugins.tasks.experiment.job import Record
-from ruleweave_plugins.tasks.experiment.statistics import Estimate, Values, estimate
+from ruleweave_plugins.tasks.experiment.sample import Sample
+from ruleweave_plugins.tasks.experiment.statistics import Estimate
 from ruleweave_toolkit.text_table import text_table
 
-TABLES = RUNS, SUMMARY, CURVES, TEXT = "runs.csv", "summary.csv", "curves.csv", "summary.txt"
+RUNS, SUMMARY, CURVES, TEXT = "runs.csv", "summary.csv", "curves.csv", "summary.txt"
+OUTPUTS = RUNS, SUMMARY, CURVES, TEXT, "curves.png", "curves.pdf", "totals.png", "totals.pdf"
 Row = dict[str, str | int | float | None]
-
-
-@attrs.frozen(eq=False, slots=False)
-class Sample:
-    """A condition, and a record for each of its jobs."""
-
-    condition: Condition
-    records: Sequence[Record]
-
-    @property
-    def has_goal(self) -> bool:
-        return self.condition.setting.has_goal
-
-    @property
-    def finished(self) -> list[Record]:
-        """The runs that did not fail."""
-        return [record for record in self.records if not record.error]
-
-    @property
-    def short(self) -> int:
-        """How many runs used up their steps before their last goal."""
-        goals = self.condition.jobs[0].goals if self.has_goal else 0
-        return sum(record.goals < goals for record in self.finished)
-
-    @cached_property
-    def totals(self) -> Estimate:
-        """Two columns: the steps (or return) of a run, and its mean over the last half."""
-        return self.estimate(np.array([self.scores(record) for record in self.records]))
-
-    def scores(self, record: Record) -> tuple[float, float]:
-        """One run's part in `totals`."""
-        if record.error:
-            return math.nan, math.nan
-        if not self.has_goal:
-            return record.reward, float(record.curve[len(record.curve) // 2 :].mean(dtype=float))
-        half = record.goals // 2
-        return record.steps, record.curve[half:].sum(dtype=float) / max(record.goals - half, 1)
-
-    def curves(self) -> tuple[Values, Values]:
-        """The goals (or steps) along the curves, and each run's curve, with NaN past its end."""
-        length = max(1, *(len(record.curve) for record in self.records))
-        curves = np.full((len(self.records), length), np.nan)
-        for row, record in zip(curves, self.records, strict=True):
-            row[: len(record.curve)] = record.curve
-        pace = 1 if self.has_goal else max(record.steps for record in self.records) / length
-        return np.rint(np.arange(1, length + 1) * pace), curves
-
-    def estimate(self, values: Values) -> Estimate:
-        """The mean of a row for each run."""
-        return estimate(values, len(self.condition.setting.places))
 
 
 @attrs.frozen(eq=False)
@@ -120,7 +69,7 @@ class Results:
             failed = (record.error for record in sample.records if record.error)
             errors.setdefault(sample.condition.agent, Counter()).update(failed)
         return [
-            f"{each.total():,} run{'s' * (each.total() > 1)} of the agent {agent!r} failed: "
+            f"{each.total():,} run{'s' if each.total() > 1 else ''} of the agent {agent!r} failed: "
             + each.most_common(1)[0][0]
             for agent, each in errors.items()
             if each
@@ -175,11 +124,13 @@ def _summary_line(sample: Sample) -> list[str]:
         text = f"{mean:{form}}" + ("" if math.isnan(margin) else f" +- {margin:{form}}")
         figures.append("" if math.isnan(mean) else text)
     failed = len(sample.records) - len(sample.finished)
-    notes = [f"{sample.short} ran out of steps, so the total is too low"] * bool(sample.short)
-    notes += [f"{failed} failed"] * bool(failed)
-    if wanted := getattr(sample.condition.advice.rules, "count", 0):
-        fewer = sum(record.rules < wanted for record in sample.finished)
-        notes += [f"{fewer} had fewer rules"] * bool(fewer)
+    wanted = getattr(sample.condition.advice.rules, "count", 0)
+    counts = {
+        "ran out of steps, so the total is too low": sample.short,
+        "failed": failed,
+        "had fewer rules": sum(record.rules < wanted for record in sample.finished),
+    }
+    notes = [f"{count} {what}" for what, count in counts.items() if count]
     if not sample.has_goal and getattr(sample.condition.jobs[0].agent.plugin, "needs_goal", False):
         notes += ["it ignores rewards, and there is no goal"]
     labels = sample.condition.labels.values()

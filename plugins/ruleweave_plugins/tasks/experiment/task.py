@@ -24,7 +24,8 @@ from ruleweave_plugins.tasks.experiment.grid import NO_RULES, Advice, Condition,
 from ruleweave_plugins.tasks.experiment.job import Job, Record
 from ruleweave_plugins.tasks.experiment.journal import Journal, Keys
 from ruleweave_plugins.tasks.experiment.knowledge import Draw
-from ruleweave_plugins.tasks.experiment.results import TABLES, Results, Sample
+from ruleweave_plugins.tasks.experiment.results import OUTPUTS, Results
+from ruleweave_plugins.tasks.experiment.sample import Sample
 
 FLOOR_AGENT, PLAINEST_AGENT = "oracle", "random"
 JOURNAL = "journal.jsonl"
@@ -83,7 +84,7 @@ class ExperimentTask:
         inputs = [each for each in self.rules if isinstance(each, Path)]
         inputs += [path for each in self.environments for path in each.paths]
         check_writable(out / JOURNAL, *inputs, force=True)  # it is only ever added to
-        for name in TABLES:
+        for name in OUTPUTS:
             check_writable(out / name, *inputs)
         if self.cluster is not None:
             workers.dask()
@@ -109,7 +110,7 @@ class ExperimentTask:
         runs = 0
         for label, environment in grid.distinct((grid.label_of(e), e) for e in self.environments):
             setting = grid.open_setting(label, environment, self.seed)
-            cells = max(len(self.sensors), 1) * (len(self.agents) * len(advice) + self.floor)
+            cells = max(len(self.sensors), 1) * (len(self.agents) * len(advice) + int(self.floor))
             runs += cells * len(setting.places) * self.seeds
             if runs > MAX_RUNS or runs * self.goals > MAX_TOTAL_GOALS:
                 limits = f"{MAX_RUNS:,} runs and {MAX_TOTAL_GOALS:,} goals in all"
@@ -194,7 +195,15 @@ def _collect(
 def experiment(out: str | os.PathLike[str] | None = None, **keys: Any) -> Results:
     """Run an experiment, whose keywords are a config's keys. Failed runs are in the results.
 
-    Given a folder, it writes the tables and plots there, and resumes from the journal there.
+    Args:
+        out: a folder for the tables and plots. The journal there lets a second call resume.
+        **keys: `environments` and `agents`, and any other key of `task = "experiment"`.
+
+    Returns:
+        The results, whose `runs()`, `summary()` and `curves()` are lists of dicts.
+
+    Example:
+        print(experiment(environments=["random:10x2:count=5"], agents=["aro", "nsm"], goals=50))
     """
     task = fill(ExperimentTask, keys)
     if out is None:
