@@ -123,8 +123,9 @@ def test_fuzzed_text_is_used_or_refused_by_line(text):
         ("#" * 21_000_000, "limit of 20 MB"),
         ("0a -> G : 0." + "1" * 10_000, "at most 60 digits"),
         ("0a" + ", **" * 60 + " -> G", "more combinations than this agent takes"),
+        ("0a -> G  # -> \n" * 200_000, "there are 200,000 rules; the limit is 100,000"),
     ],
-    ids=["size", "digits", "wildcards"],
+    ids=["size", "digits", "wildcards", "count"],
 )
 def test_limits(tmp_path, text, message):
     (tmp_path / "x.rules").write_text(text)

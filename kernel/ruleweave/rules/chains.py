@@ -1,35 +1,15 @@
-"""Whether each step inside a cause is allowed, and provided for, by the file's other rules."""
+"""Whether each step inside a cause is allowed by the file's other rules."""
 
 import itertools
-from collections import defaultdict
 from collections.abc import Iterator
 
-from ruleweave.agents.observations import Observations, Readings, matches
+from ruleweave.agents.observations import Readings, matches
 from ruleweave.rules.conflicts import precedence
 from ruleweave.rules.findings import Finding
 from ruleweave.rules.matcher import MID_TRIP, NEW_TRIP, Matcher
 from ruleweave.rules.rule import Cause, Episode, Rule, Rules, show_effect
 
 MAX_WORK = 3_000_000
-
-
-def missing_links(rules: Rules) -> Iterator[Finding]:
-    """Causes with a step of which no rule speaks, so that look-ahead cannot yet get to them."""
-    effects: dict[str | None, Observations] = defaultdict(Observations)
-    for rule in rules:
-        if rule.probability and isinstance(rule.effect, tuple):
-            effects[rule.cause.episodes[-1].action if rule.cause.episodes else None].code(
-                rule.effect
-            )
-    for cause, lines in rules.sets.items():
-        for depth, (episode, following) in enumerate(itertools.pairwise(cause.episodes), 1):
-            if depth in cause.gaps:
-                continue
-            wanted, action = following.observation, episode.action
-            if wanted and action and not any(effects[a].matching(wanted) for a in (action, None)):
-                gap = f"no rule says that `{episode}` can give {show_effect(wanted)}"
-                yield Finding.on(lines[0], "note", f"{gap}, so look-ahead waits for experience")
-                break
 
 
 def contradicted(rules: Rules) -> Iterator[Finding]:

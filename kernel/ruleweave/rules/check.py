@@ -5,13 +5,13 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ruleweave.agents.contracts import Environment, Interface, System
+from ruleweave.agents.contracts import Environment, Interface
 from ruleweave.agents.machine import Machine
 from ruleweave.agents.observations import GOAL, Observations
 from ruleweave.agents.sensing import generators, sense
 from ruleweave.errors import InputError
 from ruleweave.options import Choice, choose, fill
-from ruleweave.rules.chains import contradicted, missing_links
+from ruleweave.rules.chains import contradicted
 from ruleweave.rules.conflicts import conflicts, explain_conflict
 from ruleweave.rules.findings import Finding
 from ruleweave.rules.names import resolved, unknown_names
@@ -61,9 +61,6 @@ def check_rules(
             solve.close_environments(opened)
     if not any(isinstance(each, Machine) for each in opened):  # a model knows better what can fire
         findings += _first(contradicted(parsed))
-    faulty = {finding.line for finding in findings if finding.is_error}
-    if not any(isinstance(each, System) for each in opened):
-        findings += _first(note for note in missing_links(parsed) if note.line not in faulty)
     return sorted(dict.fromkeys(findings), key=lambda finding: finding.line or math.inf)
 
 

@@ -1,6 +1,7 @@
 """Reading rule files for agents."""
 
 import os
+import re
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
@@ -18,6 +19,9 @@ from ruleweave.rules.rule import ENDINGS, GAP, SHORT_EPISODE, Cause, Effect, Epi
 from ruleweave.tables.syntax import TABLE_SYNTAX
 
 MAX_RULE_BYTES = 20_000_000
+MAX_RULES = 100_000
+
+_ARROWS = re.compile(r'"(?:[^"\\\n]|\\.)*+"|#.*|(->|→)')  # outside names and comments
 
 RuleSource = str | os.PathLike[str] | Rules | None
 """Rule text, the path of a rule file, or rules already read."""
@@ -172,6 +176,8 @@ def parse_lines(text: str, source: str | None = None) -> Rules:
     """Read rule text, checking only its syntax. `source` names it in errors."""
     if len(text) > MAX_RULE_BYTES:
         raise InputError(f"the rules are longer than the limit of {MAX_RULE_BYTES:,} bytes", source)
+    if (count := sum(map(bool, _ARROWS.findall(text)))) > MAX_RULES:
+        raise InputError(f"there are {count:,} rules; the limit is {MAX_RULES:,}", source)
     try:
         lines = _LANGUAGE.parse(text, source)
     except InputError as error:

@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
@@ -9,7 +10,8 @@ from typing import NamedTuple
 
 from ruleweave.agents.contracts import Interface
 from ruleweave.agents.observations import CUT
-from ruleweave.rules.rule import Cause, Effect, Episode, Rule, Rules
+from ruleweave.rules.parser import MAX_RULES
+from ruleweave.rules.rule import ENDINGS, Cause, Effect, Episode, Rule, Rules
 from ruleweave_plugins.agents.aro.store import OPENING, Store
 from ruleweave_toolkit.counted.expert import NONE, Automaton
 
@@ -39,11 +41,18 @@ class Reader:
     def rules(self) -> Rules:
         """Every rule that fits the limits above, shallowest first."""
         expert, characters = self._automaton.rules.sets, 0
+        count = len(self._automaton.rules) + len(self._interface.observations) + len(ENDINGS)
         sets = {**expert, Cause(): self._blend(Cause(), self._totals(), expert.get(Cause(), []))}
         for cause, lines in self._counted():
-            sets[cause] = lines
-            if (characters := characters + sum(len(str(r)) for r in lines)) > MAX_CHARACTERS:
+            count += len(lines)
+            characters += sum(len(str(rule)) for rule in lines)
+            if characters > MAX_CHARACTERS or count > MAX_RULES:
+                note = (
+                    "The rules are cut to the %s causes that were seen most; a saved agent has all."
+                )
+                logging.getLogger("ruleweave").info(note, f"{len(sets):,}")
                 break
+            sets[cause] = lines
         causes = sorted(sets, key=lambda cause: (len(cause.episodes), str(cause)))
         return Rules(rule for cause in causes for rule in sets[cause])
 

@@ -16,6 +16,8 @@ from ruleweave.rules.rule import Rule, show_effect, show_name
 PHASES = (0, 1, 10, 100, 500, 1000)  # the goals between which steps are averaged
 BAR_WIDTH = 30
 SHOWN_OUTCOMES = 12
+SHOWN_STEPS = 40  # of a trip that luck took to the goal
+SHOWN_RULES = 200
 FEW_TRIPS = 10
 
 
@@ -52,8 +54,9 @@ def _trace(trace: Rule) -> list[str]:
     actions = [show_name(episode.action or "") for episode in episodes]
     replies = [*(show_effect(episode.observation or ()) for episode in episodes[1:]), "G"]
     if not trace.is_fact:
-        steps = ", ".join(map("/".join, zip(actions, replies, strict=True)))
-        return [f"  shortest trip ({len(episodes)}): {steps}"]
+        steps = [f"{action}/{reply}" for action, reply in zip(actions, replies, strict=True)]
+        shown = steps if len(steps) <= SHOWN_STEPS else [*steps[:SHOWN_STEPS], "..."]
+        return [f"  shortest trip ({len(steps)}): {', '.join(shown)}"]
     width = max(map(len, actions))
     lines = (f"    {a:{width}} -> {reply}" for a, reply in zip(actions, replies, strict=True))
     return [f"  shortest trip ({len(episodes)}), which repeats:", *lines]
@@ -102,11 +105,17 @@ def _chart(means: dict[str, float | None]) -> list[str]:
 
 def rule_table(result: Result) -> str:
     """Each line of the expert's rules, with its matches and how often it held."""
+    shown = tallies = result.tallies
+    if len(tallies) > SHOWN_RULES:
+        busiest = sorted(tallies, key=lambda each: each.matched, reverse=True)
+        shown = sorted(busiest, key=lambda each: not each.is_contradicted)[:SHOWN_RULES]
     rows = [
         f"  {each.rule.line or '':>4} {each.matched:>8} {each.held:>8}  {each.rule}"
         + (f"  <- {each.verdict}" if each.verdict else "")
-        for each in result.tallies
+        for each in shown
     ]
+    if len(shown) < len(tallies):
+        rows.append(f"  and {len(tallies) - len(shown):,} lines that matched less or held better")
     return "\n".join(["  line  matched     held  rule", *rows]) if rows else ""
 
 
