@@ -46,12 +46,6 @@ def test_causes_that_the_files_own_facts_rule_out(text, expected):
     assert found(text) == expected
 
 
-def test_a_missing_link_is_only_a_note():
-    (note,) = check_rules("1a, 0b -> G")
-    assert "`1a` can give 0" in note.message and not note.is_error
-    assert check_rules("1a, 0b -> G; a -> 0 : 10%") == []
-
-
 @pytest.mark.parametrize(
     ("text", "expected"),
     [

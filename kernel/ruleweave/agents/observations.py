@@ -47,6 +47,17 @@ def _text(value: object) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
+def _key(value: Any) -> Hashable:
+    """A quick stand-in for a value. A TypeError, here or on hashing it, says that there is none."""
+    if isinstance(value, dict):
+        return dict, *((name, _key(item)) for name, item in value.items())
+    if not getattr(value, "shape", ()):
+        return value  # type: ignore[no-any-return]
+    if not hasattr(value, "tobytes") or value.dtype == object:
+        raise TypeError  # a tensor is hashed by identity, and changes
+    return value.dtype, value.shape, value.tobytes()
+
+
 class Observations:
     """The observations of one run, numbered from 0. Indexing gives an observation's readings.
 
@@ -84,12 +95,10 @@ class Observations:
     def code_of(self, observation: Any) -> int:
         """The number of any hashable, array or dict. Equal values get the same number."""
         try:
-            return self._met[observation]
-        except KeyError:
-            code = self.code(readings_of(observation))
-            if not getattr(observation, "shape", ()):  # a tensor is hashed by identity, and changes
-                self._met[observation] = code
-            return code
+            key = _key(observation)
+            if key not in self._met:
+                self._met[key] = self.code(readings_of(observation))
+            return self._met[key]
         except TypeError:
             return self.code(readings_of(observation))
 

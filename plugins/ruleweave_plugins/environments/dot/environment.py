@@ -14,8 +14,10 @@ from ruleweave.agents.live import LiveMachine
 from ruleweave.agents.machine import EDGE, Machine, Rows
 from ruleweave.agents.observations import FAILURE, GOAL, readings_of
 from ruleweave.errors import InputError, unknown
+from ruleweave.files import read_text
+from ruleweave_plugins.environments.dot.drawn import drawn_machine, is_drawn
 from ruleweave_plugins.environments.dot.kinds import Kind
-from ruleweave_plugins.environments.dot.model import Model, Transition, read_model
+from ruleweave_plugins.environments.dot.model import MAX_DOT_BYTES, Model, Transition, parse_model
 from ruleweave_toolkit.goals import check_goals, unused
 
 MAX_CELLS = 1_000_000
@@ -45,11 +47,19 @@ class DotFile:
     example: ClassVar = {"path": "knowledge:upload.dot", "goal_output": "stored"}
 
     def open(self, rng: Generator) -> list[Environment]:
-        model = read_model(self.path, self.kind, self.start)
-        if len(model.states) * len(model.inputs) > MAX_CELLS:
-            raise InputError(f"states times inputs is past the limit of {MAX_CELLS:,}", self.path)
+        text = read_text(self.path, MAX_DOT_BYTES)
         endings = {output.strip(): FAILURE for output in self.failure_output}
         endings |= {output.strip(): GOAL for output in self.goal_output}
+        if is_drawn(text):
+            if self.kind or self.start:
+                raise InputError("an agent's drawing says its own kind and start", self.path)
+            drawn = drawn_machine(text, self.path, endings, self.goal_state)
+            return [
+                attrs.evolve(drawn, reset=unused("reset", drawn.actions) if self.reset else None)
+            ]
+        model = parse_model(text, self.path, self.kind, self.start)
+        if len(model.states) * len(model.inputs) > MAX_CELLS:
+            raise InputError(f"states times inputs is past the limit of {MAX_CELLS:,}", self.path)
         # An output with a star that the model lacks is one that `mask` is to make.
         masked = {k: v for k, v in endings.items() if "*" in k and k not in model.outputs}
         endings = {output: endings[output] for output in endings if output not in masked}

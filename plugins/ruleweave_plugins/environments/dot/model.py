@@ -66,8 +66,13 @@ class Model:
 
 
 def read_model(path: Path, kind: Kind | None = None, start: str | None = None) -> Model:
-    """The model in a DOT file. If its kind or start is not given, one line says what was taken."""
-    graph = parse_graph(read_text(path, MAX_DOT_BYTES), path)
+    """The model in a DOT file."""
+    return parse_model(read_text(path, MAX_DOT_BYTES), path, kind, start)
+
+
+def parse_model(text: str, path: Path, kind: Kind | None, start: str | None) -> Model:
+    """The model in DOT text. If its kind or start is not given, one line says what was taken."""
+    graph = parse_graph(text, path)
     markers = _markers(graph)
     nodes = {node: attributes for node, attributes in graph.nodes.items() if node not in markers}
     arrows = [a for a in graph.arrows if a.tail in nodes and a.head in nodes]
