@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from ruleweave.rules.check import check_rules
     from ruleweave.rules.layout import format_rules
     from ruleweave.rules.parser import parse_rules
+    from ruleweave_plugins.tasks.classify.checking import check_table_rules
     from ruleweave_plugins.tasks.classify.evaluation import assess, cross_validate
     from ruleweave_plugins.tasks.classify.examples import read_examples
+    from ruleweave_plugins.tasks.classify.export.writing import export_model
     from ruleweave_plugins.tasks.classify.learner import Learner
     from ruleweave_plugins.tasks.classify.reading.files import TableFile
     from ruleweave_plugins.tasks.classify.saving.model_file import load_model, save_model
@@ -29,10 +31,12 @@ __all__ = [
     "TableFile",
     "assess",
     "check_rules",
+    "check_table_rules",
     "compress",
     "cross_validate",
     "decompress",
     "experiment",
+    "export_model",
     "find_patterns",
     "fit_grids",
     "format_rules",
@@ -56,10 +60,12 @@ _HOMES = {
     "TableFile": "ruleweave_plugins.tasks.classify.reading.files",
     "assess": "ruleweave_plugins.tasks.classify.evaluation",
     "check_rules": "ruleweave.rules.check",
+    "check_table_rules": "ruleweave_plugins.tasks.classify.checking",
     "compress": "ruleweave_plugins.tasks.patterns.compressed",
     "cross_validate": "ruleweave_plugins.tasks.classify.evaluation",
     "decompress": "ruleweave_plugins.tasks.patterns.compressed",
     "experiment": "ruleweave_plugins.tasks.experiment.task",
+    "export_model": "ruleweave_plugins.tasks.classify.export.writing",
     "find_patterns": "ruleweave_plugins.tasks.patterns.patterns",
     "fit_grids": "ruleweave_plugins.tasks.patterns.classifier",
     "format_rules": "ruleweave.rules.layout",

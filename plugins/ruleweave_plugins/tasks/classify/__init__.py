@@ -18,4 +18,5 @@ def ruleweave_commands() -> list[Offer]:
         Offer("predict", "Print each row's class", f"{__name__}.commands:predict"),
         Offer("show", "Print a model's rules and tables", f"{__name__}.commands:show"),
         Offer("explain", "Print each row's reasons", f"{__name__}.commands:explain"),
+        Offer("export", "Write a model as SQL or Python", f"{__name__}.commands:export"),
     ]

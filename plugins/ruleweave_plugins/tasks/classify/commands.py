@@ -1,4 +1,4 @@
-"""`ruleweave fit`, `evaluate`, `predict`, `show` and `explain`."""
+"""`ruleweave fit`, `evaluate`, `predict`, `show`, `explain` and `export`."""
 
 import json
 from pathlib import Path
@@ -160,3 +160,24 @@ def explain(model: Path, data: Path, row: int | None, top: int, to_json: bool, *
     chosen = table.take(slice(row - 1, row)) if row else table
     for each in explain.explain(classifier, chosen, row or 1):
         click.echo(json.dumps(each.as_json()) if to_json else each.text(top) + "\n")
+
+
+@click.command()
+@click.argument("model", type=Path)
+@click.option("--to", required=True, type=click.Choice(["sql", "python"]), help="The language.")
+@click.option("--table", metavar="NAME", help="What the query reads [default: data].")
+@click.option("--keep", multiple=True, metavar="COL", help="A column for the query to copy.")
+@click.option("--out", "-o", type=Path, metavar="FILE", help="Write here, not to the screen.")
+def export(model: Path, out: Path | None, **how: Any) -> None:
+    """Print a SQL query, or a Python function, that predicts as a model does."""
+    from ruleweave.files import check_writable, write_text
+    from ruleweave_plugins.tasks.classify.export.writing import export_model
+    from ruleweave_plugins.tasks.classify.saving.model_file import load_model
+
+    if out:
+        check_writable(out, model)
+    code = export_model(load_model(model), **how)
+    if out:
+        write_text(out, code)
+    else:
+        click.echo(code.encode(), nl=False)

@@ -10,20 +10,51 @@ from ruleweave_plugins.tasks.solve.flags import environment_flags, environment_v
 
 @click.group()
 def rules() -> None:
-    """Check and format rule files for agents."""
+    """Check and format rule files: for agents, for tables, and whole models."""
 
 
 @rules.command()
 @click.argument("file", type=Path)
 @click.option("--env", metavar="ENV", help="The environment that the rules are about.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Of a random machine, as in solve.")
+@click.option("--data", type=Path, metavar="FILE", help="The table that the rules are about.")
+@click.option("--target", metavar="COL", help="The table's column of classes.")
 @environment_flags
-def check(file: Path, env: str | None, seed: int, **flags: Any) -> None:
+def check(
+    file: Path, env: str | None, seed: int, data: Path | None, target: str | None, **flags: Any
+) -> None:
     """Find conflicts and rules that can never fire.
 
     With --env, also unknown names and, if it is a model, false rules. On a live system it
-    replays the fixed rules that begin with ^. Exits with 1 on any error.
+    replays the fixed rules that begin with ^. With --data, also a table's unknown names, and
+    rules that its rows contradict. Exits with 1 on any error.
     """
+    from ruleweave.registry import installed
+    from ruleweave.rules.parser import is_for_tables
+
+    is_for_agents = env or any(flags.values())
+    if is_for_agents and (data or target):
+        raise click.UsageError("Give either a table or an environment.")
+    if data or target or (not is_for_agents and is_for_tables(_text(file))):
+        findings = installed().find("task", "classify").load().check_rules(file, data, target)
+    else:
+        findings = _check_for_agents(file, env, seed, flags)
+    for finding in findings:
+        click.echo(finding)
+    if errors := sum(finding.is_error for finding in findings):
+        click.echo(f"{file} has 1 error." if errors == 1 else f"{file} has {errors} errors.")
+        raise click.exceptions.Exit(1)
+    click.echo(f"{file} has no errors.")
+
+
+def _text(file: Path) -> str:
+    from ruleweave.files import locate, read_text
+    from ruleweave.tables.syntax import MAX_TABLE_RULE_BYTES
+
+    return read_text(locate(file), MAX_TABLE_RULE_BYTES)
+
+
+def _check_for_agents(file: Path, env: str | None, seed: int, flags: dict[str, Any]) -> Any:
     from ruleweave.errors import InputError, unknown
     from ruleweave.rules.check import check_rules
 
@@ -34,13 +65,7 @@ def check(file: Path, env: str | None, seed: int, **flags: Any) -> None:
     values = environment_values(env, flags, {}) if env or flags["command"] else {}
     for key in values.keys() - {"environment", "observe"}:
         raise InputError(unknown("key", key, ["environment"]))
-    findings = check_rules(file, values.get("environment"), values.get("observe"), seed)
-    for finding in findings:
-        click.echo(finding)
-    if errors := sum(finding.is_error for finding in findings):
-        click.echo(f"{file} has 1 error." if errors == 1 else f"{file} has {errors} errors.")
-        raise click.exceptions.Exit(1)
-    click.echo(f"{file} has no errors.")
+    return check_rules(file, values.get("environment"), values.get("observe"), seed)
 
 
 @rules.command("format")
@@ -49,11 +74,10 @@ def check(file: Path, env: str | None, seed: int, **flags: Any) -> None:
 @click.option("--check", is_flag=True, help="Only exit with 1 if the file would change.")
 def format_(file: Path, write: bool, check: bool) -> None:
     """Print the rules one a line and evenly spaced, keeping comments."""
-    from ruleweave.files import locate, read_text, write_text
+    from ruleweave.files import locate, write_text
     from ruleweave.rules.layout import format_rules
-    from ruleweave.rules.parser import MAX_RULE_BYTES
 
-    text = read_text(locate(file), MAX_RULE_BYTES)
+    text = _text(file)
     formatted = format_rules(text, str(file))
     if not (write or check):
         click.echo(formatted.encode(), nl=False)

@@ -7,9 +7,10 @@ import attrs
 from lark import Token, Transformer
 
 from ruleweave.errors import InputError
-from ruleweave.parsing import Language, syntax_error, unquote
+from ruleweave.parsing import syntax_error, unquote
 from ruleweave.rules.numbers import read_number, read_probability, read_weight
 from ruleweave.tables.formats import Format
+from ruleweave.tables.syntax import TABLE_SYNTAX
 from ruleweave_plugins.tasks.classify.models.tally import MAX_ROWS
 from ruleweave_plugins.tasks.classify.models.terms import MAX_EFFECT
 
@@ -224,22 +225,4 @@ def _name(token: Expression) -> Token:
     return token.update(value=unquote(token)) if token.type == "STRING" else token
 
 
-TABLE_RULES = Language(
-    "table_rules.lark",
-    _Builder(),
-    {
-        "WORD": "a name or value (in quotes, if it holds signs)",
-        "STRING": "a name or value (in quotes, if it holds signs)",
-        "NUMBER": "a number",
-        "ARROW": "'->'",
-        "_END": "the end of the line",
-        "COMPARISON": "a comparison such as '=' or '<'",
-        "CHANGE": "'+=' or '-='",
-        "PLUS": "",
-        "TIMES": "",
-        "LPAR": "",
-        "DIRECTION": "'raises' or 'lowers'",
-        "KIND": "'number' or 'date' or 'text'",
-        "PRESENCE": "'missing' or 'present'",
-    },
-)
+TABLE_RULES = attrs.evolve(TABLE_SYNTAX, builder=_Builder())

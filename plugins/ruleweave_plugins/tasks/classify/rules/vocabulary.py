@@ -12,6 +12,7 @@ from ruleweave.errors import InputError, unknown
 from ruleweave.files import locate, read_text
 from ruleweave.rules.numbers import check_rule_set
 from ruleweave.tables.conditions import Cause, Condition, Operator, Value
+from ruleweave.tables.syntax import MAX_TABLE_RULE_BYTES
 from ruleweave.tables.table import Kind
 from ruleweave_plugins.tasks.classify.models.tally import BLANK, Tally
 from ruleweave_plugins.tasks.classify.models.terms import Direction, Term
@@ -37,7 +38,6 @@ from ruleweave_toolkit.formulas import Formula, Operation, extend_kinds, format_
 from ruleweave_toolkit.spelling import as_number, clean, find_name
 
 T = TypeVar("T")
-MAX_RULE_BYTES = 200_000_000
 
 
 @attrs.frozen
@@ -62,7 +62,7 @@ def read_table_rules(rules: str | os.PathLike[str] | None) -> TableRules:
     if rules is None:
         return TableRules()
     source = None if isinstance(rules, str) else locate(rules)
-    text = read_text(source, MAX_RULE_BYTES) if source else str(rules)
+    text = read_text(source, MAX_TABLE_RULE_BYTES) if source else str(rules)
     if source is None and text.strip().endswith(".rules") and "->" not in text and "#" not in text:
         raise InputError(f"rules are text or a Path; for a file, give Path({text!r})")
     return TableRules(tuple(TABLE_RULES.parse(text, source)), source)

@@ -1,0 +1,1 @@
+"""A model as a SQL query, or as a Python function, that runs without ruleweave."""
