@@ -102,12 +102,13 @@ def use_helper(folder, amount, before=""):
     if not (folder / "user.py").exists():
         (folder / "user.py").write_text(USES_HELPER)
     words = [sys.executable, "-B", "-c", f"{before}\nimport user"]
-    return int(subprocess.check_output(words, cwd=folder))
+    variables = {**os.environ, "NUMBA_CACHE_DIR": str(folder / "cache")}
+    return int(subprocess.check_output(words, cwd=folder, env=variables))
 
 
 def test_the_cache_follows_a_helper_and_can_only_cost_time(tmp_path):
     assert (use_helper(tmp_path, 1), use_helper(tmp_path, 2)) == (11, 22)
-    indexes = list(tmp_path.glob("__pycache__/*.nbi"))
+    indexes = list(tmp_path.rglob("*.nbi"))
     for index in indexes:
         index.write_bytes(b"")
     assert indexes and use_helper(tmp_path, 2) == 22

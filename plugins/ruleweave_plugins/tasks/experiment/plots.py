@@ -162,7 +162,9 @@ def _label_totals(axes: Axes, samples: Sequence[Sample], xlabel: str) -> None:
         axes.set(xlabel=xlabel, ylabel="return")
         return
     goals = samples[0].condition.jobs[0].goals
-    axes.set(xlabel=xlabel, ylabel=f"steps for {goals:,} goal{'s' * (goals > 1)}", yscale="log")
+    axes.set(
+        xlabel=xlabel, ylabel=f"steps for {goals:,} goal{'s' if goals > 1 else ''}", yscale="log"
+    )
     _plain_log_ticks(axes)
 
 
@@ -189,6 +191,8 @@ def _panels(
     figure: Figure, panels: dict[str, list[Sample]], width: float = 3.6
 ) -> Iterator[tuple[Axes, list[Sample]]]:
     titles = list(panels)[:MAX_PANELS]
+    if len(panels) > MAX_PANELS:
+        figure.suptitle(f"The first {MAX_PANELS} of {len(panels)} panels; the CSV files hold all")
     even = 2 * math.ceil(math.sqrt(len(titles)) / 2)  # keeps a pair of sensors side by side
     columns = (
         len(titles) if len(titles) <= 3 else min(even, even + 2, key=lambda n: -len(titles) % n)
@@ -227,7 +231,7 @@ class _Styles:
         turn, index = divmod(list(self._members).index(name), len(COLOURS))
         short = sum(each.short for each in self._members[name])
         return {
-            "label": name + f" ({short} ran out of steps)" * bool(short),
+            "label": f"{name} ({short} ran out of steps)" if short else name,
             "color": COLOURS[index],
             "linestyle": DASHES[turn % len(DASHES)],
             "marker": MARKERS[(index + turn) % len(MARKERS)],
