@@ -1,5 +1,6 @@
 """The exported program's inputs and derived columns, and the conditions that test them."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
@@ -21,14 +22,14 @@ def inputs(classifier: Classifier, causes: Sequence[Cause]) -> dict[str, Input]:
         named.setdefault(condition.column, set()).update(map(str, condition.values))
     found = {}
     for number, (name, kind) in enumerate(classifier.needs.items(), 1):
-        found[name] = Input(name, kind, f"x{number}")
+        variable = "_".join([f"x{number}", *re.findall("[a-z0-9]+", name[:30].lower())])
+        found[name] = Input(name, kind, variable)
         if kind == "text":
             tally = classifier.model.tallies.get(name)
-            levels = sorted(
-                {*named.get(name, ()), *map(str, tally.rows if tally else ())} - {BLANK}
-            )
+            known = {*named.get(name, ()), *map(str, tally.rows if tally else ())}
+            levels = tuple(sorted(known - {BLANK}))
             respellings = dict(_respellings(levels, tally)) if tally else {}
-            found[name] = Input(name, kind, f"x{number}", tuple(levels), respellings)
+            found[name] = Input(name, kind, variable, levels, respellings)
     return found
 
 
