@@ -12,8 +12,8 @@ import numpy as np
 from common import data_folder, print_table
 from ruleweave.compiled import cpu_seconds
 from ruleweave.options import fill
-from ruleweave_plugins.learners.reexpression.coding.channel import Channel
-from ruleweave_plugins.learners.reexpression.coding.codec import LEARNED_EXPRESSIONS, write_states
+from ruleweave_plugins.learners.reexpression.version1.channel import Channel
+from ruleweave_plugins.learners.reexpression.version1.codec import LEARNED_EXPRESSIONS, write_states
 from ruleweave_plugins.tasks.patterns.classifier import GridLearner, fit_grids
 from ruleweave_plugins.tasks.patterns.compressed import compress, decompress
 from ruleweave_plugins.tasks.patterns.patterns import find_patterns

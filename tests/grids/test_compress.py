@@ -20,10 +20,10 @@ from ruleweave_plugins.tasks.patterns.reading.images import LOSSLESS
 
 pytest.importorskip("constriction")
 
-from ruleweave_plugins.learners.reexpression.coding import codec
-from ruleweave_plugins.learners.reexpression.coding.channel import Channel
-from ruleweave_plugins.learners.reexpression.coding.codec import write_states
-from ruleweave_plugins.learners.reexpression.coding.states import StateCoder
+from ruleweave_plugins.learners.reexpression.version1 import codec
+from ruleweave_plugins.learners.reexpression.version1.channel import Channel
+from ruleweave_plugins.learners.reexpression.version1.codec import write_states
+from ruleweave_plugins.learners.reexpression.version1.states import StateCoder
 
 ROOT = Path(__file__).parents[2]
 FRAME = ROOT / "examples/shapes/frame.png"

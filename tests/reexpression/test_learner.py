@@ -9,7 +9,7 @@ from ruleweave.grids.relations import Expression, Member, Relation, State
 from ruleweave.options import choose
 from ruleweave.tables.labels import Labels
 from ruleweave_plugins.learners.reexpression import learning, parse, pool
-from ruleweave_plugins.learners.reexpression.decoding import ranks_of_ones
+from ruleweave_plugins.learners.reexpression.rows.decoding import ranks_of_ones
 
 
 def letters(word, alphabet="ab"):

@@ -68,6 +68,14 @@ class Grid:
     def _inside(self) -> tuple[slice, ...]:
         return (slice(None), *map(slice, self.shape))
 
+    def reaching(self, reach: Sequence[int]) -> "Grid":
+        """With margins that keep shifts of up to `reach` from wrapping into the next line."""
+        margins, has_next = [], False
+        for size, margin, steps in zip(self.shape, self.margins, reach, strict=True):
+            margins.append(max(margin, int(steps) if has_next else 0))
+            has_next = has_next or size > 1 or steps > 0
+        return Grid(self.axes, self.shape, tuple(margins))
+
     def repeats(self, variable: Variable) -> int:
         """How many cells hold each value of a variable: more than one if it lacks axes."""
         return max(1, math.prod(self.shape[self.axes.index(axis)] for axis in variable.lacks))
@@ -180,6 +188,11 @@ class Bits:
             np.bitwise_count(rows).sum(axis=1, dtype=np.int64) for rows in (self.ones, self.zeros)
         )
         return ones // repeats, zeros // repeats
+
+    @property
+    def uses(self) -> NDArray[np.int64]:
+        """How often each variable is 1."""
+        return self.totals()[0]
 
     def entropy(self) -> float:
         """The naive entropy in bits: what the defined states cost, each variable coded alone."""

@@ -3,14 +3,15 @@
 `ruleweave.testing` checks a plugin against this.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.grids.bits import Bits, Variable
-from ruleweave.grids.relations import Exclusion, Expression, Implication, Relation, State
+from ruleweave.grids.relations import Exclusion, Expression, Implication, Pairs, Relation, State
+from ruleweave.grids.tokens import Tokens
 
 
 class RelationsPlugin(Protocol):
@@ -54,6 +55,25 @@ class Language(Protocol):
     def expressions(self) -> tuple[Expression, ...]:
         """In order of creation."""
 
+    @property
+    def members(self) -> NDArray[np.int32]:
+        """The expressions as a table, with rows (expression, is context, variable, value, *shift).
+
+        Expressions count from 0 here. This is quicker than `expressions` when there are many.
+        """
+
+    @property
+    def saves(self) -> NDArray[np.float64]:
+        """The bits that each expression saved on the training data."""
+
+    @property
+    def pairs(self) -> Pairs | None:
+        """The expressions, if the inputs are one alphabet and each expression joins two tokens."""
+
+    @property
+    def boxes(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The least and the greatest shifts of each variable's cells: (variables, axes) each."""
+
     def leaves(self, variable: int) -> tuple[State, ...]:
         """The inputs, and expressions required to be 0, that a variable's 1 stands for.
 
@@ -66,20 +86,14 @@ class Language(Protocol):
     def first(self, count: int) -> "Language":
         """The language as it was after `count` expressions."""
 
-    def transform(self, data: Bits) -> Bits:
-        """Parse data of any size. The result is `chained`."""
+    def parse(self, data: Bits | Tokens) -> Bits | Tokens:
+        """Find where each variable is used, in data of any size. Pairs on a grid give Tokens."""
+
+    def transform(self, data: Bits | Tokens) -> Bits:
+        """Parse data, keeping the zeros too. The result is `chained`."""
 
     def restore(self, bits: Bits) -> Bits:
         """The inputs that `transform` was given."""
-
-    def from_ranks(
-        self, shape: Sequence[int], read: Callable[[int, int], NDArray[np.int64]]
-    ) -> Bits:
-        """The inputs, with no missing cells, as a compressor rebuilds them from a parse.
-
-        `read(variable, limit)` says which of the variable's defined states, counted in raster
-        order, are 1. There are at most `limit` such states. Raises ValueError on damage.
-        """
 
     def state(self) -> Mapping[str, Any]:
         """JSON values and arrays, from which the encoder's `load` rebuilds it."""

@@ -7,6 +7,9 @@ import math
 from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ruleweave.errors import InputError
 from ruleweave.grids.bits import Shift
 
@@ -66,6 +69,17 @@ class Expression(NamedTuple):
         return State(self.variable, self.members[0].shift, value)
 
 
+class Pairs(NamedTuple):
+    """Expressions that each join two tokens, as arrays with a row for each expression.
+
+    `shifts` lead from the cell that holds the `older` token to the one that holds the `newer`.
+    """
+
+    older: NDArray[np.int64]
+    newer: NDArray[np.int64]
+    shifts: NDArray[np.int64]
+
+
 class Implication(NamedTuple):
     """Wherever all of `given` hold, the state `then` need not be stored.
 
@@ -101,16 +115,10 @@ def checked(relations: Iterable[Relation], variables: int, axes: int) -> list[Re
     """The relations, once they are known to fit this many variables and axes, and the limits."""
     if axes > MAX_AXES:
         raise InputError(f"the data has {axes} axes, more than the limit of {MAX_AXES}")
-    found, total = [], 0
+    found = []
     for relation in relations:
         if not (isinstance(relation, Relation) and 2 <= len(relation.members) <= MAX_MEMBERS):
             raise InputError(f"expected a Relation of 2 to {MAX_MEMBERS} members")
-        total += relation.combinations
-        if total > MAX_COMBINATIONS:
-            raise InputError(
-                f"the relations join the {variables} bits in more than the limit of "
-                f"{MAX_COMBINATIONS} ways; name fewer columns or relations"
-            )
         for indices, _ in relation.members:
             if len(indices) and not 0 <= min(indices) <= max(indices) < variables:
                 raise InputError(f"a relation's variables must be indices below {variables}")

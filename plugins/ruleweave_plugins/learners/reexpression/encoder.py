@@ -10,13 +10,13 @@ from attrs.validators import ge, le, optional
 from numpy.typing import NDArray
 
 from ruleweave.grids.bits import Bits, Grid, Variable
-from ruleweave.grids.relations import Expression, checked
+from ruleweave.grids.relations import Expression, Relation, checked
+from ruleweave.grids.tokens import Tokens, is_alphabet
 from ruleweave.options import Choice, choose
 from ruleweave_plugins.learners.reexpression import stored
 from ruleweave_plugins.learners.reexpression.language import Language
-from ruleweave_plugins.learners.reexpression.learning import Limits, learn
-from ruleweave_plugins.learners.reexpression.parse import MAX_EXPRESSIONS
-from ruleweave_plugins.learners.reexpression.reduction import Reducer
+from ruleweave_plugins.learners.reexpression.reduction import Reducer, only_uses_up
+from ruleweave_plugins.learners.reexpression.search import Limits, Progress
 from ruleweave_toolkit.binarise import MAX_BINS, fit_binariser
 
 if TYPE_CHECKING:
@@ -24,10 +24,18 @@ if TYPE_CHECKING:
     from ruleweave.tables.labels import Labels
     from ruleweave.tables.table import Table
 
+_NO_LIMIT = 2**62
+_PRUNE_SHARE = 0.4
+"""Of the threshold. The published runs prune at 0.2 to 0.4 of it."""
+
 
 def _not_negative(_: object, field: "attrs.Attribute[Any]", value: Any) -> None:
     if value not in ("auto", None) and not value >= 0:
         raise ValueError(f"{field.name} must be 0 or more, not {value}")
+
+
+def _unwatched(expressions: int, share: float) -> None:
+    """Nobody asked for progress."""
 
 
 def _built_in_reductions() -> tuple[Choice, ...]:
@@ -41,10 +49,8 @@ class Reexpression:
 
     threshold: the score, in bits, that a pattern must exceed. With "auto", an expression must both
         score and save more bits than it takes to write down.
-    prune: a relation whose best score falls below this is dropped. "auto" is 0.4 of the score at
-        which learning is likely to stop.
-    max_expressions: stop at this many. With no threshold either, large data stops at a number
-        that takes about ten seconds.
+    prune: a relation whose best score falls below this is dropped. "auto" is 0.4 of the threshold.
+    max_expressions: stop at this many.
     relations: what may be joined. By default all pairs in a table, and neighbours on a grid.
     reductions: the rules that say which states an expression makes redundant.
     bins: the most intervals that a number in a table is cut into; by default 5 to 32, by the rows.
@@ -59,25 +65,27 @@ class Reexpression:
 
     def fit(
         self,
-        data: "Table | Bits",
+        data: "Table | Bits | Tokens",
         labels: "Labels | None" = None,
         predictor: "PredictorPlugin | None" = None,
     ) -> Language:
-        if not isinstance(data, Bits):
+        if not isinstance(data, Bits | Tokens):
             binariser = fit_binariser(data, self.bins, None if labels is None else labels.weights)
             language = self.fit(binariser.transform(data), labels)
             return attrs.evolve(language, binariser=binariser)
-        if labels is not None and (labels.weights != 1).any():
+        if isinstance(data, Bits) and labels is not None and (labels.weights != 1).any():
             data = _repeated(data, labels.weights)
-        axes = data.grid.axes
-        default = "all-pairs" if len(axes) == 1 else "neighbours"
-        generators = [each.plugin for each in self.relations or [choose("relations", default)]]
-        relations = checked(
-            (each for plugin in generators for each in plugin.relations(data.variables, axes)),
-            len(data.variables),
-            len(axes),
-        )
-        return learn(data, relations, [rule.plugin for rule in self.reductions], self._limits(data))
+        return self._learn(data, _unwatched)[0]
+
+    def fit_parse(
+        self, data: "Table | Bits | Tokens", progress: Progress = _unwatched
+    ) -> tuple[Language, Bits | Tokens]:
+        """As `fit`, with the language's parse of the data. `progress` is called now and then."""
+        if isinstance(data, Bits | Tokens):
+            language, parse = self._learn(data, progress)
+        else:
+            language, parse = self.fit(data), None
+        return language, language.parse(data) if parse is None else parse
 
     def load(self, state: Mapping[str, Any]) -> Language:
         return stored.load(state)
@@ -86,30 +94,55 @@ class Reexpression:
         self, inputs: Sequence[Variable], axes: Sequence[str], expressions: Sequence[Expression]
     ) -> Language:
         """A language of given expressions, under these reductions. Raises ValueError on damage."""
-        stored.check_expressions(axes, inputs, expressions)
-        reductions = tuple(map(Reducer(rule.plugin for rule in self.reductions), expressions))
-        language = Language(tuple(axes), tuple(inputs), tuple(expressions), reductions)
+        reducer = Reducer(rule.plugin for rule in self.reductions)
+        language = Language.of(axes, inputs, expressions, [reducer(each) for each in expressions])
         stored.check(language)
         return language
 
-    def pack(self, bits: Bits) -> bytes:
-        """The bits, compressed."""
-        from ruleweave_plugins.learners.reexpression.coding import codec
-
-        return codec.pack(self, bits)
-
     def unpack(self, data: bytes, variables: Sequence[Variable], grid: Grid) -> Bits:
-        """The bits that `pack` was given."""
-        from ruleweave_plugins.learners.reexpression.coding import codec
+        """A block of a compressed file of format version 1. Raises ValueError on damage."""
+        from ruleweave_plugins.learners.reexpression.version1 import codec
 
         return codec.unpack(self, data, variables, grid)
 
-    def _limits(self, bits: Bits) -> Limits:
-        prune, most = None if self.prune == "auto" else self.prune, self.max_expressions
+    def _learn(self, data: Bits | Tokens, progress: Progress) -> tuple[Language, Tokens | None]:
+        """The language, and the parse if it comes for free. The data decides on the storage."""
+        variables = data.variables if isinstance(data, Bits) else data.alphabet
+        relations = self._relations(variables, data.grid.axes)
+        reducer = Reducer(rule.plugin for rule in self.reductions)
+        limits = self._limits(len(variables), data.grid)
+        if (
+            len(data.grid.axes) > 1
+            and is_alphabet(variables)
+            and all(len(relation.members) == 2 for relation in relations)
+            and all(map(only_uses_up, reducer.of_pairs()))
+        ):
+            from ruleweave_plugins.learners.reexpression.lists import learning as lists
+
+            tokens = data if isinstance(data, Tokens) else Tokens.from_bits(data)
+            pairs, saves, parse = lists.learn(tokens, relations, limits, progress)
+            return Language.of_pairs(tokens, pairs, saves, reducer.of_pairs()), parse
+        from ruleweave_plugins.learners.reexpression.rows import learning as rows
+        from ruleweave_plugins.learners.reexpression.rows.parse import check_size
+
+        check_size(data.grid, len(variables))
+        bits = data if isinstance(data, Bits) else data.bits()
+        return rows.learn(bits, relations, reducer, limits, progress), None
+
+    def _relations(self, variables: Sequence[Variable], axes: Sequence[str]) -> list[Relation]:
+        default = "all-pairs" if len(axes) == 1 else "neighbours"
+        generators = [each.plugin for each in self.relations or [choose("relations", default)]]
+        relations = (each for plugin in generators for each in plugin.relations(variables, axes))
+        return checked(relations, len(variables), len(axes))
+
+    def _limits(self, variables: int, grid: Grid) -> Limits:
         if self.threshold == "auto":
-            cost = _cost_of_an_expression(bits)
-            return Limits(cost, prune, cost, most)
-        return Limits(float(self.threshold), prune, 0.0, MAX_EXPRESSIONS if most is None else most)
+            threshold = floor = _cost_of_an_expression(variables, grid)
+        else:
+            threshold, floor = float(self.threshold), 0.0
+        prune = _PRUNE_SHARE * threshold if self.prune == "auto" else float(self.prune)
+        most = _NO_LIMIT if self.max_expressions is None else min(self.max_expressions, _NO_LIMIT)
+        return Limits(threshold, prune, floor, most)
 
 
 def _repeated(bits: Bits, weights: NDArray[np.float64]) -> Bits:
@@ -119,7 +152,7 @@ def _repeated(bits: Bits, weights: NDArray[np.float64]) -> Bits:
     return bits.take(np.repeat(np.arange(len(bits)), np.diff(ends, prepend=0)))
 
 
-def _cost_of_an_expression(bits: Bits) -> float:
+def _cost_of_an_expression(variables: int, grid: Grid) -> float:
     """Bits to name two states, and to give the expression's frequency as well as the data can."""
-    states = 2 * max(1, len(bits.variables))
-    return 2 * math.log2(states) + 0.5 * math.log2(max(1, math.prod(bits.grid.shape)))
+    states = 2 * max(1, variables)
+    return 2 * math.log2(states) + 0.5 * math.log2(max(1, math.prod(grid.shape)))

@@ -1,16 +1,75 @@
 """The leaves and bounding boxes of a language's variables, whatever the size of the grid."""
 
-from collections.abc import Sequence
-from functools import cached_property
 from operator import add
+from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleweave.compiled import jit
 from ruleweave.grids.bits import Shift
-from ruleweave.grids.relations import Expression, State
+from ruleweave.grids.relations import State
+
+Int64s = NDArray[np.int64]
+
+
+class Measures(NamedTuple):
+    """Each variable's least and greatest shifts along each axis, and its number of leaves.
+
+    `reach` is the widest gap along each axis between the boxes of an expression's members.
+    """
+
+    lows: Int64s
+    highs: Int64s
+    leaves: Int64s
+    reach: Int64s
+
+
+def measure(members: NDArray[np.int32], inputs: int, expressions: int) -> Measures:
+    """The measures of the variables, from a table of members: see `Language.members`."""
+    size, axes = inputs + expressions, members.shape[1] - 4
+    lows, highs = np.zeros((2, size, axes), np.int64)
+    measures = Measures(lows, highs, np.zeros(size, np.int64), np.zeros(axes, np.int64))
+    measures.leaves[:inputs] = 1
+    _measure(members, inputs, *measures)
+    return measures
+
+
+@jit
+def _measure(
+    members: NDArray[np.int32],
+    inputs: int,
+    lows: Int64s,
+    highs: Int64s,
+    leaves: Int64s,
+    reach: Int64s,
+) -> None:
+    first = 0
+    for row in range(len(members)):
+        new, old = inputs + members[row, 0], members[row, 2]
+        if members[row, 0] != members[first, 0]:
+            first = row
+        if not members[row, 1]:  # the count saturates, so that a damaged file cannot overflow it
+            leaves[new] = min(leaves[new] + (leaves[old] if members[row, 3] else 1), 2**40)
+        for axis in range(len(reach)):
+            low = lows[old, axis] + members[row, 4 + axis]
+            high = highs[old, axis] + members[row, 4 + axis]
+            lows[new, axis], highs[new, axis] = (
+                min(lows[new, axis], low),
+                max(highs[new, axis], high),
+            )
+            for earlier in range(first, row):
+                other, steps = members[earlier, 2], members[earlier, 4 + axis]
+                gap = max(low - highs[other, axis] - steps, lows[other, axis] + steps - high)
+                reach[axis] = max(reach[axis], gap)
 
 
 class Geometry:
-    def __init__(self, axes: int, inputs: int, expressions: Sequence[Expression]) -> None:
-        self.origin, self.inputs, self.expressions = (0,) * axes, inputs, expressions
+    """Opens expressions into their parts."""
+
+    def __init__(self, axes: int, inputs: int, members: NDArray[np.int32]) -> None:
+        self.origin, self.inputs, self._table = (0,) * axes, inputs, members
+        self._starts = np.append(np.flatnonzero(np.diff(members[:, 0], prepend=-1)), len(members))
 
     def leaves(self, variable: int, with_context: bool = True) -> tuple[State, ...]:
         """The parts that are not opened further: inputs, and whatever is required to be 0."""
@@ -26,43 +85,17 @@ class Geometry:
         waiting = [(variable, self.origin)]
         while waiting:
             variable, shift = waiting.pop()
-            _, members, context, _ = self.expressions[variable - self.inputs]
-            for member in members + context if with_context else members:
-                part = State(member.variable, moved(shift, member.shift), member.value)
+            index = variable - self.inputs
+            rows = self._table[self._starts[index] : self._starts[index + 1]].tolist()
+            for _, is_context, member, value, *steps in rows:
+                if is_context and not with_context:
+                    continue
+                part = State(member, moved(shift, tuple(steps)), value)
                 if part.value and part.variable >= self.inputs and part not in found:
                     waiting.append(part[:2])
                 found.add(part)
         return found
 
-    @cached_property
-    def boxes(self) -> list[tuple[Shift, Shift]]:
-        """Each variable's least and greatest shifts. It exists only where they fit the grid."""
-        boxes = [(self.origin, self.origin)] * self.inputs
-        for expression in self.expressions:
-            lows, highs = _member_boxes(boxes, expression)
-            boxes.append((tuple(map(min, *lows)), tuple(map(max, *highs))))
-        return boxes
-
-    @cached_property
-    def reach(self) -> Shift:
-        """The widest gap along each axis between the boxes of an expression's members."""
-        reach = self.origin
-        for expression in self.expressions:
-            lows, highs = _member_boxes(self.boxes, expression)
-            gaps = map(int.__sub__, map(max, *lows), map(min, *highs))
-            reach = tuple(map(max, reach, gaps))
-        return reach
-
 
 def moved(shift: Shift, by: Shift) -> Shift:
     return tuple(map(add, shift, by))
-
-
-def _member_boxes(
-    boxes: Sequence[tuple[Shift, Shift]], expression: Expression
-) -> tuple[list[Shift], list[Shift]]:
-    states = expression.members + expression.context
-    return (
-        [moved(boxes[state.variable][0], state.shift) for state in states],
-        [moved(boxes[state.variable][1], state.shift) for state in states],
-    )

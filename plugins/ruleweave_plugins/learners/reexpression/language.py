@@ -1,6 +1,5 @@
-"""What re-expression learns: a list of expressions, with what each of them implies."""
+"""What is learned: expressions over some inputs, and what the reduction rules say of each."""
 
-import math
 from collections.abc import Callable, MutableSequence, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,43 +10,84 @@ from numpy.typing import NDArray
 
 from ruleweave.errors import InputError
 from ruleweave.grids.bits import Bits, Grid, Variable
-from ruleweave.grids.relations import MAX_MEMBERS, Expression, State
-from ruleweave_plugins.learners.reexpression.exclusion import exclude_at_last
-from ruleweave_plugins.learners.reexpression.geometry import Geometry
-from ruleweave_plugins.learners.reexpression.joining import FALSE_IMPLICATION, REPLAY, join
-from ruleweave_plugins.learners.reexpression.parse import (
-    MAX_LEAVES,
-    MEMBER,
-    Records,
-    begin,
-    finish,
-    padded,
-    shift_code,
-)
-from ruleweave_plugins.learners.reexpression.reduction import (
-    Reduction,
-    implication_row,
-    minded_slots,
-)
+from ruleweave.grids.relations import Expression, Pairs, State
+from ruleweave.grids.tokens import Tokens, is_alphabet
+from ruleweave_plugins.learners.reexpression.geometry import Geometry, Measures, measure
+from ruleweave_plugins.learners.reexpression.reduction import Reduction
 from ruleweave_plugins.learners.reexpression.wording import describe
 
 if TYPE_CHECKING:
     from ruleweave.tables.table import Table
+    from ruleweave_plugins.learners.reexpression.rows.replay import Replay
     from ruleweave_toolkit.binarise import Binariser
 
 Ranks = NDArray[np.int64]
-_WORDS_A_CALL = 50_000_000
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Language:
     """See `ruleweave.grids.contracts.Language`. One that was fitted on a table has a binariser."""
 
     axes: tuple[str, ...]
     inputs: tuple[Variable, ...]
-    expressions: tuple[Expression, ...] = ()
-    reductions: tuple[Reduction, ...] = ()
+    members: NDArray[np.int32]
+    saves: NDArray[np.float64]
+    reductions: tuple[Reduction, ...]
     binariser: "Binariser | None" = None
+
+    @classmethod
+    def of(
+        cls,
+        axes: Sequence[str],
+        inputs: Sequence[Variable],
+        expressions: Sequence[Expression] = (),
+        reductions: Sequence[Reduction] = (),
+    ) -> "Language":
+        """The language of some expressions."""
+        rows = [
+            (index, is_context, variable, value, *shift)
+            for index, expression in enumerate(expressions)
+            for is_context, states in enumerate((expression.members, expression.context))
+            for variable, shift, value in states
+        ]
+        members = np.array(rows, np.int32).reshape(-1, 4 + len(axes))
+        saves = np.array([expression.saves for expression in expressions], np.float64)
+        language = cls(tuple(axes), tuple(inputs), members, saves, tuple(reductions))
+        vars(language)["expressions"] = tuple(expressions)  # as the cached property would
+        return language
+
+    @classmethod
+    def of_pairs(
+        cls, tokens: Tokens, pairs: Pairs, saves: NDArray[np.float64], kinds: Sequence[Reduction]
+    ) -> "Language":
+        """The language of some pairs. `kinds` reduce two different tokens, and one token twice."""
+        members = np.zeros((len(saves), 2, 4 + len(tokens.axes)), np.int32)
+        members[:, :, 0], members[:, :, 3] = np.arange(len(saves))[:, None], 1
+        members[:, 0, 2], members[:, 1, 2], members[:, 1, 4:] = pairs
+        reductions = tuple(kinds[is_twice] for is_twice in (pairs.older == pairs.newer).tolist())
+        table = members.reshape(-1, members.shape[2])
+        return cls(tokens.axes, tokens.alphabet, table, saves, reductions)
+
+    @cached_property
+    def expressions(self) -> tuple[Expression, ...]:
+        states: list[tuple[list[State], list[State]]] = [([], []) for _ in self.saves]
+        for index, is_context, variable, value, *shift in self.members.tolist():
+            states[index][is_context].append(State(variable, tuple(shift), value))
+        numbered = enumerate(zip(states, self.saves.tolist(), strict=True), len(self.inputs))
+        return tuple(
+            Expression(variable, tuple(members), tuple(context), saves)
+            for variable, ((members, context), saves) in numbered
+        )
+
+    @cached_property
+    def pairs(self) -> Pairs | None:
+        rows = self.members
+        are_pairs = len(rows) == 2 * len(self.saves) and rows[:, 3].all()
+        if not (are_pairs and is_alphabet(self.inputs) and (self.excludes or not len(rows))):
+            return None
+        return Pairs(
+            *(each.astype(np.int64) for each in (rows[::2, 2], rows[1::2, 2], rows[1::2, 4:]))
+        )
 
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
@@ -67,8 +107,16 @@ class Language:
         return (*inputs, *made)
 
     @cached_property
+    def measures(self) -> Measures:
+        return measure(self.members, len(self.inputs), len(self.saves))
+
+    @property
+    def boxes(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        return self.measures.lows, self.measures.highs
+
+    @cached_property
     def geometry(self) -> Geometry:
-        return Geometry(len(self.axes), len(self.inputs), self.expressions)
+        return Geometry(len(self.axes), len(self.inputs), self.members)
 
     @property
     def excludes(self) -> bool:
@@ -79,96 +127,66 @@ class Language:
         return self.geometry.leaves(variable)
 
     def describe(self, variable: int) -> str:
-        return describe(self.variables, self.axes, self.geometry, variable)
+        low, high = (tuple(corners[variable].tolist()) for corners in self.boxes)
+        return describe(self.variables, self.axes, self.geometry, variable, (low, high))
 
     def first(self, count: int) -> "Language":
-        kept = slice(max(0, count))
+        kept, members = slice(max(0, count)), self.members[self.members[:, 0] < count]
         return attrs.evolve(
-            self, expressions=self.expressions[kept], reductions=self.reductions[kept]
+            self, members=members, saves=self.saves[kept], reductions=self.reductions[kept]
         )
 
-    def transform(self, data: "Table | Bits") -> Bits:
-        bits = self._as_bits(data)
-        bits = bits.with_margins(self._padded(bits.grid).margins)
-        parse = begin(bits, len(self.expressions))
-        start, stop = len(self.inputs), len(self.variables)
-        parse.variables["arity"][start:], parse.members[start:], parse.implications[start:] = (
-            self._records
-        )
-        parse.variables["watched"] = self._watched
-        batch = 1 + _WORDS_A_CALL // ((bits.grid.words + 1) * max(stop, MAX_LEAVES))
-        for first in range(start, stop, batch):
-            if math.isnan(join(parse, first, min(first + batch, stop), REPLAY, self.excludes)):
-                raise InputError(FALSE_IMPLICATION)
-        if self.excludes:
-            parse.variables["claimed"], waiting = -1, np.zeros((MAX_LEAVES + 1, 2), np.int64)
-            for last in range(stop, 0, -batch):
-                exclude_at_last(parse, max(0, last - batch), last, waiting)
-        return finish(parse, self.variables, bits.grid)
+    def parse(self, data: "Table | Bits | Tokens") -> Bits | Tokens:
+        if self.pairs is None or len(self.axes) == 1:
+            return self.transform(data)
+        from ruleweave_plugins.learners.reexpression.lists.replay import replay
+
+        if not isinstance(data, Tokens):
+            data = Tokens.from_bits(self._as_bits(data))
+        _check_alike(data.axes, data.alphabet, self.axes, self.inputs)
+        return replay(data, self.pairs, self.measures.reach.tolist())
+
+    def transform(self, data: "Table | Bits | Tokens") -> Bits:
+        return self._rows.transform(self._as_bits(data))
 
     def restore(self, bits: Bits) -> Bits:
-        from ruleweave_plugins.learners.reexpression.decoding import decode, ranks_of_ones
+        from ruleweave_plugins.learners.reexpression.rows.decoding import decode, ranks_of_ones
 
-        bits = self._as_parse(bits)
+        _check_alike(bits.grid.axes, bits.variables, self.axes, self.variables)
+        bits = bits.with_margins(self._rows.padded(bits.grid).margins)
         return decode(self, bits.grid, lambda v, _: ranks_of_ones(bits, v), bits.missing)
 
     def from_ranks(self, shape: Sequence[int], read: Callable[[int, int], Ranks]) -> Bits:
-        from ruleweave_plugins.learners.reexpression.decoding import decode
+        """The inputs, with no missing cells, as version 1 of the compressed format holds them.
 
-        return decode(self, self._padded(Grid(self.axes, tuple(shape))), read, None)
+        `read(variable, limit)` says which of the variable's defined states, counted in raster
+        order, are 1. There are at most `limit` such states. Raises ValueError on damage.
+        """
+        from ruleweave_plugins.learners.reexpression.rows.decoding import decode
+
+        return decode(self, self._rows.padded(Grid(self.axes, tuple(shape))), read, None)
 
     def state(self) -> dict[str, Any]:
         from ruleweave_plugins.learners.reexpression.stored import state_of
 
         return state_of(self)
 
-    def _padded(self, grid: Grid) -> Grid:
-        """The grid, with the margins that these expressions need."""
-        reach = self.geometry.reach if len(self.axes) > 1 else (0,)
-        return padded(grid, reach, len(self.inputs), len(self.expressions))
-
     @cached_property
-    def _records(self) -> tuple[list[int], Records, Records]:
-        """The expressions' rows of a parse: their arities, members and implications."""
-        states = [each.members + each.context for each in self.expressions]
-        arities = [len(each) for each in states]
-        members = np.zeros((len(states), MAX_MEMBERS), MEMBER)
-        members[np.arange(MAX_MEMBERS) < np.array(arities)[:, None]] = [
-            (variable, shift_code(shift), value, 0)
-            for each in states
-            for variable, shift, value in each
-        ]
-        distinct = {each: index for index, each in enumerate(dict.fromkeys(self.reductions))}
-        rows = np.array([implication_row(each.implications) for each in [*distinct, _NOTHING]])
-        return arities, members, rows[[distinct[each] for each in self.reductions]]
+    def _rows(self) -> "Replay":
+        from ruleweave_plugins.learners.reexpression.rows.replay import Replay
 
-    @cached_property
-    def _watched(self) -> NDArray[np.int64]:
-        """For each variable, the last expression for which its excluded zeros must be gone."""
-        watched = [0] * len(self.variables)
-        for expression, reduction in zip(
-            self.expressions[::-1], self.reductions[::-1], strict=True
-        ):
-            step, minded = expression.variable, minded_slots(reduction.implications)
-            for slot, (old, _, value) in enumerate(expression.members + expression.context):
-                until = max(watched[step], step if minded >> slot & 1 or not value else 0)
-                watched[old] = max(watched[old], until)
-        return np.array(watched, np.int64)
+        return Replay(self)
 
-    def _as_bits(self, data: "Table | Bits") -> Bits:
+    def _as_bits(self, data: "Table | Bits | Tokens") -> Bits:
+        if isinstance(data, Tokens):
+            self._rows.padded(data.grid)  # refuse what is too large before it is packed
+            data = data.bits()
         if not isinstance(data, Bits):
             if self.binariser is None:
                 raise InputError("this model was learned on bits, and cannot read a table")
             data = self.binariser.transform(data)
-        _check_alike(data, self.axes, self.inputs)
+        _check_alike(data.grid.axes, data.variables, self.axes, self.inputs)
         return data
-
-    def _as_parse(self, bits: Bits) -> Bits:
-        _check_alike(bits, self.axes, self.variables)
-        return bits.with_margins(self._padded(bits.grid).margins)
-
-
-_NOTHING = Reduction((), False)
 
 
 def pass_on_priors(priors: MutableSequence[float] | NDArray[Any], expression: Expression) -> None:
@@ -183,13 +201,16 @@ def pass_on_priors(priors: MutableSequence[float] | NDArray[Any], expression: Ex
         priors[variable] = new if value else 1.0 - new
 
 
-def _check_alike(bits: Bits, axes: tuple[str, ...], variables: tuple[Variable, ...]) -> None:
-    if bits.grid.axes != axes:
-        raise InputError(
-            f"expected the axes ({', '.join(axes)}), not ({', '.join(bits.grid.axes)})"
-        )
-    if len(bits.variables) != len(variables):
-        raise InputError(f"expected {len(variables)} bits, found {len(bits.variables)}")
-    for found, wanted in zip(bits.variables, variables, strict=True):
+def _check_alike(
+    found_axes: tuple[str, ...],
+    found_variables: tuple[Variable, ...],
+    axes: tuple[str, ...],
+    variables: tuple[Variable, ...],
+) -> None:
+    if found_axes != axes:
+        raise InputError(f"expected the axes ({', '.join(axes)}), not ({', '.join(found_axes)})")
+    if len(found_variables) != len(variables):
+        raise InputError(f"expected {len(variables)} bits, found {len(found_variables)}")
+    for found, wanted in zip(found_variables, variables, strict=True):
         if found is not wanted and attrs.evolve(found, prior=wanted.prior) != wanted:
             raise InputError(f"expected the bit {wanted}, found {found}")

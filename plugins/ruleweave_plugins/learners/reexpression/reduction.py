@@ -16,8 +16,11 @@ from ruleweave.grids.relations import (
     Implication,
     State,
 )
-from ruleweave_plugins.learners.reexpression.parse import IMPLICATION, MAX_IMPLICATIONS, Records
+from ruleweave_plugins.learners.reexpression.search import Records
 
+FALSE_IMPLICATION = "a reduction rule gave an implication that is false in this data"
+MAX_IMPLICATIONS = 16
+IMPLICATION = np.dtype([("given", "i1"), ("values", "i1"), ("then", "i1"), ("value", "i1")])
 ITSELF = MAX_MEMBERS
 """The slot by which an implication names the expression. Lower slots are its members."""
 
@@ -46,8 +49,7 @@ class Reducer:
         self._answers: dict[tuple[int, ...], Reduction] = {}
 
     def __call__(self, expression: Expression) -> Reduction:
-        variables = [member.variable for member in expression.members]
-        kind = tuple([2 * variables.index(old) + value for old, _, value in expression.members])
+        kind = kind_of(expression)
         if kind not in self._answers:
             self._answers[kind] = _ask(self._rules, expression)
             if len({answer.excludes for answer in self._answers.values()}) > 1:
@@ -55,6 +57,26 @@ class Reducer:
                     "a reduction rule must give Exclusion for every expression or none"
                 )
         return self._answers[kind]
+
+    def of_pairs(self) -> list[Reduction]:
+        """The reductions of a pair of different tokens, and of one token twice."""
+        pairs = (Expression(2, (State(0, (0,), 1), State(newer, (1,), 1))) for newer in (1, 0))
+        return [self(pair) for pair in pairs]
+
+
+def kind_of(expression: Expression) -> tuple[int, ...]:
+    """All that a rule's answer may depend on: the members' values, and which are one variable."""
+    variables = [member.variable for member in expression.members]
+    return tuple([2 * variables.index(old) + value for old, _, value in expression.members])
+
+
+def only_uses_up(reduction: Reduction) -> bool:
+    """Whether a pair's reduction uses up its two tokens, and otherwise implies only true zeros."""
+    return reduction.excludes and all(
+        # With its 1 a pair implies two ones. With its 0 and one member's 1, the other's 0.
+        (given >> ITSELF and value == values >> ITSELF and (value or values >> (1 - then) & 1))
+        for given, values, then, value in reduction.implications
+    )
 
 
 def _ask(rules: Iterable[ReductionPlugin], expression: Expression) -> Reduction:

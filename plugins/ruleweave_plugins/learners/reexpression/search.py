@@ -1,162 +1,107 @@
-"""Finding the best state of the best relation, and passing relations on to a new expression.
+"""The score, the ranking of candidates and the stop, whichever way the occurrences are stored.
 
-Scores mostly fall as states are eliminated, so a relation is counted again only when its old
-score leads, or in a sweep of them all. The original counts every affected relation at each step.
+Scores mostly fall as states are eliminated, so a candidate is counted again only when its old
+score leads. Some rise, so all are scored again in a *sweep* whenever the best has fallen far
+enough. The original counts every affected relation at each step.
 """
 
+import math
+from collections.abc import Callable
+from typing import Any
+
+import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.grids.relations import MAX_AXES
-from ruleweave_plugins.learners.reexpression.parse import Parse, offset_of, steps_along
-from ruleweave_plugins.learners.reexpression.pool import DROPPED, Pool, arity_of, rank
-from ruleweave_plugins.learners.reexpression.rows import ONE, entry, inner, part
-from ruleweave_plugins.learners.reexpression.scores import count_states, score_state, score_tokens
-from ruleweave_plugins.learners.reexpression.shapes import Integers, clash
+from ruleweave.compiled import jit
 
-BUSY = -2.0
-PRUNE_SHARE = 0.4
-"""Of the threshold. The published runs prune at 0.2 to 0.4 of it."""
-_WORDS_A_CALL = 30_000_000
-"""After counting this many words, about 30 ms, return to Python so that Ctrl-C is seen."""
-_MIX = np.uint64(0x9E3779B97F4A7C15)
-Hashes = NDArray[np.uint64]
+Records = NDArray[Any]
+Scores = NDArray[np.float64]
+Winners = NDArray[np.int32]
+"""A tournament over the scores: node i holds the better of 2i and 2i + 1, so node 1 leads."""
+Progress = Callable[[int, float], None]
+"""Is told, now and then, how many expressions there are, and what share of the work is done."""
 
-
-def hash_set(size: int) -> Hashes:
-    """An empty set with room for that many relations."""
-    return np.zeros(2 << (size * 2 // 3).bit_length(), np.uint64)
+MIN_COUNT = 2
+"""A state that occurs once is no pattern."""
+DROPPED = -1.0
+"""The score of a candidate that was pruned."""
+JOIN, SWEEP, STOP = range(3)
+_SWEEP_SHARE = 0.7
+"""A sweep is due when the best score has fallen to this share of the best after the last one."""
+_LAST_SWEEP = np.dtype([("expressions", "i8"), ("score", "f8")])
 
 
-@entry
-def find_best(pool: Pool, parse: Parse, seen: Hashes, prune: float, is_lenient: bool) -> float:
-    """Admit the waiting relations, and write the best state as the next variable's members.
+@attrs.frozen
+class Limits:
+    """A state must score above `threshold` and save more than `floor` bits.
 
-    Returns its score, or BUSY to be called again. `seen` is the `hash_set` of the relations that
-    came with the waiting ones. If pruning `is_lenient`, it judges two tokens by the most that they
-    could score within longer ones: a word can be likely though the letters at its seam are not.
+    A relation whose best state scores below `prune` is dropped. Learning stops at `expressions`.
     """
-    progress = pool.progress[0]
-    passes = 1 if pool.members.shape[1] == 2 else pool.members.shape[1] << pool.members.shape[1]
-    for _ in range(1 + _WORDS_A_CALL // (passes * (parse.values.shape[1] + 200))):
-        if progress.next < progress.end:
-            relation = progress.size
-            if not _take_waiting(pool, parse, seen):
-                continue
-        elif progress.swept < progress.sweep_end:
-            relation = progress.swept
-            progress.swept += 1
-            if pool.relations[relation].score == DROPPED:
-                continue
-        else:
-            relation = pool.winners[1]
-            if relation < 0 or pool.relations[relation].score <= 0:
-                return 0.0
-            if pool.relations[relation].counted == progress.variables:
-                return _propose(pool, parse, relation)
-        _score(pool, parse, relation, prune, is_lenient)
-    return BUSY
+
+    threshold: float
+    prune: float
+    floor: float
+    expressions: int
 
 
-@part
-def _take_waiting(pool: Pool, parse: Parse, seen: Hashes) -> bool:
-    """Move the next waiting relation to the first free row. False if it is unfit or repeated."""
-    progress = pool.progress[0]
-    source, row = progress.next, progress.size
-    progress.next += 1
-    members, codes, arity = pool.members[row], pool.codes[row], arity_of(pool.members[source])
-    for slot in range(len(members)):  # an insertion sort, with context last
-        variable, code = pool.members[source, slot], pool.codes[source, slot]
-        place, order = slot, (parse.variables[variable].lacks, variable, code)
-        while 0 < place < arity:
-            before = members[place - 1]
-            if (parse.variables[before].lacks, before, codes[place - 1]) <= order:
-                break
-            members[place], codes[place] = before, codes[place - 1]
-            place -= 1
-        members[place], codes[place] = variable, code
-    key, origin = ONE, codes[0]
-    for slot in range(arity):
-        codes[slot] -= origin
-        key = (key ^ (key >> np.uint64(29)) ^ np.uint64(members[slot])) * _MIX
-        key = (key ^ (key >> np.uint64(29)) ^ np.uint64(codes[slot])) * _MIX
-    pool.relations[row].rejected = 0
-    return _is_new(seen, key | ONE) and _is_fit(parse, members[:arity], codes, pool.offsets)
+@jit
+def bias(count: float, observed: float, expected: float) -> float:
+    """The article's score of a state: how much more common it is than independence predicts.
+
+    The article prints it with the sign reversed.
+    """
+    return count * math.log2(observed / expected) if observed > expected else 0.0
 
 
-@inner
-def _is_new(seen: Hashes, key: np.uint64) -> bool:
-    place = int(key >> np.uint64(32)) & (len(seen) - 1)
-    while seen[place] and seen[place] != key:
-        place = (place + 1) & (len(seen) - 1)
-    is_new = seen[place] != key
-    seen[place] = key
-    return bool(is_new)
+def first_sweep() -> Records:
+    """The record that `next_move` keeps of the last sweep."""
+    return np.array([(0, math.inf)], _LAST_SWEEP)
 
 
-@part
-def _is_fit(parse: Parse, members: Integers, codes: Integers, offsets: Integers) -> bool:
-    """Whether the first member has each axis that the others have or move along, and none clash."""
-    for slot in range(len(members)):
-        offsets[slot] = offset_of(codes[slot], parse.axes)
-        record = parse.variables[members[slot]]
-        if parse.variables[members[0]].lacks & ~record.lacks:
-            return False
-        for axis in range(MAX_AXES if record.lacks else 0):
-            if parse.variables[members[0]].lacks >> axis & 1 and steps_along(codes[slot], axis):
-                return False
-        leaves = parse.leaves[record.leaf_start : record.leaf_stop]
-        for earlier in range(slot):
-            other = parse.variables[members[earlier]]
-            others = parse.leaves[other.leaf_start : other.leaf_stop]
-            if clash(others, leaves, offsets[slot] - offsets[earlier]):
-                return False
-    return True
+@jit
+def next_move(last_sweep: Records, expressions: int, best: float, threshold: float) -> int:
+    """JOIN the leading candidate, SWEEP them all, or STOP because even a sweep found none."""
+    last = last_sweep[0]
+    if last["expressions"] == expressions:
+        last["score"] = best
+    elif best <= max(threshold, _SWEEP_SHARE * last["score"]):
+        last["expressions"] = expressions
+        return SWEEP
+    return JOIN if best > threshold else STOP
 
 
-@part
-def _score(pool: Pool, parse: Parse, relation: int, prune: float, is_lenient: bool) -> None:
-    """Count a relation and rank it. One in the first free row is admitted, unless it is pruned."""
-    record, progress = pool.relations[relation], pool.progress[0]
-    members = pool.members[relation, : arity_of(pool.members[relation])]
-    for slot in range(len(members)):
-        pool.offsets[slot] = offset_of(pool.codes[relation, slot], parse.axes)
-    alphabet = parse.variables[members[0]].alphabet
-    are_tokens = len(members) == 2 and 0 <= alphabet == parse.variables[members[1]].alphabet
-    if not are_tokens:
-        count_states(parse, members, pool.offsets, pool.counts)
-    record.score, record.counted, best = 0.0, progress.variables, DROPPED
-    for state in range((1 << len(members)) - 1, 2 if are_tokens else -1, -1):
-        if are_tokens:
-            score, bound = score_tokens(
-                parse, pool.occupied, members[0], members[1], pool.offsets[1]
-            )
-            best = PRUNE_SHARE * bound if is_lenient else best
-        else:
-            score = score_state(parse, members, pool.counts, state)
-        best = max(best, score)
-        if score > record.score and not record.rejected >> np.uint64(state) & ONE:
-            record.score, record.state = score, state
-    if best < prune:
-        record.score = DROPPED
-    if relation == progress.size:
-        if best < prune:
+@jit
+def rank(scores: Scores, winners: Winners, candidate: int) -> None:
+    """Bring the tournament up to date with one candidate's score. The earlier wins a tie."""
+    node = len(scores) + candidate
+    while node > 1:
+        left, right = winners[node & ~1], winners[node | 1]
+        node >>= 1
+        best = right if scores[right] > scores[left] else left
+        if best == winners[node] and best != candidate:
             return
-        progress.size += 1
-        for slot in range(len(members)):
-            pool.links[relation, slot] = pool.latest[members[slot]]
-        for slot in range(len(members)):
-            pool.latest[members[slot]] = relation
-    rank(pool.winners, pool.relations, relation)
+        winners[node] = best
 
 
-@part
-def _propose(pool: Pool, parse: Parse, relation: int) -> float:
-    """Write out the relation's best state."""
-    record, variable = pool.relations[relation], pool.progress[0].variables
-    parse.variables[variable].arity = arity_of(pool.members[relation])
-    for slot in range(parse.variables[variable].arity):
-        member = parse.members[variable, slot]
-        member.variable, member.code = pool.members[relation, slot], pool.codes[relation, slot]
-        member.value = record.state >> slot & 1
-    return float(record.score)
+@jit
+def rank_all(scores: Scores, winners: Winners) -> None:
+    """Play the whole tournament anew. The number of scores is a power of two."""
+    for candidate in range(len(scores)):
+        winners[len(scores) + candidate] = candidate
+    for node in range(len(scores) - 1, 0, -1):
+        left, right = winners[2 * node], winners[2 * node + 1]
+        winners[node] = right if scores[right] > scores[left] else left
+
+
+def enlarge_ranking(scores: Scores, winners: Winners, candidates: int) -> None:
+    """Make room for this many candidates. Those to come score 0."""
+    if candidates > len(scores):
+        enlarge(scores, 1 << candidates.bit_length())
+        enlarge(winners, 2 * len(scores))
+        rank_all(scores, winners)
+
+
+def enlarge(array: NDArray[Any], length: int) -> None:
+    """Add rows of zeros in place, which spares a copy. No view of the array may be in use."""
+    array.resize((length, *array.shape[1:]), refcheck=False)

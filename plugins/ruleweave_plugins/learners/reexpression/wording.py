@@ -12,9 +12,14 @@ _DEPTH = 3
 
 
 def describe(
-    variables: Sequence[Variable], axes: Sequence[str], geometry: Geometry, variable: int
+    variables: Sequence[Variable],
+    axes: Sequence[str],
+    geometry: Geometry,
+    variable: int,
+    box: tuple[Shift, Shift],
 ) -> str:
-    low, high = geometry.boxes[variable]
+    """A variable in words. Shifts count from the low corner of its bounding `box`."""
+    low, high = box
 
     def name(index: int, shift: Shift) -> str:
         """As a spec would write it."""

@@ -8,15 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.grids.relations import MAX_AXES
-from ruleweave_plugins.learners.reexpression.parse import (
+from ruleweave_plugins.learners.reexpression.rows.parse import (
     MAX_EXTENT,
-    MAX_LEAVES,
     Parse,
-    Records,
     offset_of,
     steps_along,
 )
-from ruleweave_plugins.learners.reexpression.rows import (
+from ruleweave_plugins.learners.reexpression.rows.words import (
     GUARD,
     ONE,
     Row,
@@ -25,6 +23,7 @@ from ruleweave_plugins.learners.reexpression.rows import (
     part,
     set_run,
 )
+from ruleweave_plugins.learners.reexpression.search import Records
 
 GROUP_BITS = 26
 GROUP = (1 << GROUP_BITS) - 1
@@ -33,28 +32,24 @@ Integers = NDArray[np.int64]
 
 @part
 def outline(parse: Parse, variable: int) -> bool:
-    """Work out a new expression's record from its members. False if it is too large."""
+    """Work out a new expression's record from its members. False if it is too long."""
     new, members = parse.variables[variable], parse.members[variable]
     first = parse.variables[members[0].variable]
     new.group, new.lacks, new.repeats = variable, first.lacks, first.repeats
     new.leaf_start = new.leaf_stop = parse.variables[variable - 1].leaf_stop + 1
     parse.leaves[new.leaf_start - 1] = variable  # its only leaf, when it is required to be 0
-    new.solid, new.alphabet = 0, first.alphabet
+    new.solid = 0
     for slot in range(new.arity):
         member = members[slot]
         old = parse.variables[member.variable]
         member.offset = offset_of(member.code, parse.axes)
-        new.alphabet = new.alphabet if old.alphabet == new.alphabet else -1
         if old.lacks != new.lacks:
             continue
         new.solid |= old.solid
         added = parse.leaves[old.leaf_start : old.leaf_stop]
         if old.arity and not member.value:
             added = parse.leaves[old.leaf_start - 1 : old.leaf_start]
-        size = new.leaf_stop - new.leaf_start + len(added)
-        if size > MAX_LEAVES:
-            return False
-        new.leaf_stop = new.leaf_start + size
+        new.leaf_stop += len(added)
         _merge(parse.leaves[new.leaf_start : new.leaf_stop], added, member.offset << GROUP_BITS)
     new.span = _enclose(parse.boxes, variable, members[: new.arity], parse.axes)
     return bool(new.span >= 0)

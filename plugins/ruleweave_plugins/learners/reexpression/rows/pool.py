@@ -9,16 +9,20 @@ from numpy.typing import NDArray
 
 from ruleweave.errors import InputError
 from ruleweave.grids.relations import MAX_COMBINATIONS, MAX_MEMBERS, Relation
-from ruleweave_plugins.learners.reexpression.parse import Parse, Records, enlarge, shift_code
-from ruleweave_plugins.learners.reexpression.rows import Row, entry, inner
-from ruleweave_plugins.learners.reexpression.shapes import Integers
+from ruleweave_plugins.learners.reexpression.rows.parse import shift_code
+from ruleweave_plugins.learners.reexpression.rows.shapes import Integers
+from ruleweave_plugins.learners.reexpression.rows.words import inner
+from ruleweave_plugins.learners.reexpression.search import (
+    Records,
+    Scores,
+    Winners,
+    enlarge,
+    enlarge_ranking,
+)
 
 _BATCH = 20_000
-DROPPED = -1.0
-"""The score of a relation that was pruned."""
 RELATION = np.dtype(
     [
-        ("score", "f8"),
         ("rejected", "u8"),  # a bit for each state that was tried, and saved too little
         ("counted", "i4"),  # how many variables there were at the time
         ("state", "i4"),
@@ -32,7 +36,6 @@ PROGRESS = np.dtype(
         ("swept", "i8"),  # the rows from this on are due to be counted again
         ("sweep_end", "i8"),
         ("variables", "i8"),
-        ("listed", "i8"),  # how much of Pool.occupied is in use
     ]
 )
 
@@ -44,9 +47,9 @@ class Pool(NamedTuple):
     members: Integers  # a row ends at -1
     codes: Integers
     links: NDArray[np.int32]  # for each member, the previous relation that has its variable
-    winners: NDArray[np.int32]  # a tournament: node i holds the better of 2i and 2i + 1
+    scores: Scores
+    winners: Winners
     latest: NDArray[np.int32]  # for each variable, the last relation that has it
-    occupied: Integers  # for each token, the words of its row that have a one
     progress: Records
     counts: Integers
     offsets: Integers
@@ -58,9 +61,9 @@ def empty_pool(arity: int, inputs: int, variables: int) -> Pool:
         members=np.zeros((0, arity), np.int64),
         codes=np.zeros((0, arity), np.int64),
         links=np.zeros((0, arity), np.int32),
+        scores=np.zeros(0),
         winners=np.zeros(0, np.int32),
         latest=np.full(variables, -1, np.int32),
-        occupied=np.zeros(0, np.int64),
         progress=np.zeros(1, PROGRESS),
         counts=np.zeros(2 << MAX_MEMBERS, np.int64),
         offsets=np.zeros(MAX_MEMBERS, np.int64),
@@ -90,28 +93,6 @@ def queue(pool: Pool, members: Integers, codes: Integers) -> None:
     pool.progress[["next", "end"]] = (start, stop)
 
 
-def list_token(pool: Pool, parse: Parse, variable: int) -> None:
-    """List where the variable occurs, if it is a token."""
-    row = parse.values[variable]
-    while not _list_token(pool.occupied, pool.progress, parse.variables, variable, row):
-        enlarge(pool.occupied, 2 * len(pool.occupied) + 16 * len(row))
-
-
-@entry
-def _list_token(
-    occupied: Integers, progress: Records, variables: Records, variable: int, row: Row
-) -> bool:
-    record, listed = variables[variable], progress[0].listed
-    if record.alphabet < 0 or listed + len(row) > len(occupied):
-        return bool(record.alphabet < 0)
-    for word in range(len(row)):
-        occupied[listed] = word
-        listed += row[word] != 0
-    record.word_start, record.word_stop, progress[0].listed = progress[0].listed, listed, listed
-    variables[record.alphabet].tokens += record.ones * (1 - record.arity)
-    return True
-
-
 def start_sweep(pool: Pool) -> None:
     """Have every relation counted again before the next is proposed."""
     pool.progress[["swept", "sweep_end"]] = (0, pool.progress["size"][0])
@@ -131,12 +112,9 @@ def make_room(pool: Pool, rows: int) -> None:
         raise InputError(
             f"there are over {MAX_COMBINATIONS} live relations, the limit; raise prune"
         )
-    capacity = 1 << max(rows, 4095).bit_length()
+    enlarge_ranking(pool.scores, pool.winners, max(rows, 4095))
     for array in (pool.relations, pool.members, pool.codes, pool.links):
-        enlarge(array, capacity)
-    enlarge(pool.winners, 2 * capacity)
-    pool.winners.fill(-1)
-    _rank_all(pool.winners, pool.relations[: pool.progress["size"][0]])
+        enlarge(array, len(pool.scores))
 
 
 @inner
@@ -145,23 +123,3 @@ def arity_of(members: Integers) -> int:
     while members[arity - 1] < 0:
         arity -= 1
     return arity
-
-
-@entry
-def _rank_all(winners: NDArray[np.int32], relations: Records) -> None:
-    for relation in range(len(relations)):
-        rank(winners, relations, relation)
-
-
-@inner
-def rank(winners: NDArray[np.int32], relations: Records, relation: int) -> None:
-    """Bring the tournament up to date with a relation's score. The earlier wins a tie."""
-    node = len(winners) // 2 + relation
-    winners[node] = relation
-    while node > 1:
-        left, right = winners[node & ~1], winners[node | 1]
-        node >>= 1
-        best = right if right >= 0 and relations[right].score > relations[left].score else left
-        if best == winners[node] and best != relation:
-            return
-        winners[node] = best

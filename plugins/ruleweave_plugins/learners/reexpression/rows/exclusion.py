@@ -7,9 +7,18 @@ size.
 import math
 from typing import Any
 
-from ruleweave_plugins.learners.reexpression.parse import ALWAYS, Parse, Records
-from ruleweave_plugins.learners.reexpression.rows import ALL, NONE, Row, entry, inner, part, widen
-from ruleweave_plugins.learners.reexpression.shapes import GROUP, GROUP_BITS, Integers
+from ruleweave_plugins.learners.reexpression.rows.parse import ALWAYS, Parse
+from ruleweave_plugins.learners.reexpression.rows.shapes import GROUP, GROUP_BITS, Integers
+from ruleweave_plugins.learners.reexpression.rows.words import (
+    ALL,
+    NONE,
+    Row,
+    entry,
+    inner,
+    part,
+    widen,
+)
+from ruleweave_plugins.learners.reexpression.search import Records
 from ruleweave_toolkit.counting import popcount
 
 

@@ -1,14 +1,13 @@
-"""The article's "bias": how much more common a state of a relation is than independence predicts.
+"""Counting the states of a relation, and scoring one of them.
 
 Over the n cells at which all members are defined, a state that occurs k times scores
-k log2(p / (p_a p_b ...)). The article prints this with the sign reversed.
+k log2(p / (p_a p_b ...)).
 """
 
-import math
-
 from ruleweave.grids.relations import MAX_MEMBERS
-from ruleweave_plugins.learners.reexpression.parse import Parse
-from ruleweave_plugins.learners.reexpression.rows import (
+from ruleweave_plugins.learners.reexpression.rows.parse import Parse
+from ruleweave_plugins.learners.reexpression.rows.shapes import Integers
+from ruleweave_plugins.learners.reexpression.rows.words import (
     Row,
     copy_row,
     count_shared,
@@ -18,12 +17,10 @@ from ruleweave_plugins.learners.reexpression.rows import (
     part,
     splice,
 )
-from ruleweave_plugins.learners.reexpression.shapes import Integers
+from ruleweave_plugins.learners.reexpression.search import MIN_COUNT, bias
 from ruleweave_toolkit.counting import popcount
 
 MARGINALS = 1 << MAX_MEMBERS
-MIN_COUNT = 2
-"""A state that occurs once is no pattern."""
 
 
 @part
@@ -82,29 +79,4 @@ def score_state(parse: Parse, members: Integers, counts: Integers, state: int) -
         prior *= record.prior if value else 1.0 - record.prior
         expected *= ((ones if value else total - ones) * share + 0.5) / (total * share + 1.0)
     observed = (counts[state] * share + prior) / (total * share + 1.0)
-    return counts[state] * share * math.log2(observed / expected) if observed > expected else 0.0
-
-
-@part
-def score_tokens(
-    parse: Parse, occupied: Integers, a: int, b: int, offset: int
-) -> tuple[float, float]:
-    """The score of two tokens being 1, and its bound if they never came apart. -1 if too rare.
-
-    Each cell holds exactly one token, so the article's n is the number of tokens, and each one's
-    count is its marginal. Only the words in which the rarer occurs are visited.
-    """
-    if parse.variables[a].ones < parse.variables[b].ones:
-        a, b, offset = b, a, -offset
-    first, second, count = parse.variables[a], parse.variables[b], 0
-    values, defined = parse.values[a], parse.defined[a]
-    for word in occupied[second.word_start : second.word_stop]:
-        at = word + (-offset >> 6)
-        if 0 <= at < len(values) - 1:
-            ones = splice(values[at] & defined[at], values[at + 1] & defined[at + 1], -offset & 63)
-            count += popcount(ones & parse.values[b, word] & parse.defined[b, word])
-    if count < MIN_COUNT * first.repeats:
-        return -1.0, -1.0
-    tokens = max(count, parse.variables[first.alphabet].tokens)
-    score = max(0.0, count * math.log2(count * tokens / (first.ones * second.ones)))
-    return score / first.repeats, count * math.log2(tokens / count) / first.repeats
+    return bias(counts[state] * share, observed, expected)

@@ -3,10 +3,11 @@
 import math
 
 from ruleweave.grids.bits import Rows
-from ruleweave_plugins.learners.reexpression.exclusion import entropy, exclude
-from ruleweave_plugins.learners.reexpression.parse import MAX_IMPLICATIONS, Parse, Records
-from ruleweave_plugins.learners.reexpression.reduction import ITSELF
-from ruleweave_plugins.learners.reexpression.rows import (
+from ruleweave_plugins.learners.reexpression.reduction import ITSELF, MAX_IMPLICATIONS
+from ruleweave_plugins.learners.reexpression.rows.exclusion import entropy, exclude
+from ruleweave_plugins.learners.reexpression.rows.parse import Parse
+from ruleweave_plugins.learners.reexpression.rows.shapes import mark_fits, mark_overlaps, outline
+from ruleweave_plugins.learners.reexpression.rows.words import (
     ALL,
     NONE,
     ONE,
@@ -20,12 +21,13 @@ from ruleweave_plugins.learners.reexpression.rows import (
     part,
     strike,
 )
-from ruleweave_plugins.learners.reexpression.shapes import mark_fits, mark_overlaps, outline
+from ruleweave_plugins.learners.reexpression.search import Records
 from ruleweave_toolkit.counting import popcount
 
-FALSE_IMPLICATION = "a reduction rule gave an implication that is false in this data"
 REPLAY = -math.inf
 """The floor for expressions that are already chosen, and so need no weighing."""
+TOO_LONG = -math.inf
+"""What an expression saves if it would pass `MAX_EXTENT`."""
 
 
 @entry
@@ -38,7 +40,7 @@ def join(parse: Parse, start: int, stop: int, floor: float, excludes: bool) -> f
     saved = 0.0
     for variable in range(start, stop):
         if not outline(parse, variable):
-            return -math.inf
+            return TOO_LONG
         _match(parse, variable)
         count = _find_implied(parse, variable)
         if count < 0:

@@ -4,9 +4,9 @@ import numpy as np
 
 from ruleweave.grids.bits import Rows
 from ruleweave.grids.relations import MAX_MEMBERS
-from ruleweave_plugins.learners.reexpression.parse import Records
-from ruleweave_plugins.learners.reexpression.rows import NONE, ONE, Row, entry, inner, strike
-from ruleweave_plugins.learners.reexpression.shapes import Integers
+from ruleweave_plugins.learners.reexpression.rows.shapes import Integers
+from ruleweave_plugins.learners.reexpression.rows.words import NONE, ONE, Row, entry, inner, strike
+from ruleweave_plugins.learners.reexpression.search import Records
 from ruleweave_toolkit.counting import popcount
 
 LOOP = np.dtype(

@@ -1,4 +1,4 @@
-"""Coding a list of expressions of two members each."""
+"""Reading a list of expressions of two members each."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ruleweave.grids.relations import Expression, State
-from ruleweave_plugins.learners.reexpression.coding.channel import Channel, Tally
-
-_UNKNOWN = State(0, (0, 0, 0), 0)
+from ruleweave_plugins.learners.reexpression.version1.channel import Channel, Tally
 
 
 class _Span(NamedTuple):
@@ -18,8 +16,8 @@ class _Span(NamedTuple):
     high: int
 
 
-class ExpressionCoder:
-    """Codes expressions in order of creation. Members that were used before cost less."""
+class ExpressionReader:
+    """Reads expressions in order of creation. Members that were used before cost less."""
 
     def __init__(self, channel: Channel, inputs: int, shape: Sequence[int]) -> None:
         self.channel, self.inputs, self.shape = channel, inputs, shape
@@ -29,15 +27,14 @@ class ExpressionCoder:
         self.values = [Tally(channel, 2) for _ in range(4)]
         self.placings = [[Tally(channel, 6) for _ in range(2)] for _ in shape]
 
-    def code(self, expression: Expression | None) -> Expression:
+    def read(self) -> Expression:
         """The next expression."""
-        older, newer = expression.members if expression else (_UNKNOWN, _UNKNOWN)
-        b = self._newer(newer.variable)
-        is_twice = b == 0 or self.twice.code(older.variable == b)
-        a = b if is_twice else self.channel.choice(self._weights(0, b), older.variable)
-        alpha = self.values[a < self.inputs].code(older.value)
-        beta = self.values[2 + (b < self.inputs)].code(newer.value)
-        shift = self._shift(a, b, newer.shift)
+        b = self._newer()
+        is_twice = b == 0 or self.twice.read()
+        a = b if is_twice else self.channel.choice(self._weights(0, b))
+        alpha = self.values[a < self.inputs].read()
+        beta = self.values[2 + (b < self.inputs)].read()
+        shift = self._shift(a, b)
         self.uses[[a, b]] += 1
         self.uses = np.append(self.uses, 0)
         self.spans.append(
@@ -52,29 +49,28 @@ class ExpressionCoder:
     def _weights(self, start: int, end: int) -> np.ndarray:
         return self.uses[start:end] + 0.5
 
-    def _newer(self, variable: int) -> int:
+    def _newer(self) -> int:
         """How recent it is, to a power of two, and then which of those."""
         newest = len(self.uses) - 1
-        length = self.age.code((newest - variable).bit_length(), newest.bit_length() + 1)
+        length = self.age.read(newest.bit_length() + 1)
         start, end = max(0, newest + 1 - (1 << length)), newest + 1 - (1 << length >> 1)
-        return start + self.channel.choice(self._weights(start, end), variable - start)
+        return start + self.channel.choice(self._weights(start, end))
 
-    def _shift(self, a: int, b: int, shift: Sequence[int]) -> tuple[int, ...]:
+    def _shift(self, a: int, b: int) -> tuple[int, ...]:
         """Members mostly touch along one axis, and line up along the others."""
         steps, touching = [], False
         for axis, size in enumerate(self.shape):
-            one, other, step = self.spans[a][axis], self.spans[b][axis], shift[axis]
+            one, other = self.spans[a][axis], self.spans[b][axis]
             before, after = one.low - 1 - other.high, one.high + 1 - other.low
             usual = [before, after, one.low - other.low, one.high - other.high]
-            placing = usual.index(step) if step in usual else 4 + (not before < step < after)
             if size == 1:
                 step = 0
-            elif (placing := self.placings[axis][touching].code(placing)) < 4:
+            elif (placing := self.placings[axis][touching].read()) < 4:
                 step, touching = usual[placing], touching or placing < 2
             elif placing == 4:
-                step = before + 1 + self.channel.below(after - before - 1, step - before - 1)
+                step = before + 1 + self.channel.below(after - before - 1)
             else:
-                step = self.channel.below(2 * size, step + size) - size
+                step = self.channel.below(2 * size) - size
             if abs(step) >= size:
                 raise ValueError("an expression is larger than its grid")
             steps.append(step)

@@ -4,9 +4,8 @@ Creating an expression changes no variable's `values`, only where they are `defi
 """
 
 import math
-from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,20 +13,18 @@ from numpy.typing import NDArray
 from ruleweave.errors import InputError
 from ruleweave.grids.bits import Bits, Grid, Rows, Shift, Variable
 from ruleweave.grids.relations import MAX_AXES, MAX_MEMBERS
-from ruleweave_plugins.learners.reexpression.rows import Row, entry, guarded, inner
+from ruleweave_plugins.learners.reexpression.reduction import IMPLICATION, MAX_IMPLICATIONS
+from ruleweave_plugins.learners.reexpression.rows.words import Row, entry, guarded, inner
+from ruleweave_plugins.learners.reexpression.search import Records, enlarge
 
-MAX_EXPRESSIONS = 20_000
-MAX_LEAVES = 256
-MAX_EXTENT = 512
-"""The most cells that an expression may span along an axis."""
-MAX_IMPLICATIONS = 16
+MAX_EXTENT = 960
+"""The most cells that an expression may span along an axis. Two of them fit a coded shift."""
 MAX_WORDS = 125_000_000
 """The most words of all variables' values together: a gigabyte."""
 SHIFT_BITS = 12
 """A shift is coded in one integer, with this many bits an axis. Codes add and sort as shifts do."""
 ALWAYS = 2**62
 """In learning, every variable is watched, so that what an expression saves is exact."""
-Records = NDArray[Any]
 
 VARIABLE = np.dtype(
     [
@@ -41,10 +38,6 @@ VARIABLE = np.dtype(
         ("zeros", "i8"),
         ("cost", "f8"),  # its share of the naive entropy
         ("watched", "i8"),  # exclusions by older expressions than this reach it at once
-        ("alphabet", "i8"),  # the group of all its leaves, if they are siblings, or -1
-        ("tokens", "i8"),  # of an alphabet: the ones of all its variables
-        ("word_start", "i8"),  # of a variable with an alphabet: its part of Pool.occupied
-        ("word_stop", "i8"),
         ("arity", "i8"),
         ("leaf_start", "i8"),
         ("leaf_stop", "i8"),
@@ -54,7 +47,6 @@ VARIABLE = np.dtype(
     ]
 )
 MEMBER = np.dtype([("variable", "i8"), ("code", "i8"), ("value", "i8"), ("offset", "i8")])
-IMPLICATION = np.dtype([("given", "i1"), ("values", "i1"), ("then", "i1"), ("value", "i1")])
 AXIS = np.dtype([("size", "i8"), ("stride", "i8")])
 
 
@@ -75,8 +67,8 @@ class Parse(NamedTuple):
     scratch: Rows
 
 
-def begin(bits: Bits, room: int) -> Parse:
-    """A parse of the inputs, with room for some expressions."""
+def begin(bits: Bits, room: int, leaf_room: int) -> Parse:
+    """A parse of the inputs, with room for some expressions and for so many leaves in all."""
     grid, count = bits.grid, len(bits.variables)
     capacity, defined = count + room, bits.ones | bits.zeros
     cells = grid.pack(np.ones((1,) * (1 + len(grid.axes)), bool))
@@ -85,7 +77,7 @@ def begin(bits: Bits, room: int) -> Parse:
     axes = np.ones(MAX_AXES, AXIS)
     axes[-len(grid.axes) :] = list(zip(grid.shape, grid.strides, strict=True))
     free = _free_rows(bits, variables)
-    leaves = np.empty(capacity * (MAX_LEAVES + 1), np.int64)
+    leaves = np.empty(leaf_room, np.int64)
     leaves[:count] = variables["group"][:count]
     return Parse(
         values=guarded(bits.ones & cells, capacity),
@@ -103,27 +95,18 @@ def begin(bits: Bits, room: int) -> Parse:
     )
 
 
-def most_expressions(grid: Grid, inputs: int) -> int:
-    """How many expressions the limits allow."""
-    return min(MAX_EXPRESSIONS, MAX_WORDS // (grid.words + 2) - inputs)
+def most_variables(grid: Grid) -> int:
+    """How many variables the limit on memory allows."""
+    return MAX_WORDS // (grid.words + 2)
 
 
-def padded(grid: Grid, reach: Sequence[int], inputs: int, expressions: int) -> Grid:
-    """The grid, with margins that keep shifts of up to `reach` from wrapping into the next line.
-
-    It is refused if these variables would not fit the limits.
-    """
-    margins, has_next = [], False
-    for size, margin, steps in zip(grid.shape, grid.margins, reach, strict=True):
-        margins.append(max(margin, steps if has_next else 0))
-        has_next = has_next or size > 1 or steps > 0
-    grid = Grid(grid.axes, grid.shape, tuple(margins))
-    if expressions > most_expressions(grid, inputs):
+def check_size(grid: Grid, variables: int) -> None:
+    """Refuse more variables than fit."""
+    if variables > most_variables(grid):
         raise InputError(
-            f"{inputs + expressions} variables of {math.prod(grid.padded)} cells each are more "
-            f"than the limit of {64 * MAX_WORDS} states; use less data at a time"
+            f"{variables:,} variables of {math.prod(grid.padded):,} cells each are more "
+            f"than the limit of {64 * MAX_WORDS:,} states; use less data at a time"
         )
-    return grid
 
 
 def with_capacity(parse: Parse, capacity: int) -> Parse:
@@ -132,13 +115,7 @@ def with_capacity(parse: Parse, capacity: int) -> Parse:
     names += ["missing"] if len(parse.missing) else []
     for name in names:
         enlarge(getattr(parse, name), capacity)
-    enlarge(parse.leaves, capacity * (MAX_LEAVES + 1))
     return parse._replace(masks=_masks(capacity, parse.values.shape[1]))
-
-
-def enlarge(array: NDArray[Any], length: int) -> None:
-    """Add rows of zeros in place, which spares a copy. No view of the array may be in use."""
-    array.resize((length, *array.shape[1:]), refcheck=False)
 
 
 def finish(parse: Parse, variables: tuple[Variable, ...], grid: Grid) -> Bits:
@@ -191,7 +168,7 @@ def lacked(variable: Variable, axes: tuple[str, ...]) -> int:
 
 
 def _masks(capacity: int, words: int) -> Row:
-    return np.empty((capacity + min(capacity, MAX_LEAVES) + 1) * (words + 2), np.uint64)
+    return np.empty((2 * capacity + 1) * (words + 2), np.uint64)
 
 
 def _describe(bits: Bits, capacity: int) -> Records:
@@ -200,13 +177,13 @@ def _describe(bits: Bits, capacity: int) -> Records:
     inputs["group"] = inputs["leaf_start"] = np.arange(len(inputs))
     inputs["leaf_stop"] = inputs["leaf_start"] + 1
     inputs["prior"] = [variable.prior for variable in bits.variables]
-    inputs["repeats"], inputs["alphabet"] = 1, -1
+    inputs["repeats"] = 1
     for index, variable in enumerate(bits.variables):
         if variable.lacks:
             inputs["lacks"][index] = lacked(variable, bits.grid.axes)
             inputs["repeats"][index] = bits.grid.repeats(variable)
     for group in bits.siblings():
-        inputs["group"][group] = inputs["alphabet"][group] = group[0]
+        inputs["group"][group] = group[0]
         inputs["solid"][group] = 1
     return records
 

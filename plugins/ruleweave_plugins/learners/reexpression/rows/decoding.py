@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 
 from ruleweave.grids.bits import Bits, Grid, Rows, Shift, cells_of, set_before
 from ruleweave.grids.relations import MAX_MEMBERS, Expression, Implication, State
-from ruleweave_plugins.learners.reexpression.parse import lacked
-from ruleweave_plugins.learners.reexpression.placing import LOOP, place
 from ruleweave_plugins.learners.reexpression.reduction import in_states, minded_slots
-from ruleweave_plugins.learners.reexpression.rows import Row, guarded, widen
-from ruleweave_plugins.learners.reexpression.shapes import Integers
+from ruleweave_plugins.learners.reexpression.rows.parse import lacked
+from ruleweave_plugins.learners.reexpression.rows.placing import LOOP, place
+from ruleweave_plugins.learners.reexpression.rows.shapes import Integers
+from ruleweave_plugins.learners.reexpression.rows.words import Row, guarded, widen
 
 if TYPE_CHECKING:
     from ruleweave_plugins.learners.reexpression.language import Language
@@ -80,12 +80,14 @@ class _Decoder:
         """For each implication, where the states that it is given hold, of those decoded so far."""
         self.contexts: dict[int, Row] = {}
         self.sibling_ones: dict[int, Row] = {}
-        self.claims: dict[int, NDArray[np.uint16]] = {}
+        self.claims: dict[int, NDArray[Any]] = {}
         """For each group and cell, `total` less the oldest expression yet decoded to use it."""
 
     def fits(self, variable: int) -> Row:
         cells = np.zeros(self.grid.shape, bool)
-        corners = zip(*self.language.geometry.boxes[variable], self.grid.shape, strict=True)
+        corners = zip(
+            *(each[variable] for each in self.language.boxes), self.grid.shape, strict=True
+        )
         cells[tuple(slice(-low, max(0, size - high)) for low, high, size in corners)] = True
         return guarded(self.grid.pack(cells[None]), 1).reshape(-1)
 
@@ -167,7 +169,7 @@ class _Decoder:
         cells = cells_of(values)
         for group, offset in leaves if self.language.excludes and len(cells) else ():
             if group not in self.claims:
-                self.claims[group] = np.zeros(64 * len(self.blank), np.uint16)
+                self.claims[group] = np.zeros(64 * len(self.blank), np.min_scalar_type(self.total))
             self.claims[group][cells + offset] = self.total - variable
 
     def _excluded(self, variable: int, step: int) -> Row:

@@ -1,8 +1,9 @@
 """Passing relations on: a new expression may stand wherever one of its members stood."""
 
-from ruleweave_plugins.learners.reexpression.parse import Parse, Records
-from ruleweave_plugins.learners.reexpression.pool import DROPPED, Pool, arity_of
-from ruleweave_plugins.learners.reexpression.rows import entry, inner, part
+from ruleweave_plugins.learners.reexpression.rows.parse import Parse
+from ruleweave_plugins.learners.reexpression.rows.pool import Pool, arity_of
+from ruleweave_plugins.learners.reexpression.rows.words import entry, inner, part
+from ruleweave_plugins.learners.reexpression.search import DROPPED, Records
 
 
 @entry
@@ -20,7 +21,7 @@ def inherit(pool: Pool, parse: Parse, variable: int) -> int:
         old = parts[index].variable
         relation = -1 if index and old == parts[index - 1].variable else pool.latest[old]
         while relation >= 0:
-            if pool.relations[relation].score != DROPPED:
+            if pool.scores[relation] != DROPPED:
                 end = _copy(pool, relation, parts, variable, end)
             slot = 0
             while pool.members[relation, slot] != old:

@@ -1,1 +1,0 @@
-"""Arithmetic coding of re-expressed data, for `ruleweave compress`."""

@@ -1,0 +1,1 @@
+"""Reading the blocks of version 1 of the compressed format, which nothing writes any more."""
