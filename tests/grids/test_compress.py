@@ -1,4 +1,4 @@
-import gzip
+import bz2
 import io
 import random
 import struct
@@ -13,17 +13,9 @@ from PIL import Image
 
 from limits import refusal
 from ruleweave import InputError
-from ruleweave_plugins.tasks.patterns import compressed
+from ruleweave_plugins.tasks.patterns.coding import range_coder
 from ruleweave_plugins.tasks.patterns.compressed import compress, decompress
-from ruleweave_plugins.tasks.patterns.patterns import find_patterns
 from ruleweave_plugins.tasks.patterns.reading.images import LOSSLESS
-
-pytest.importorskip("constriction")
-
-from ruleweave_plugins.learners.reexpression.version1 import codec
-from ruleweave_plugins.learners.reexpression.version1.channel import Channel
-from ruleweave_plugins.learners.reexpression.version1.codec import write_states
-from ruleweave_plugins.learners.reexpression.version1.states import StateCoder
 
 ROOT = Path(__file__).parents[2]
 FRAME = ROOT / "examples/shapes/frame.png"
@@ -59,46 +51,35 @@ def test_any_pixels_come_back(seed, height, width, period):
     assert np.array_equal(pixels_of(restored), pixels)
 
 
-@given(st.integers(0, 999), st.integers(0, 200_000), st.floats(0, 1), st.floats(0, 1))
-def test_states_come_back_in_about_their_entropy(seed, limit, chance, defined):
-    ranks = np.flatnonzero(np.random.default_rng(seed).random(int(limit * defined)) < chance)
-    StateCoder(writer := Channel(), writer, 1).code(0, limit, ranks)
-    reader = Channel(writer.written())
-    assert np.array_equal(StateCoder(reader, reader, 1).code(0, limit), ranks)
-    counts = np.array([len(ranks), int(limit * defined) - len(ranks)])
-    entropy = -(counts * np.log2(counts.clip(1) / max(1, counts.sum()))).sum()
-    assert len(writer.written()) <= entropy / 8 * 1.001 + 16
+@given(st.integers(0, 999), st.integers(1, 65535))
+def test_bits_come_back_in_about_their_entropy(seed, weight):
+    bits = (np.random.default_rng(seed).integers(0, 65536, 1000) >= weight).astype(int).tolist()
+
+    def code(coder, stream, given):
+        return [range_coder.code_bit(coder[0], stream, weight, 65536, bit) for bit in given]
+
+    stream = np.zeros(3000, np.uint8)
+    code(writer := range_coder.start(stream, False), stream, bits)
+    written = stream[: range_coder.finish(writer[0], stream)]
+    assert code(range_coder.start(written, True), written, [0] * len(bits)) == bits
+    cost = -np.log2(np.where(bits, 65536 - weight, weight) / 65536).sum()
+    assert len(written) <= cost / 8 + 2
 
 
-@pytest.mark.parametrize("sample", [FRAME, TALES.decode()], ids=["image", "text"])
-def test_a_parse_is_coded_in_its_naive_entropy(sample):
-    parse = find_patterns(sample).parse(sample)
-    if parse.kind == "text":
-        assert not parse.bits.missing.any()
-    write_states(parse.language, parse.bits, Channel(), states := Channel())
-    assert len(states.written()) <= parse.bits.entropy() / 8 * 1.001 + 16
-
-
-def test_blocks_are_coded_or_stored_one_by_one(monkeypatch):
-    monkeypatch.setattr(compressed, "_BLOCK_BYTES", 3000)
-    monkeypatch.setattr(compressed, "_BLOCK_PIXELS", 5000)
-    data = TALES + random.Random(0).randbytes(3000) + TALES[:2999]
-    assert decompress(packed := compress(data)) == data
-    assert len(packed) < 6000
-    pixels = pixels_of(FRAME.read_bytes())
-    pixels[:40] = np.random.default_rng(0).random((40, pixels.shape[1])) < 0.5
-    restored = decompress(compress(saved(Image.fromarray(pixels), "BMP")))
-    assert np.array_equal(pixels_of(restored), pixels)
+def test_a_repeat_is_found_however_far_back_it_lies():
+    noise = random.Random(0).randbytes(300_000)
+    assert decompress(packed := compress(noise * 4)) == noise * 4
+    assert len(packed) < 1.5 * len(noise)
 
 
 def test_what_does_not_compress_grows_by_eight_bytes():
     assert [len(compress(random.Random(0).randbytes(n))) - n for n in (0, 1, 5000)] == [8] * 3
 
 
-def test_it_beats_png_and_gzip(data):
+def test_it_beats_png_and_bzip2(data):
     assert len(compress((data / "images/invaders.png").read_bytes())) < 920
     text = (data / "text/alice29.txt").read_bytes()
-    assert len(compress(text)) < len(gzip.compress(text, 9))
+    assert len(compress(text)) < len(bz2.compress(text))
 
 
 def test_an_image_that_is_more_than_one_bit_keeps_its_bytes():
@@ -152,8 +133,8 @@ def test_a_cut_or_damaged_file_writes_nothing(cli):
     Path("a").write_bytes(whole[:-1])
     assert "a: the file is damaged" in cli("decompress", "a", "b").output
     assert not Path("b").exists()
-    with pytest.raises(InputError, match="version 2 needs a newer"):
-        decompress(sealed(b"RWZ\x20"))
+    with pytest.raises(InputError, match="version 3 needs a newer"):
+        decompress(sealed(b"RWZ\x30"))
 
 
 @pytest.mark.parametrize("data", [TALES, FRAME.read_bytes()], ids=["text", "image"])
@@ -178,10 +159,13 @@ def test_sizes_past_the_limit_are_refused(tmp_path):
     assert "limit of 64 MB" in refusal("compress", tmp_path / "large", tmp_path / "b")
 
 
-def test_the_stored_files_open():
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_stored_files_open(version):
+    if version == 1:
+        pytest.importorskip("constriction")
     stored = ROOT / "tests/stored"
-    assert decompress((stored / "text-1.rwz").read_bytes()) == TALES
-    restored = decompress((stored / "image-1.rwz").read_bytes())
+    assert decompress((stored / f"text-{version}.rwz").read_bytes()) == TALES
+    restored = decompress((stored / f"image-{version}.rwz").read_bytes())
     assert np.array_equal(pixels_of(restored), pixels_of(FRAME.read_bytes()))
 
 
@@ -196,10 +180,3 @@ def test_a_tiff_is_read_quietly_and_what_follows_it_is_kept(capfd, compression):
 @pytest.mark.parametrize("array", [np.zeros((40, 40), np.uint8), np.arange(99), np.eye(9)[::2]])
 def test_any_buffer_comes_back_as_its_bytes(array):
     assert decompress(memoryview(compress(array))) == array.tobytes()
-
-
-def test_the_work_on_an_image_is_bounded(monkeypatch):
-    thorough = compress(FRAME.read_bytes())
-    monkeypatch.setattr(codec, "_PIXEL_WORK", 200_000)
-    assert len(hasty := compress(FRAME.read_bytes())) > len(thorough)
-    assert decompress(hasty) == decompress(thorough)

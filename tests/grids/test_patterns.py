@@ -10,7 +10,7 @@ from PIL import Image
 
 from damage import damaged_archives
 from ruleweave import InputError, load_config
-from ruleweave_plugins.learners.reexpression import learning
+from ruleweave_plugins.learners.reexpression.rows import learning
 from ruleweave_plugins.tasks.patterns.output.report import as_json
 from ruleweave_plugins.tasks.patterns.patterns import find_patterns, load_patterns
 
@@ -49,7 +49,8 @@ def test_the_top_shape_is_the_sprite_and_is_found_in_a_frame_of_another_size(spr
 
 def test_the_savings_add_up_to_the_fall_in_naive_entropy(sprites):
     parse = sprites.parse(frame(CORNERS))
-    fall = sprites.language.restore(parse.bits).entropy() - parse.bits.entropy()
+    fall = sprites.language.first(0).parse(parse.data.bits(sprites.language.inputs)).entropy()
+    fall -= parse.states.entropy()
     assert sum(pattern.saves for pattern in parse.ranked) == pytest.approx(fall, rel=0.01)
 
 
@@ -205,12 +206,30 @@ def test_a_negated_condition_is_bracketed(cli):
     assert "size = " in shown and "NOT size = " not in shown
 
 
-def test_a_threshold_of_zero_gives_up_on_states_that_save_nothing(monkeypatch):
-    refused, reject = [], learning.reject_best
-    monkeypatch.setattr(learning, "reject_best", lambda pool: refused.append(reject(pool)))
-    found = find_patterns(FRAME, threshold=0).language.expressions
-    assert len(found) >= len(find_patterns(FRAME).language.expressions)
-    assert len(refused) < 20_000
+def test_a_threshold_of_zero_gives_up_on_states_that_save_nothing(monkeypatch, caplog):
+    monkeypatch.setattr(learning, "_PATIENCE", 20)
+    assert find_patterns({"light": frame(CORNERS)}, threshold=0).language.expressions
+    assert "the next 20 candidates saved nothing" in caplog.text
+
+
+def test_black_shapes_on_white_are_found_and_drawn(cli):
+    Image.fromarray(~frame(CORNERS)).save("a.png")
+    assert "5 x 4 shape of 14 black pixels" in cli("patterns", "a.png", "-o", "model").output
+    parse = load_patterns("model").parse(~frame([(2, 3)], (8, 9)))
+    assert parse.positions(parse.ranked[0].variable).tolist() == [[0, 2, 3]]
+
+
+def test_a_sprite_in_pieces_is_found_whole():
+    pixels = np.zeros((60, 70), bool)
+    for y, x in CORNERS:
+        pixels[y : y + 3, x : x + 5 : 2] = True
+    parse = find_patterns(pixels).parse(pixels)
+    assert parse.shape(parse.ranked[0].variable).shape == (3, 5)
+
+
+def test_an_alphabet_of_thousands_is_learned_whole():
+    words = ["".join(map(chr, range(start, start + 2))) for start in range(0x4E00, 0x6600, 2)]
+    assert find_patterns(words * 4).parse(words[-1] + words[0]).tokens() == [[words[-1], words[0]]]
 
 
 def test_text_cannot_be_shifted_to_another_document():

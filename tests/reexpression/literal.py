@@ -152,7 +152,6 @@ class Learner:
     def __init__(self, bits, relations, threshold, prune):
         self.parse, self.threshold, self.prune = Parse(bits), threshold, prune
         self.live, self.rejected, self.expressions = {}, set(), []
-        self.alphabets = [each.source if each.exclusive else None for each in bits.variables]
         self.solid = [each.exclusive for each in bits.variables]
         self.admit(
             zip(variables, [member.shift for member in members], strict=True)
@@ -191,17 +190,11 @@ class Learner:
         for state, k in counts.items():
             if k < 2 or any(self.solid[v] and not s for v, s in zip(variables, state, strict=True)):
                 continue
-            alphabet = self.alphabets[variables[0]]
-            if alphabet and [self.alphabets[variable] for variable in variables] == [alphabet] * 2:
-                ones = [list(states.values()).count(1) for states in parse.states]
-                tokens = sum(n for n, a in zip(ones, self.alphabets, strict=True) if a == alphabet)
-                ratio = k * tokens / math.prod(ones[variable] for variable in variables)
-            else:
-                marginals = (
-                    sum(c for s, c in counts.items() if s[i] == state[i]) for i in range(len(state))
-                )
-                p = (k + math.prod(map(parse.prior, variables, state))) / (n + 1)
-                ratio = p / math.prod((marginal + 0.5) / (n + 1) for marginal in marginals)
+            marginals = (
+                sum(c for s, c in counts.items() if s[i] == state[i]) for i in range(len(state))
+            )
+            p = (k + math.prod(map(parse.prior, variables, state))) / (n + 1)
+            ratio = p / math.prod((marginal + 0.5) / (n + 1) for marginal in marginals)
             scores[state] = max(0, k * math.log2(ratio))
         return scores
 
@@ -244,8 +237,6 @@ class Learner:
             return
         self.parse = parse
         self.expressions.append(new._replace(saves=saves))
-        alphabets = {self.alphabets[state.variable] for state in states}
-        self.alphabets.append(alphabets.pop() if len(alphabets) == 1 else None)
         self.solid.append(any(self.solid[member.variable] for member in members))
         # Ties go to the earlier relation, so these are made in the compiled learner's order.
         parents = [r for m in members for r in reversed(self.live) if m.variable in dict(r)]

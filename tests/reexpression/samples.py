@@ -98,4 +98,26 @@ def rooms(rng, missing=0.0, size=30):
     return Bits.from_arrays(variables, arrays, ("game", "turn", "x")), relations
 
 
-KINDS = [table, text, image, colours, runs, rooms]
+def ink(rng, missing=0.0, size=11):
+    """Sprites as one letter on blank paper, related within two cells."""
+    bits, _ = image(rng, missing, size)
+    bits = attrs.evolve(bits, variables=(Variable("pixel", exclusive=True),))
+    return generated("neighbours", bits, radius=2)
+
+
+def choosy(rng, missing=0.0, size=150):
+    """Text in which only some letters are related, and some across a gap."""
+    bits, _ = text(rng, missing, size)
+    pairs = (((0, 1), (0, 1, 2), 1), ((2, 3), (0, 1, 2, 3), 2), ((3,), (3,), 1))
+    return bits, [Relation((Member(a, (0, 0)), Member(b, (0, step)))) for a, b, step in pairs]
+
+
+def triples(rng, missing=0.0, size=150):
+    """Text with a relation of three, which needs packed rows."""
+    bits, relations = text(rng, missing, size)
+    return bits, [*relations, Relation(tuple(Member(range(4), (0, step)) for step in range(3)))]
+
+
+ROW_KINDS = [table, triples, image, runs, rooms]
+TOKEN_KINDS = [text, choosy, colours, ink]
+KINDS = ROW_KINDS + TOKEN_KINDS

@@ -8,7 +8,8 @@ from ruleweave.grids.bits import ELIMINATED, MISSING, Bits, Grid, Variable
 from ruleweave.grids.relations import Expression, Member, Relation, State
 from ruleweave.options import choose
 from ruleweave.tables.labels import Labels
-from ruleweave_plugins.learners.reexpression import learning, parse, pool
+from ruleweave_plugins.learners.reexpression.lists import learning as lists
+from ruleweave_plugins.learners.reexpression.rows import learning, parse, pool
 from ruleweave_plugins.learners.reexpression.rows.decoding import ranks_of_ones
 
 
@@ -103,6 +104,7 @@ def test_outgrowing_the_first_arrays_changes_nothing(kind, monkeypatch):
     bits, relations = kind(np.random.default_rng(4), 0.02)
     expected = encoder(relations, threshold=1).fit(bits).expressions
     monkeypatch.setattr(learning, "_FIRST_ROOM", 1)
+    monkeypatch.setattr(lists, "_FIRST_ROOM", 1)
     monkeypatch.setattr(pool, "_BATCH", 3)
     assert len(expected) > 3
     assert encoder(relations, threshold=1).fit(bits).expressions == expected
@@ -136,11 +138,20 @@ def test_empty_input(shape):
     assert language.restore(language.transform(bits)) == bits
 
 
-def test_long_runs_stop_at_the_largest_pattern():
-    bits = letters(("a" * 1024 + "b") * 20)
-    language = encoder(threshold=0).fit(bits)
-    sizes = [len(language.leaves(each.variable)) for each in language.expressions]
-    assert max(sizes, default=0) <= parse.MAX_LEAVES
+def test_a_token_may_be_as_long_as_the_data_repeats():
+    word = "".join(np.random.default_rng(0).choice(["a", "b", "c"], 3000))
+    bits = letters((word + "d" * 3000) * 20, "abcd")
+    language, tokens = encoder().fit_parse(bits)
+    assert tokens.uses.sum() < 200
+    with pytest.raises(InputError, match="longer than 960 cells"):
+        language.transform(bits)
+
+
+def test_a_pattern_of_bits_that_stops_growing_at_the_limit_says_so(caplog):
+    stripes = np.tile(np.arange(4100) < 2048, (40, 1))
+    bits = Bits.from_arrays([Variable("a")], [stripes], ("doc", "pos"))
+    language = encoder(threshold=10).fit(bits)
+    assert "stop growing at 960 cells" in caplog.text
     assert language.restore(language.transform(bits)) == bits
 
 
@@ -176,16 +187,7 @@ def test_unusable_relations_are_refused(members, message):
         encoder([Relation(tuple(members))]).fit(Bits.from_rows([[0, 1]]))
 
 
-def test_large_data_stops_early_only_if_nothing_else_was_asked(monkeypatch, caplog):
-    bits, _ = table(np.random.default_rng(1))
-    monkeypatch.setattr(learning, "_affordable", lambda *_: 2)
-    assert len(encoder().fit(bits).expressions) == 2
-    assert "max_expressions asks for more" in caplog.text
-    assert len(encoder(max_expressions=3).fit(bits).expressions) == 3
-    assert len(encoder(threshold=5).fit(bits).expressions) > 3
-
-
-def test_the_limits_on_memory(monkeypatch, caplog):
+def test_the_limits_on_memory(monkeypatch):
     bits, _ = table(np.random.default_rng(1))
     language = encoder().fit(bits)
     with pytest.raises(InputError, match="use less data"):
@@ -193,8 +195,9 @@ def test_the_limits_on_memory(monkeypatch, caplog):
     with pytest.raises(InputError, match="limit of 5"):
         encoder().fit(attrs.evolve(Bits.from_rows([[0]]), grid=Grid(tuple("abcdef"), (1,) * 6)))
     monkeypatch.setattr(parse, "MAX_WORDS", (len(bits.variables) + 3) * (bits.grid.words + 2))
-    assert encoder().fit(bits).expressions == language.expressions[:2]
-    assert "Stopped at 2 expressions" in caplog.text
+    with pytest.raises(InputError, match="room for only 2 expressions"):
+        encoder().fit(bits)
+    assert encoder(max_expressions=2).fit(bits).expressions == language.expressions[:2]
     monkeypatch.undo()
     monkeypatch.setattr(pool, "MAX_COMBINATIONS", 100)
     with pytest.raises(InputError, match="raise prune"):

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reexpression import literal
-from reexpression.samples import KINDS, encoder
+from reexpression import literal, literal_tokens
+from reexpression.samples import KINDS, ROW_KINDS, TOKEN_KINDS, encoder
 
 SUBSETS = [list(each) for size in range(4) for each in itertools.combinations(literal.RULES, size)]
 
@@ -15,11 +15,28 @@ SUBSETS = [list(each) for size in range(4) for each in itertools.combinations(li
 @pytest.mark.parametrize("kind", KINDS)
 def test_learns_the_same_expressions_as_the_literal_version(kind, missing):
     bits, relations = kind(np.random.default_rng(1), missing)
-    expected = literal.Learner(bits, relations, 8, 4).run()
+    expected = (
+        literal.Learner(bits, relations, 8, 4).run()
+        if kind in ROW_KINDS
+        else literal_tokens.Learner(bits, relations, 8).run()
+    )
     found = encoder(relations, threshold=8, prune=4).fit(bits).expressions
     assert len(expected) >= 2
     assert [each[:3] for each in found] == [each[:3] for each in expected]
     assert [each.saves for each in found] == pytest.approx([each.saves for each in expected])
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", TOKEN_KINDS)
+def test_lists_and_rows_hold_the_same_parse(kind, seed):
+    bits, relations = kind(np.random.default_rng(seed), 0.01)
+    language, learned = encoder(relations, threshold=2).fit_parse(bits)
+    np.testing.assert_array_equal(learned.codes, language.parse(bits).codes)
+    for size in (0, 1, 2, 9, 65):
+        other, _ = kind(np.random.default_rng(seed), 0.03, size)
+        tokens, rows = language.parse(other), language.transform(other)
+        for variable in range(tokens.size):
+            np.testing.assert_array_equal(tokens.positions(variable), rows.positions(variable))
 
 
 @pytest.mark.parametrize("rules", SUBSETS, ids="+".join)
@@ -58,11 +75,13 @@ def test_restore_inverts_transform_under_every_subset_of_the_rules(kind, seed, m
 @given(
     seed=st.integers(0, 10**6), missing=st.sampled_from([0, 0.1]), rules=st.sampled_from(SUBSETS)
 )
-def test_each_expression_lowers_the_naive_entropy_by_what_it_saves(kind, seed, missing, rules):
+def test_each_expression_lowers_the_entropy_by_what_it_saves(kind, seed, missing, rules):
     bits, relations = kind(np.random.default_rng(seed), missing)
     language = encoder(relations, threshold=3, max_expressions=25, reductions=rules).fit(bits)
     saves = [each.saves for each in language.expressions]
-    entropies = [language.first(n).transform(bits).entropy() for n in range(len(saves) + 1)]
+    stages = [language.first(n) for n in range(len(saves) + 1)]
+    has_lists = kind in TOKEN_KINDS and "exclusion" in rules
+    entropies = [(s.parse if has_lists else s.transform)(bits).entropy() for s in stages]
     assert -np.diff(entropies) == pytest.approx(saves, abs=1e-6)
     assert all(each > 0 for each in saves)
     assert language.restore(language.transform(bits)) == bits

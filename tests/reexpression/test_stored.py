@@ -38,6 +38,6 @@ def test_a_damaged_language_is_refused_or_still_runs(kind):
 
 
 def test_a_pattern_that_doubles_without_end_is_refused():
-    doubling = [Expression(n + 1, (State(n, (0,), 1), State(n, (2**n,), 1))) for n in range(60)]
+    doubling = [Expression(n + 1, (State(n, (0,), 1), State(n, (2**n,), 1))) for n in range(31)]
     with pytest.raises(ValueError, match="too many leaves"):
         encoder().build([Variable("a")], ["time"], doubling)

@@ -53,7 +53,7 @@ class GridClassifier:
         grids = self.patterns.grids(data)
         if isinstance(self.reader, Classifier):
             return self.reader.proba(count_table(self.patterns.language, grids, self.zones))
-        return np.exp(self.reader.log_proba(self.patterns.parse(_stacked(grids)).bits))
+        return np.exp(self.reader.log_proba(_cells(self.patterns, grids)))
 
     def predict(self, data: Any) -> list[Any]:
         """Each sample's likeliest class."""
@@ -137,10 +137,10 @@ class GridLearner(Finder):
 
     def _fit(self, grids: Grids, labels: Labels, names: tuple[Any, ...]) -> GridClassifier:
         if self.evidence == "cells":
-            found = self.find(_stacked(grids))
+            patterns = self._bounded(grids).find(_stacked(grids), as_ink=False).model
             predictor = self.predictor or choose("predictor", "naive-bayes")
-            reader = predictor.plugin.fit(found.parse.bits, labels)
-            return GridClassifier(found.model, names, 1, predictor.name, reader)
+            reader = predictor.plugin.fit(_cells(patterns, grids), labels)
+            return GridClassifier(patterns, names, 1, predictor.name, reader)
         patterns = self._bounded(grids).find(grids).model
         _check_zones(self.zones, grids.axes, len(patterns.language.variables))
         table = count_table(patterns.language, grids, self.zones)
@@ -151,7 +151,7 @@ class GridLearner(Finder):
         return GridClassifier(patterns, names, self.zones, learner.predictor.name, reader)
 
     def _bounded(self, grids: Grids) -> Finder:
-        """Unless told how many patterns to find, keep the table of counts quick to fit."""
+        """Unless told how many patterns to find, keep the classifier quick to fit."""
         plugin = self.encoder.plugin
         if getattr(plugin, "max_expressions", 0) is None:
             zones = _check_zones(self.zones, grids.axes, len(grids.variables))
@@ -176,6 +176,11 @@ def fit_grids(
     reading = {key: options.pop(key) for key in _READING if key in options}
     search = attrs.asdict(finder(relations, **options), recurse=False)
     return fill(GridLearner, search | reading).fit(as_grids(data, axes), classes)
+
+
+def _cells(patterns: Patterns, grids: Grids) -> Bits:
+    """Every state of the parse, zeros included."""
+    return patterns.language.transform(_stacked(grids).bits(patterns.language.inputs))
 
 
 def _stacked(grids: Any) -> Any:

@@ -1,6 +1,7 @@
 """Data as a language parsed it: which patterns it holds, where, and what they save."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -10,16 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.errors import InputError
-from ruleweave.grids.bits import Bits
+from ruleweave.grids.bits import Bits, Variable
 from ruleweave.grids.contracts import Language
 from ruleweave.grids.relations import State
+from ruleweave.grids.tokens import Tokens
 from ruleweave.parsing import quote
 from ruleweave_plugins.tasks.patterns.reading.cells import Cells
 from ruleweave_plugins.tasks.patterns.reading.documents import Documents
 
 GAP = "…"
 """Stands in a token for a character that it leaves open."""
-_WHOLES = ("image", "text")
+WHOLES = ("image", "text")
+"""The kinds of data in which a pattern that is part of a larger one is not shown for itself."""
+WHITE_INK = Variable("pixel", exclusive=True)
+BLACK_INK = Variable("pixel=0", "pixel", exclusive=True)
+"""An image is an alphabet of one letter, its rarer colour, on blank paper."""
 
 
 @attrs.frozen
@@ -33,12 +39,15 @@ class Pattern:
 
 @attrs.frozen(eq=False, slots=False)
 class Parse:
-    """The re-expressed `bits` of some `data`. `worth` is what one match of each variable saves."""
+    """Some `data`, and the `states` that re-expressing it left.
+
+    `worth` is what one use of each variable saves.
+    """
 
     language: Language
     worth: NDArray[np.float64]
     data: Any
-    bits: Bits
+    states: Bits | Tokens
 
     @property
     def kind(self) -> str:
@@ -46,26 +55,33 @@ class Parse:
         return kind_of(self.data)
 
     @cached_property
-    def ranked(self) -> tuple[Pattern, ...]:
-        """The expressions that occur, by the bits that they save.
+    def uses(self) -> NDArray[np.int64]:
+        """How often each variable occurs: the inputs, then the expressions.
 
-        A shape or token that becomes part of a larger one hands its saving on, so that an alien
-        outranks its legs. In other data each expression is a fact of its own, and keeps its saving.
+        A shape or token inside a larger one is not counted. In other data each expression is a
+        fact of its own, and is.
         """
-        uses, worth, inputs = self.bits.totals()[0], self.worth.copy(), len(self.language.inputs)
-        if self.kind in _WHOLES:
-            for each in self.language.expressions:
-                worth[each.variable] += sum(m.value * worth[m.variable] for m in each.members)
-        else:
-            uses = _matches(self.language, self.bits)
-        saves = uses * worth
-        order = (int(each) for each in np.argsort(-saves, kind="stable") if each >= inputs)
-        return tuple(Pattern(v, int(uses[v]), float(saves[v])) for v in order if uses[v])
+        return self.states.uses if self.kind in WHOLES else matches(self.language, self.states)
+
+    @cached_property
+    def ranked(self) -> tuple[Pattern, ...]:
+        """The expressions that occur, by the bits that they save."""
+        used = np.flatnonzero(self.uses)
+        used = used[used >= len(self.language.inputs)]
+        saves = self.uses[used] * self.worth[used]
+        order = np.argsort(-saves, kind="stable")
+        columns = (column[order].tolist() for column in (used, self.uses[used], saves))
+        return tuple(map(Pattern, *columns))
 
     def positions(self, variable: int) -> NDArray[np.intp]:
         """One row per use: the sample, then the least corner of the pattern along each axis."""
-        cells = self.bits.positions(variable) if self.kind in _WHOLES else self._cells[variable]
-        cells = cells + self._shifts(variable).min(axis=0)
+        cells = self.states.positions(variable) if self.kind in WHOLES else self._cells[variable]
+        if isinstance(self.states, Tokens):
+            cells = cells + self.language.boxes[0][variable]
+        else:
+            cells = (
+                cells + self._corners(self._inputs(variable) or self.language.leaves(variable))[0]
+            )
         return self.data.locate(cells) if isinstance(self.data, Documents) else cells
 
     def name(self, variable: int) -> str:
@@ -80,11 +96,12 @@ class Parse:
 
     def shape(self, variable: int) -> NDArray[np.int8]:
         """A pattern of an image, over (y, x): 0, 1, or -1 where it asks for neither."""
-        shifts = self._shifts(variable)[:, -2:]
-        corner = shifts.min(axis=0)
-        pixels = np.full(shifts.max(axis=0) - corner + 1, -1, np.int8)
-        for leaf in self._inputs(variable):
-            pixels[tuple(leaf.shift[-2:] - corner)] = leaf.value
+        leaves = self._inputs(variable)
+        low, high = self._corners(leaves or self.language.leaves(variable))
+        pixels = np.full((high - low + 1)[-2:], -1, np.int8)
+        is_black = self.language.inputs[0].name == BLACK_INK.name
+        for leaf in leaves:
+            pixels[tuple((leaf.shift - low)[-2:])] = leaf.value ^ is_black
         return pixels
 
     def tokens(self) -> list[list[str]]:
@@ -93,21 +110,24 @@ class Parse:
             raise InputError("only text has tokens")
         texts = self.data.texts
         firsts = np.cumsum([0, *map(len, texts)])
-        inside = np.zeros(firsts[-1] + 1, bool)
+        covered_to = np.arange(firsts[-1] + 1)
+        lows, highs = self.language.boxes
         for pattern in self.ranked:
             document, start = self.positions(pattern.variable).T
-            length = len(self.token(pattern.variable))
-            inside[(firsts[document] + start)[:, None] + np.arange(1, length)] = True
+            starts = firsts[document] + start
+            ends = starts + highs[pattern.variable, -1] - lows[pattern.variable, -1] + 1
+            covered_to[starts + 1] = np.maximum(covered_to[starts + 1], ends)
+        is_cut = np.maximum.accumulate(covered_to) == np.arange(len(covered_to))
         found = []
         for text, first in zip(texts, firsts, strict=False):
-            cuts = np.flatnonzero(~inside[first : first + len(text) + 1]).tolist()
+            cuts = np.flatnonzero(is_cut[first : first + len(text) + 1]).tolist()
             found.append([text[start:end] for start, end in pairwise(cuts)])
         return found
 
     @cached_property
     def _cells(self) -> list[NDArray[np.intp]]:
         """Where each variable matched, counting the matches that larger patterns took."""
-        found = [self.bits.positions(variable) for variable in range(len(self.bits.variables))]
+        found = [self.states.positions(variable) for variable in range(len(self.worth))]
         taken: dict[int, list[NDArray[np.intp]]] = defaultdict(list)
         members = {each.variable: each.members for each in self.language.expressions}
         for variable in reversed(range(len(found))):
@@ -121,9 +141,10 @@ class Parse:
         leaves = self.language.leaves(variable)
         return [leaf for leaf in leaves if leaf.variable < len(self.language.inputs)]
 
-    def _shifts(self, variable: int) -> NDArray[np.intp]:
-        leaves = self._inputs(variable) or self.language.leaves(variable)
-        return np.array([leaf.shift for leaf in leaves], np.intp)
+    @staticmethod
+    def _corners(leaves: Sequence[State]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        shifts = np.array([leaf.shift for leaf in leaves], np.intp)
+        return shifts.min(axis=0), shifts.max(axis=0)
 
 
 def token_of(language: Language, variable: int) -> str:
@@ -139,15 +160,17 @@ def kind_of(data: Any) -> str:
     return data.kind if isinstance(data, Cells | Documents) else "table"
 
 
-def worth_of(language: Language, training: Bits) -> NDArray[np.float64]:
-    """The fall in naive entropy that each expression gave when it was made, for each match."""
-    saves = [0.0] * len(language.inputs) + [each.saves for each in language.expressions]
-    return np.asarray(saves / np.maximum(_matches(language, training), 1), np.float64)
+def matches(language: Language, states: Bits | Tokens) -> NDArray[np.int64]:
+    """How often each variable matched, counting the matches that larger patterns took."""
+    counts = states.uses.tolist()
+    for whole, part in reversed(parts_of(language)):
+        counts[part] += counts[whole]
+    return np.array(counts, np.int64)
 
 
-def _matches(language: Language, bits: Bits) -> NDArray[np.int64]:
-    matches = bits.totals()[0]
-    for expression in reversed(language.expressions):
-        for member in expression.members:
-            matches[member.variable] += member.value * matches[expression.variable]
-    return matches
+def parts_of(language: Language) -> list[tuple[int, int]]:
+    """Each (expression, member that it requires to be 1 and uses up), in order of creation."""
+    expressions, is_context, variables, values = language.members.T[:4]
+    is_part = (values == 1) & (is_context == 0)
+    wholes = expressions[is_part] + len(language.inputs)
+    return list(zip(wholes.tolist(), variables[is_part].tolist(), strict=True))

@@ -1,8 +1,9 @@
 """Finding the patterns of an image, a text, a table or arrays, and keeping them as a model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, cast, get_args
+from typing import Annotated, Any, NamedTuple, get_args
 
 import attrs
 import numpy as np
@@ -10,25 +11,39 @@ from numpy.typing import NDArray
 
 from ruleweave.archive import flatten, read_archive, unflatten, write_archive
 from ruleweave.errors import InputError
-from ruleweave.grids.bits import Bits, Variable
+from ruleweave.grids.bits import Variable
 from ruleweave.grids.contracts import Language
 from ruleweave.grids.relations import MAX_SHIFT, reach
 from ruleweave.options import STORED, Choice, choose
 from ruleweave.tables.formats import Format
 from ruleweave.tables.table import Kind
-from ruleweave_plugins.tasks.patterns.parse import Parse, kind_of, worth_of
+from ruleweave_plugins.tasks.patterns.output.progress import unwatched
+from ruleweave_plugins.tasks.patterns.parse import (
+    BLACK_INK,
+    WHITE_INK,
+    WHOLES,
+    Parse,
+    kind_of,
+    matches,
+    parts_of,
+)
 from ruleweave_plugins.tasks.patterns.reading.cells import Cells
 from ruleweave_plugins.tasks.patterns.reading.documents import Documents
 from ruleweave_plugins.tasks.patterns.reading.inputs import Source, as_grids
 
 _FILE_KIND, _VERSION = "patterns", 1
-_DEFAULT_RELATIONS = {"text": "sequence", "rooms": "knowledge:rooms.relations"}
+DEFAULT_RELATIONS = {
+    "text": "sequence",
+    "image": "neighbours:radius=2",
+    "rooms": "knowledge:rooms.relations",
+}
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Patterns:
     """A learned `language`, which parses new data of the `kind` that it was learned on.
 
+    `worth` is the fall in entropy that each expression gave when it was made, for each match.
     `gap` keeps documents apart, and `columns` and `formats` are those of a table.
     """
 
@@ -52,13 +67,39 @@ class Patterns:
         return attrs.evolve(grids, gap=self.gap) if isinstance(grids, Documents) else grids
 
     def parse(self, data: Any) -> Parse:
-        """Parse a Path, a text, texts, arrays or a DataFrame, of any size."""
+        """Find the patterns in new data, of any size.
+
+        Parameters
+        ----------
+        data : Path, str, list of str, array, dict of arrays, Pillow image or DataFrame
+            Of the kind that the model was learned on.
+
+        Returns
+        -------
+        Parse
+            It has `ranked`, `uses`, `positions`, and `tokens` for text or `shape` for images.
+
+        Examples
+        --------
+        >>> find_patterns(["to", "be"] * 50).parse("betok").tokens()
+        [['be', 'to', 'k']]
+        """
         grids = self.grids(data)
-        if isinstance(grids, Cells | Documents):
+        if isinstance(grids, Documents):
+            inputs: Any = grids.tokens(self.language.inputs)
+        elif isinstance(grids, Cells):
             inputs = grids.bits(self.language.inputs)
         else:
             inputs = _sheet(grids).table(self.columns, self.formats)
-        return Parse(self.language, self.worth, grids, self.language.transform(inputs))
+        return Parse(self.language, self.worth_of_a_use, grids, self.language.parse(inputs))
+
+    @cached_property
+    def worth_of_a_use(self) -> NDArray[np.float64]:
+        """A shape or token takes over the savings of its parts, so an alien outranks its legs."""
+        worth = self.worth.tolist()
+        for whole, part in parts_of(self.language) if self.kind in WHOLES else ():
+            worth[whole] += worth[part]
+        return np.array(worth, np.float64)
 
     def state(self) -> dict[str, Any]:
         """Everything that `from_state` needs."""
@@ -73,7 +114,10 @@ class Patterns:
             state["language"]
         )
         worth = np.asarray(state["worth"], np.float64)
-        if worth.shape != (len(language.variables),) or not np.isfinite(worth).all():
+        if (
+            worth.shape != (len(language.inputs) + len(language.saves),)
+            or not np.isfinite(worth).all()
+        ):
             raise ValueError("its patterns and their worth do not agree")
         if state["data"] == "text" and any(len(each.name) != 1 for each in language.inputs):
             raise ValueError("its alphabet holds something other than characters")
@@ -90,13 +134,29 @@ class Patterns:
 
 
 def load_patterns(path: Path | str) -> Patterns:
-    """Read a model file that `Patterns.save` wrote."""
+    """Read a model file that `Patterns.save` or `ruleweave patterns -o` wrote.
+
+    Parameters
+    ----------
+    path : Path or str
+        The file. Reading it runs no code.
+
+    Returns
+    -------
+    Patterns
+        The model. A file that is damaged raises `InputError`.
+
+    Examples
+    --------
+    >>> find_patterns(["to", "be"] * 50).save("words.model")
+    >>> load_patterns("words.model").parse("tobe").tokens()
+    [['to', 'be']]
+    """
     with read_archive(Path(path), _FILE_KIND, _VERSION) as (header, arrays):
         return Patterns.from_state(unflatten(header, arrays))
 
 
-@attrs.frozen(eq=False)
-class Found:
+class Found(NamedTuple):
     """A `model`, and its `parse` of the data that it was learned on."""
 
     model: Patterns
@@ -110,23 +170,30 @@ class Finder:
     relations: tuple[Annotated[Choice, "relations"], ...] = ()
     encoder: Annotated[Choice, "encoder"] = attrs.Factory(lambda: choose("encoder", "reexpression"))
 
-    def find(self, grids: Any) -> Found:
-        """Learn from grids, or from a table."""
+    def find(
+        self, grids: Any, progress: Callable[[int, float], None] = unwatched, as_ink: bool = True
+    ) -> Found:
+        """Learn from grids, or from a table.
+
+        The shapes of an image are made of its rarer colour, or without `as_ink` of both.
+        """
         plugin, kind = self._plugin(grids), kind_of(grids)
         gap, columns, formats = 0, {}, {}
         if isinstance(grids, Documents):
             gap = _gap(plugin.relations, grids.variables, grids.axes)
-            grids = attrs.evolve(grids, gap=gap)
-        if isinstance(grids, Cells | Documents):
-            inputs: Any = grids.bits(grids.variables)
+            variables, grids = grids.variables, attrs.evolve(grids, gap=gap)
+            inputs: Any = grids.tokens(variables)
+        elif isinstance(grids, Cells):
+            is_ink = kind == "image" and as_ink
+            inputs = grids.bits([_ink(grids.arrays["pixel"])] if is_ink else grids.variables)
         else:
             inputs = _sheet(grids).settle()
             columns, formats = inputs.kinds, inputs.formats
-        language = cast(Language, plugin.fit(inputs))
-        bits: Bits = language.transform(inputs)
-        worth = worth_of(language, bits)
+        language, states = plugin.fit_parse(inputs, progress)
+        saves = np.append(np.zeros(len(language.inputs)), language.saves)
+        worth = saves / np.maximum(matches(language, states), 1)
         model = Patterns(kind, self.encoder.name, language, worth, gap, columns, formats)
-        return Found(model, Parse(language, worth, grids, bits))
+        return Found(model, Parse(language, model.worth_of_a_use, grids, states))
 
     def source(self, read: Source) -> Source:
         """How to read data, setting aside the target that a spec names."""
@@ -156,8 +223,8 @@ class Finder:
         ):
             raise InputError("there is nothing to learn from: the data is empty")
         relations = self.relations or plugin.relations
-        if not relations and kind_of(grids) in _DEFAULT_RELATIONS:
-            relations = (choose("relations", _DEFAULT_RELATIONS[kind_of(grids)]),)
+        if not relations and kind_of(grids) in DEFAULT_RELATIONS:
+            relations = (choose("relations", DEFAULT_RELATIONS[kind_of(grids)]),)
         return attrs.evolve(plugin, relations=relations)
 
 
@@ -172,12 +239,36 @@ def finder(relations: object = None, **options: Any) -> Finder:
 def find_patterns(
     data: Any, relations: object = None, *, axes: Sequence[str] | None = None, **options: Any
 ) -> Patterns:
-    """Learn the patterns of a Path, a text, a list of texts, arrays or a DataFrame.
+    """Learn the tokens of a text, the shapes of an image, or the rules of a table or of arrays.
 
-    `relations` is a generator's name, or a spec's text or Path. `axes` names the dimensions of
-    arrays. The `options` are those of the encoder "reexpression", such as `max_expressions`.
+    Parameters
+    ----------
+    data : Path, str, list of str, array, dict of arrays, Pillow image or DataFrame
+        A string is a text; a file or a folder is given as a Path.
+    relations : str or Path, optional
+        What may be joined: a generator, such as "neighbours:radius=1", or a spec's text or file.
+    axes : sequence of str, optional
+        The names of the dimensions of arrays. The first counts the samples.
+    **options
+        Those of the encoder "reexpression": `threshold`, `max_expressions`, `prune`, `reductions`.
+
+    Returns
+    -------
+    Patterns
+        A model, which can `parse` new data and `save` itself.
+
+    Examples
+    --------
+    >>> model = find_patterns(["to", "be"] * 50)
+    >>> model.parse("tobeto").tokens()
+    [['to', 'be', 'to']]
     """
     return finder(relations, **options).find(as_grids(data, axes)).model
+
+
+def _ink(pixels: NDArray[Any]) -> Variable:
+    is_mostly_white = np.count_nonzero(pixels > 0) > np.count_nonzero(pixels == 0)
+    return BLACK_INK if is_mostly_white else WHITE_INK
 
 
 def _sheet(table: Any) -> Any:

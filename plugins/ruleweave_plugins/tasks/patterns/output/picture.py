@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
 from ruleweave.files import replacing
-from ruleweave_plugins.tasks.patterns.parse import Parse
+from ruleweave_plugins.tasks.patterns.parse import WHITE_INK, Parse
 from ruleweave_plugins.tasks.patterns.reading.inputs import DRAWING_MARK, is_drawing
 
 _PAPER, _TEXT = (48, 48, 54), (235, 235, 235)
@@ -28,7 +28,7 @@ def draw_patterns(parse: Parse, path: Path, top: int = 15) -> None:
     """Write a PNG file. Of a stack of images, the first few are shown."""
     patterns = parse.ranked[:top]
     shown = parse.data.take(np.arange(min(len(parse.data), _MOST_SAMPLES)))
-    pixels = shown.bits(parse.language.inputs).states()[0]
+    pixels = shown.bits([WHITE_INK]).states()[0]
     on_white = np.sum(pixels == 1) > np.sum(pixels == 0)
     palettes = [_palette(rank, bool(on_white)) for rank in range(len(patterns))]
     scene = _scene(parse, (_ON_WHITE if on_white else _ON_BLACK)[pixels], palettes)

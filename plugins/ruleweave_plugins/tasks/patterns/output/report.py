@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import attrs
 import numpy as np
 
 from ruleweave.parsing import quote
@@ -9,14 +10,15 @@ from ruleweave_plugins.tasks.patterns.parse import Parse
 from ruleweave_toolkit.text_table import text_table
 
 _SAMPLE_TOKENS, _SAMPLE_CHARACTERS = 60, 300
+_OPENING_CHARACTERS = 20_000
 
 
 def summary(parse: Parse, top: int) -> str:
     """The top patterns as a table, and for text the first tokens."""
     saved = sum(pattern.saves for pattern in parse.ranked)
     lines = [
-        f"{len(parse.language.expressions):,} expressions save {saved:,.0f} bits, "
-        f"leaving a naive entropy of {parse.bits.entropy():,.0f}."
+        f"{len(parse.language.saves):,} expressions save {saved:,.0f} bits, "
+        f"leaving an entropy of {parse.states.entropy():,.0f}."
     ]
     rows = [
         [str(rank), f"{each.saves:,.0f}", f"{each.uses:,}", _name(parse, each.variable)]
@@ -25,7 +27,7 @@ def summary(parse: Parse, top: int) -> str:
     if rows:
         lines += ["", text_table([["rank", "bits saved", "uses", "pattern"], *rows], left=[3])]
     if parse.kind == "text" and len(parse.data):
-        tokens = parse.tokens()[0][:_SAMPLE_TOKENS]
+        tokens = _opening(parse).tokens()[0][:_SAMPLE_TOKENS]
         sample = "|".join(tokens)[:_SAMPLE_CHARACTERS]
         lines += ["", f"The first tokens: {quote(sample)[1:-1]}"]
     return "\n".join(lines)
@@ -43,12 +45,19 @@ def as_json(parse: Parse) -> dict[str, Any]:
             entry["name"] = parse.token(variable)
         patterns.append(entry | {"uses": pattern.uses, "at": parse.positions(variable).tolist()})
     return {
-        "expressions": len(parse.language.expressions),
-        "entropy": round(parse.bits.entropy(), 2),
+        "expressions": len(parse.language.saves),
+        "entropy": round(parse.states.entropy(), 2),
         "axes": list(parse.language.axes),
         "patterns": patterns,
         **({"tokens": parse.tokens()} if parse.kind == "text" else {}),
     }
+
+
+def _opening(parse: Parse) -> Parse:
+    """The parse of the start of the first document, as cutting a long text takes seconds."""
+    opening = attrs.evolve(parse.data, texts=(parse.data.texts[0][:_OPENING_CHARACTERS],))
+    states = parse.language.parse(opening.tokens(parse.language.inputs))
+    return attrs.evolve(parse, data=opening, states=states)
 
 
 def _name(parse: Parse, variable: int) -> str:

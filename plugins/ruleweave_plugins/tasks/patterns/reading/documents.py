@@ -1,19 +1,21 @@
-"""Texts as a grid: one variable for each character, along the axis `pos`."""
+"""Texts as a grid: one alphabet of characters along the axis `pos`."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.grids.bits import Bits, Grid, Variable
+from ruleweave.grids.bits import MISSING, Bits, Variable
 from ruleweave.grids.relations import MAX_SHIFT
+from ruleweave.grids.tokens import Tokens
 from ruleweave_plugins.tasks.patterns.reading.cells import check_size
 
-MAX_ALPHABET = 1000
-"""Characters beyond the commonest so many count as missing."""
+_CHUNK = 1_000_000
+"""Characters are turned into numbers this many at a time, which bounds the memory."""
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -40,8 +42,12 @@ class Documents:
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
         """The alphabet, commonest first."""
-        counts = np.bincount(self._points)
-        order = np.argsort(-counts, kind="stable")[: min(MAX_ALPHABET, np.count_nonzero(counts))]
+        counts: Counter[int] = Counter()
+        for points in self._code_points():
+            found = np.bincount(points)
+            present = np.flatnonzero(found)
+            counts.update(dict(zip(present.tolist(), found[present].tolist(), strict=True)))
+        order = sorted(counts, key=lambda point: (-counts[point], point))
         return tuple(Variable(chr(point), "char", exclusive=True) for point in order)
 
     @cached_property
@@ -56,19 +62,26 @@ class Documents:
             return np.arange(len(self)) * int(self.lengths.max(initial=0))
         return np.cumsum(self.lengths + self.gap) - self.lengths - self.gap
 
-    def bits(self, variables: Sequence[Variable]) -> Bits:
+    def tokens(self, alphabet: Sequence[Variable]) -> Tokens:
         """The texts in an alphabet. Any other character is missing."""
-        shape = (len(self), int(self.lengths.max(initial=0)))
-        if not self.stacked:
-            shape = (1, int((self.starts + self.lengths).max(initial=0)))
-        check_size(len(variables), shape)
-        known = [ord(variable.name) for variable in variables]
-        code_of = np.full(max([self._points.max(initial=0), *known]) + 1, -1, np.int16)
+        shape = self._shape()
+        check_size(1, shape)
+        known = [ord(variable.name) for variable in alphabet]
+        kind = np.min_scalar_type(MISSING - len(known))
+        code_of = np.full(max(known, default=0) + 2, MISSING, kind)
         code_of[known] = range(len(known))
-        skipped = self.starts - np.cumsum(self.lengths) + self.lengths
-        codes = np.full(shape[0] * shape[1], -1, np.int16)
-        codes[np.arange(len(self._points)) + skipped.repeat(self.lengths)] = code_of[self._points]
-        return one_hot(variables, Grid(self.axes, shape), codes)
+        chunks = [code_of.take(points, mode="clip") for points in self._code_points()]
+        letters = np.concatenate([code_of[:0], *chunks])
+        gaps = np.diff(self.starts, append=shape[0] * shape[1]) - self.lengths
+        is_letter = np.tile([True, False], len(self)).repeat(np.ravel([self.lengths, gaps], "F"))
+        codes = np.full(len(is_letter), MISSING, kind)
+        codes[is_letter] = letters
+        return Tokens(tuple(alphabet), self.axes, codes.reshape(shape))
+
+    def bits(self, variables: Sequence[Variable]) -> Bits:
+        """The texts as one packed row for each character of an alphabet."""
+        check_size(len(variables), self._shape())
+        return self.tokens(variables).bits()
 
     def locate(self, cells: NDArray[np.intp]) -> NDArray[np.intp]:
         """Cells of the grid as (document, position in it)."""
@@ -77,17 +90,13 @@ class Documents:
         owners = np.searchsorted(self.starts, cells[:, 1], "right") - 1
         return np.column_stack([owners, cells[:, 1] - self.starts[owners]])
 
-    @cached_property
-    def _points(self) -> NDArray[np.uint32]:
-        return np.frombuffer("".join(self.texts).encode("utf-32-le", "surrogatepass"), "<u4")
+    def _shape(self) -> tuple[int, int]:
+        if self.stacked:
+            return len(self), int(self.lengths.max(initial=0))
+        return 1, int((self.starts + self.lengths).max(initial=0))
 
-
-def one_hot(variables: Sequence[Variable], grid: Grid, codes: NDArray[np.integer[Any]]) -> Bits:
-    """A category from each cell's variable in raster order, or a negative code if missing."""
-    known = codes >= 0
-    cells = np.flatnonzero(known)
-    ones = np.zeros((len(variables), grid.words), np.uint64)
-    words = codes[cells].astype(np.intp) * grid.words + (cells >> 6)
-    np.add.at(ones.reshape(-1), words, np.uint64(1) << (cells & 63).astype(np.uint64))
-    defined, missing = grid.pack([known.reshape(grid.shape), ~known.reshape(grid.shape)])
-    return Bits(tuple(variables), grid, ones, defined & ~ones, np.tile(missing, (len(ones), 1)))
+    def _code_points(self) -> Iterator[NDArray[np.uint32]]:
+        text = "".join(self.texts)
+        for start in range(0, len(text), _CHUNK):
+            chunk = text[start : start + _CHUNK]
+            yield np.frombuffer(chunk.encode("utf-32-le", "surrogatepass"), "<u4")
