@@ -1,8 +1,5 @@
-"""Patterns, compression and classification on grids: python benchmarks/grids.py [PART...]"""
+"""Classification on grids: python benchmarks/grids.py [PART...]"""
 
-import bz2
-import gzip
-import lzma
 import runpy
 import sys
 from pathlib import Path
@@ -12,43 +9,18 @@ import numpy as np
 from common import data_folder, print_table
 from ruleweave.compiled import cpu_seconds
 from ruleweave.options import fill
-from ruleweave_plugins.learners.reexpression.version1.channel import Channel
-from ruleweave_plugins.learners.reexpression.version1.codec import LEARNED_EXPRESSIONS, write_states
 from ruleweave_plugins.tasks.patterns.classifier import GridLearner, fit_grids
-from ruleweave_plugins.tasks.patterns.compressed import compress, decompress
 from ruleweave_plugins.tasks.patterns.patterns import find_patterns
 from ruleweave_plugins.tasks.patterns.reading.inputs import Source
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-FILES = ["images/invaders.png", "text/alice29.txt", "text/plrabn12.txt", "text/gpl-3.txt"]
+BOOKS = ["text/alice29.txt", "text/plrabn12.txt"]
 
 
 def timed(function, *arguments, **options):
     started = cpu_seconds()
     result = function(*arguments, **options)
     return result, f"{cpu_seconds() - started:.1f}"
-
-
-def compression():
-    rows = []
-    for name in FILES:
-        data = (data_folder() / name).read_bytes()
-        packed, packing = timed(compress, data)
-        sizes = [data, packed, gzip.compress(data, 9), lzma.compress(data), bz2.compress(data, 9)]
-        rows.append([name, *(f"{len(s):,}" for s in sizes), packing, timed(decompress, packed)[1]])
-    peers = ["gzip -9", "xz", "bzip2"]
-    print_table(["File", "Bytes", "ruleweave", *peers, "Compress (s)", "Decompress (s)"], rows)
-
-
-def coded_size():
-    rows = []
-    for name in FILES:
-        path = data_folder() / name
-        parse = find_patterns(path, max_expressions=LEARNED_EXPRESSIONS).parse(path)
-        write_states(parse.language, parse.bits, counts := Channel(), states := Channel())
-        sizes = [round(parse.bits.entropy() / 8), len(states.written()), len(counts.written())]
-        rows.append([name, len(parse.language.expressions), *(f"{size:,}" for size in sizes)])
-    print_table(["File", "Expressions", "Naive entropy (bytes)", "Coded states", "Counts"], rows)
 
 
 def digits():
@@ -80,7 +52,7 @@ def documents():
     from sklearn.naive_bayes import MultinomialNB
     from sklearn.pipeline import make_pipeline
 
-    books = [" ".join((data_folder() / name).read_text().split()) for name in FILES[1:3]]
+    books = [" ".join((data_folder() / name).read_text().split()) for name in BOOKS]
     texts = [book[at : at + 80] for at in range(0, 120_000, 80) for book in books]
     classes, half = [0, 1] * (len(texts) // 2), len(texts) // 2
     fits = {
@@ -128,7 +100,7 @@ def redundancy():
 
 
 if __name__ == "__main__":
-    parts = (compression, coded_size, digits, documents, rooms, redundancy)
+    parts = (digits, documents, rooms, redundancy)
     for part in parts:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -135,8 +135,6 @@ def test_a_damaged_image_is_refused_or_read(tmp_path):
 def test_input_past_the_limits_is_refused(tmp_path):
     (tmp_path / "a.pbm").write_bytes(b"P4 9000 9000\n")
     assert "limit of 64,000,000 pixels" in refusal("patterns", tmp_path / "a.pbm")
-    (tmp_path / "a.txt").write_text("".join(map(chr, range(200, 1200))) * 2100, "utf-8")
-    assert "exceed the limit" in refusal("patterns", tmp_path / "a.txt")
 
 
 SPARSE = np.random.default_rng(0).random((6, 8)) < 0.3

@@ -53,9 +53,9 @@ def learn(
         _make_room(store)
         made = int(state["tokens"]) - letters
         progress(made, max(made / limits.expressions, 1 - state["length"] / first_length))
-    made = store.tokens[letters : state["tokens"]]
-    pairs = _as_pairs(store, made["pair"], grid)
-    return pairs, made["saves"].copy(), as_tokens(cells, grid, given, letters + len(made))
+    new = store.tokens[letters : state["tokens"]]
+    pairs = _as_pairs(store, new["pair"], grid)
+    return pairs, new["saves"].copy(), as_tokens(cells, grid, given, letters + len(new))
 
 
 def _empty_store(cells: Int32s, rims: list[list[int]], least_score: float) -> Store:

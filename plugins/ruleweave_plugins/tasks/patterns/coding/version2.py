@@ -38,7 +38,7 @@ _TOKENS_A_CALL = 200_000
 def pack(content: NDArray[Any], most: int) -> bytes | None:
     """Code bytes on one axis, or pixels on two. None if that takes `most` bytes or more."""
     is_image = content.ndim == 2
-    is_inverted = is_image and 2 * np.count_nonzero(content) > content.size
+    is_inverted = is_image and 2 * int(np.count_nonzero(content)) > content.size
     spellings, tokens, cells = _learn(content ^ is_inverted if is_image else content)
     stream, letters = np.zeros(most, np.uint8), 1 if is_image else len(_OCTETS)
     coder = range_coder.start(stream, is_reading=False)
