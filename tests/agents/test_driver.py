@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from damage import damaged_archives
-from ruleweave import InputError, load_agent, make_agent
+from ruleweave import InputError, load_agent, make_agent, solve
 from ruleweave.agents.contracts import Interface
 from ruleweave.agents.driver import Driver
 from ruleweave.agents.observations import FAILURE, GOAL, Observations
@@ -61,6 +61,19 @@ def test_the_first_format_of_saved_agents_opens():
     agent = load_agent(STORED / "aro-1.agent")
     assert str(agent.expert) == "1a, 0b -> G : 100% @ weight 8\n"
     assert "-> G : 20/" in str(agent.rules())
+
+
+def test_the_second_format_goes_on_as_it_would_have():
+    (result,) = solve("random:30x3", load_agent(STORED / "aro-2.agent"), goals=12)
+    assert result.steps == [5, 9, 2, 7, 2, 5, 2, 2, 6, 9, 4, 2]
+
+
+def test_arrays_and_dicts_are_told_apart_by_their_content():
+    known, cells = Observations(), np.zeros(2, int)
+    first = known.code_of({"view": cells})
+    cells[0] = 1
+    assert known.code_of({"view": cells}) != first == known.code_of({"view": [0, 0]})
+    assert known.code_of(cells) != known.code_of(cells.reshape(2, 1))
 
 
 def test_damaged_files_are_refused_or_harmless(tmp_path):

@@ -194,17 +194,19 @@ def test_the_same_seed_gives_the_same_bytes_in_any_process(tmp_path):
         assert (tmp_path / f"1.{kind}").read_bytes() == (tmp_path / f"2.{kind}").read_bytes()
 
 
-def test_ctrl_c_saves_what_was_learned(tmp_path):
+@pytest.mark.skipif(os.name != "posix", reason="signals need POSIX")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGHUP"])
+def test_ctrl_c_or_a_hang_up_saves_what_was_learned(tmp_path, name):
     words = ["solve", "random:20x3", *ARO, "--trace", "--goals", "99999", "--save-rules", "r"]
     with subprocess.Popen(
         [sys.executable, "-m", "ruleweave", *words],
         cwd=tmp_path,
         stdout=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+        preexec_fn=lambda: signal.signal(signal.Signals[name], signal.SIG_DFL),
     ) as process:
         for _ in range(300):
             process.stdout.readline()
-        process.send_signal(signal.SIGINT)
+        process.send_signal(signal.Signals[name])
         process.communicate(timeout=100)
     assert process.returncode == 130
     assert len(parse_rules(tmp_path / "r")) > 50
@@ -296,3 +298,27 @@ def test_a_compiled_agent_whose_functions_are_not_compiled_is_told_so():
 def test_a_light_rule_may_be_off_but_not_far_off(held, verdict):
     [rule] = parse_rules("c -> 1 : 90% @ weight 4")
     assert Tally(rule, 546, held).verdict == verdict
+
+
+def test_a_run_by_reward_reports_its_return_and_the_share_won(cli):
+    pytest.importorskip("gymnasium")
+    flags = ("solve", "gym:FrozenLake-v1", "--agent", "random", "--max-steps", 2000)
+    record = json.loads(cli(*flags, "--json").stdout)
+    assert record["won"] == np.mean(record["returns"]) > 0
+    assert (record["return"], record["total_steps"]) == (len(record["steps"]), 2000)
+    assert "trips won: " in cli(*flags).stdout
+
+
+def test_the_first_reward_makes_a_run_one_for_the_return():
+    class Paying(Corridor):
+        def step(self, action):
+            return attrs.evolve(super().step(action), reward=-1.0)
+
+    (paid,), (unpaid,) = (solve(each(), "random", max_steps=60_000) for each in (Paying, Corridor))
+    assert (paid.by_reward, len(paid.history), paid.trace) == (True, 60_000, None)
+    assert (unpaid.by_reward, len(unpaid.steps)) == (False, 1000)
+
+
+def test_a_table_may_be_set_whole(cli):
+    said = cli("solve", "random:9x2", "--set", 'agent={name="nsm",timing="paper"}', "--goals", 1)
+    assert "nsm:timing=paper reached 1 goal " in said.stdout

@@ -79,7 +79,7 @@ class _Chain:
 
     def __init__(self, machine: Machine, states: Mask) -> None:
         rows, offsets = machine.row[states], machine.edges.offsets
-        self.restart, self.actions = len(rows), len(machine.actions) + (machine.reset is not None)
+        self.restart, self.actions = len(rows), len(machine.actions) + (1 if machine.reset else 0)
         number = np.append(np.cumsum(states) - 1, [self.restart, self.restart + 1])  # FAILURE, GOAL
         table = np.full((self.restart + 1, self.actions), machine.start)  # a reset is a start
         table[:-1, : rows.shape[1]] = rows
@@ -123,9 +123,9 @@ def _chain(machine: Machine) -> _Chain | None:
         return None
     states = reachable(machine)
     edges = np.diff(machine.edges.offsets)
-    size = edges[machine.row[states]].sum() + edges[machine.start] * states.sum() * bool(
-        machine.reset
-    )
+    size = edges[machine.row[states]].sum()
+    if machine.reset:
+        size += edges[machine.start] * states.sum()
     if states.sum() > MAX_SOLVED_STATES or size > MAX_SOLVED_EDGES:
         return None
     return _Chain(machine, states)

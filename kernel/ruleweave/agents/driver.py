@@ -32,7 +32,7 @@ from ruleweave.defaults import DEFAULT_AGENT
 from ruleweave.errors import InputError
 from ruleweave.options import STORED, Choice, choose, fill, plain
 from ruleweave.rules.names import resolved, unknown_names
-from ruleweave.rules.parser import RuleSource, parse_rules, read_rules
+from ruleweave.rules.parser import RuleSource, parse_lines, parse_rules, read_rules
 from ruleweave.rules.rule import Rules
 
 T = TypeVar("T")
@@ -282,7 +282,7 @@ def load_agent(path: str | os.PathLike[str]) -> Driver:
         )
         rng = np.random.default_rng(0)
         choice = choose("agent", header["agent"], STORED)
-        driver = Driver(choice, interface, rng, str(header["rules"]) or None)
+        driver = Driver(choice, interface, rng, parse_lines(str(header["rules"])) or None)
         driver.able(Resumable).resume(arrays)
         rng.bit_generator.state = header["rng"]
         driver.in_trip = bool(header["in_trip"])

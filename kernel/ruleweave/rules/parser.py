@@ -176,8 +176,6 @@ def parse_lines(text: str, source: str | None = None) -> Rules:
     """Read rule text, checking only its syntax. `source` names it in errors."""
     if len(text) > MAX_RULE_BYTES:
         raise InputError(f"the rules are longer than the limit of {MAX_RULE_BYTES:,} bytes", source)
-    if (count := sum(map(bool, _ARROWS.findall(text)))) > MAX_RULES:
-        raise InputError(f"there are {count:,} rules; the limit is {MAX_RULES:,}", source)
     try:
         lines = _LANGUAGE.parse(text, source)
     except InputError as error:
@@ -216,9 +214,11 @@ def read_rules(rules: RuleSource) -> Rules:
     """Read rule text or a `Path`, checking only the syntax."""
     if rules is None or isinstance(rules, Rules):
         return rules or Rules()
-    if isinstance(rules, str):
-        return parse_lines(rules)
-    return parse_lines(read_text(locate(rules), MAX_RULE_BYTES), os.fspath(rules))
+    source = None if isinstance(rules, str) else os.fspath(rules)
+    text = rules if isinstance(rules, str) else read_text(locate(rules), MAX_RULE_BYTES)
+    if (count := sum(map(bool, _ARROWS.findall(text)))) > MAX_RULES:
+        raise InputError(f"there are {count:,} rules; the limit is {MAX_RULES:,}", source)
+    return parse_lines(text, source)
 
 
 def parse_rules(rules: RuleSource) -> Rules:

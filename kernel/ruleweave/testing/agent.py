@@ -5,7 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ruleweave.agents.contracts import Advisable, AgentPlugin, Explainable, Resumable, sees_machine
+from ruleweave.agents.contracts import (
+    Advisable,
+    AgentPlugin,
+    Explainable,
+    Resumable,
+    Teachable,
+    sees_machine,
+)
 from ruleweave.agents.driver import Driver, load_agent
 from ruleweave.agents.run import Result, Run
 from ruleweave.options import Choice
@@ -32,6 +39,10 @@ def check(plugin: AgentPlugin) -> None:
     if not sees_machine(plugin):
         with trying("playing a live system whose observations keep growing"):
             Run(Counter(), choice, max_steps=STEPS).finish()
+    if isinstance(first.agent.agent, Teachable):
+        with trying("learning from recorded trips, and playing on"):
+            stepped.agent.learn(first.trips())
+            Run(ladder(), stepped.agent, max_steps=STEPS).finish()
     if isinstance(first.agent.agent, Advisable):
         _check_rules(first.agent)
     if isinstance(first.agent.agent, Resumable):

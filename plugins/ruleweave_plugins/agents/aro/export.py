@@ -33,7 +33,7 @@ class Reader:
 
     def __init__(self, store: Store, automaton: Automaton, interface: Interface) -> None:
         self._contexts, self._past = store.contexts, store.past[: store.steps]
-        self._settled = store.steps - (store.trip_start < store.steps)
+        self._settled = max(store.steps - 1, store.trip_start)  # the steps whose outcome is known
         self._roots = [root for root in store.roots.tolist() if root]
         self._automaton, self._interface = automaton, interface
         self._is_blind = list(interface.observations) == [()]

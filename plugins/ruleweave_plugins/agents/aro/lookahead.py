@@ -130,7 +130,8 @@ def _value_states(planner: Planner) -> None:
         changed = False
         for state in range(len(planner.state_steps) - 1, -1, -1):
             value, _move = _best(planner, NONE, state)
-            changed |= value.steps != planner.state_steps[state]
+            if value.steps != planner.state_steps[state]:
+                changed = True
             planner.state_steps[state], planner.state_unknown[state] = value
         if not changed:
             break
@@ -156,10 +157,12 @@ def _refresh(planner: Planner, top: int) -> None:
 @jit(allocates=False)
 def _has_rules(store: Store, index: int) -> bool:
     context, speaker = store.contexts[index], store.expert.speaker
-    found = context["child"] != NONE
-    for action in range(speaker.shape[1]):
-        found |= speaker[context["state"], action] != NONE
-    return bool(found)
+    if context["child"] != NONE:
+        return True
+    for action in range(speaker.shape[1]):  # noqa: SIM110 (numba has no generators)
+        if speaker[context["state"], action] != NONE:
+            return True
+    return False
 
 
 @jit(allocates=False)

@@ -170,7 +170,7 @@ def observe(store: Store, observation: int) -> None:
     _advance(store, observation)
     if store.anchors and store.steps == store.trip_start:
         store.active[0] = _count(store, OPENING, NONE, observation)
-        store.actives = int(store.active[0] != NONE)
+        store.actives = 0 if store.active[0] == NONE else 1
     root = store.roots[observation]
     if root == 0:
         store.roots[observation] = root = _add(store, NONE, NONE, observation, NONE)

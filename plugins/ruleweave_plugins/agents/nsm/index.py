@@ -84,7 +84,8 @@ def find_neighbours(index: Index, found: Neighbours) -> None:
             action = edges[edge]["symbol"]
             if counts[action] < wanted:
                 _take(found, action, index.rings, states[edges[edge]["target"]]["ring"], match)
-                unfilled -= counts[action] == wanted
+                if counts[action] == wanted:
+                    unfilled -= 1
             edge = edges[edge]["next"]
         state = link
 
@@ -98,9 +99,12 @@ def _take(found: Neighbours, action: int, rings: Int32Matrix, ring: int, match: 
     while count < min(total, records.shape[1]):
         record, is_new = rings[ring, 1 + ((total - 1 - age) & mask)], True
         for other in range(nearer):
-            is_new &= records[action, other] != record
-        records[action, count], found.matches[action, count] = record, match
-        count, age = count + is_new, age + 1
+            if records[action, other] == record:
+                is_new = False
+        if is_new:
+            records[action, count], found.matches[action, count] = record, match
+            count += 1
+        age += 1
     found.counts[action] = count
 
 
@@ -121,7 +125,8 @@ def _extend(index: Index, symbol: int) -> None:
     states[new]["link"], index.whole = link, new
     context = _shortened(states, index.recent, 2 * MAX_MATCH)
     after = index.edges[_find_edge(index, context, symbol)]["target"]
-    index.recent = _shortened(states, after, 2 * MAX_MATCH + (symbol < index.actions))
+    longest = 2 * MAX_MATCH + 1 if symbol < index.actions else 2 * MAX_MATCH
+    index.recent = _shortened(states, after, longest)
 
 
 @jit(inline="always")

@@ -159,7 +159,8 @@ def _grow_fringe(work: Review, tree: Tree, paths: IntMap, head: int) -> int:
         weight, step = members[index]["weight"], members[index]["step"]
         bin_, value = 0, returns[step % CAPACITY]
         for cut in cuts:
-            bin_ += value > cut
+            if value > cut:
+                bin_ += 1
         fringe[0]["weights"][bin_] += weight
         node = 0
         for level in range(min(work.levels, MAX_DEPTH - depth)):

@@ -31,6 +31,8 @@ def shortened(run: Run, trip: Steps) -> tuple[Steps, bool]:
     """
     if not (_can_repeat(run) and _wins(run.replay(trip["action"].tolist()))):
         return trip, False
+    if not isinstance(run.environment, Machine):
+        _log.info("Replaying the trace of %d steps, to shorten it.", len(trip))
     short = _minimal(trip, run.replay)
     again = run.replay(short["action"].tolist())
     return (short, np.array_equal(short, again)) if _wins(again) else (trip, False)
