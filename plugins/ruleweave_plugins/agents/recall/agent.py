@@ -1,0 +1,193 @@
+"""The agent `recall`: model-based reinforcement learning on a state that it selects itself."""
+
+import attrs
+import numpy as np
+
+from ruleweave.agents.contracts import Interface
+from ruleweave.agents.history import STEP, Steps, trips
+from ruleweave.agents.observations import CUT, GOAL
+from ruleweave.rules.rule import Rules
+from ruleweave_plugins.agents.recall.evidence import Frequencies
+from ruleweave_plugins.agents.recall.experience import Experience, named_sensors, weight_of
+from ruleweave_plugins.agents.recall.facts import Past
+from ruleweave_plugins.agents.recall.model import with_room
+from ruleweave_plugins.agents.recall.policy import Policy
+from ruleweave_plugins.agents.recall.selection import Schema, persistence, review
+from ruleweave_plugins.agents.recall.sensors import SensorTable
+
+DISCOUNT = 0.99  # unless the environment gives a lower one
+FIRST_REVIEW, REVIEW_GROWTH = 100, 1.4
+TRUST_A_STEP, MAX_TRUST = 50, 10_000  # steps for which a step of a demonstration is followed
+NONE = -1
+
+
+@attrs.define
+class Status:
+    """The agent's small state. The rest is rebuilt from its history."""
+
+    learning: bool = True
+    evidence: float = 0.0
+    persistence: float = 0.0
+    """The evidence a step that the dropped sensors would give."""
+    steps: int = 0
+    next_review: int = FIRST_REVIEW
+    observation: int = NONE
+    action: int = NONE
+    """With `observation`, the step that awaits its outcome."""
+    trust_until: int = 0
+    """Up to this step it does what rules and demonstrations have shown to work."""
+    last_first_try: int = 0
+    age: float = 0.0
+    """Steps, of which those before the first success count for little."""
+    repeats_left: int = 0
+
+
+class RecallAgent:
+    """Assumes that all that matters is visible, or is one of a few facts about the trip so far."""
+
+    def __init__(self, interface: Interface, rng: np.random.Generator) -> None:
+        self._interface, self._rng = interface, rng
+        self._discount = min(DISCOUNT, interface.discount or DISCOUNT)
+        self._table = SensorTable(interface.observations)
+        self._steps = np.zeros(1024, STEP)
+        self._status, self._rules = Status(), Rules()
+        self._rebuild(Schema())
+
+    @property
+    def evidence(self) -> float:
+        return self._status.evidence
+
+    @property
+    def learning(self) -> bool:
+        return self._status.learning
+
+    @learning.setter
+    def learning(self, learning: bool) -> None:
+        if learning != self.learning and self._status.steps and self._history[-1]["outcome"] >= 0:
+            self._history[-1]["outcome"] = CUT
+        self._status.learning = learning
+
+    @property
+    def _history(self) -> Steps:
+        return self._steps[: self._status.steps]
+
+    def act(self, observation: int, reward: float) -> int:
+        self._arrive(observation, reward)
+        self._status.action = self._choose()
+        return self._status.action
+
+    def follow(self, observation: int, reward: float, action: int) -> None:
+        self._arrive(observation, reward)
+        self._status.action = action
+
+    def end(self, ending: int, reward: float) -> None:
+        self._arrive(ending, reward)
+        self._status.repeats_left = 0
+
+    def learn(self, steps: Steps) -> None:
+        shown = 0
+        for trip in trips(steps):
+            reward = 0.0
+            for observation, action, _, paid in trip.tolist():
+                self.follow(observation, reward, action)
+                reward = paid
+            self.end(min(int(trip[-1]["outcome"]), 0) or CUT, reward)
+            shown += len(trip) if trip[-1]["outcome"] == GOAL or trip["reward"].sum() > 0 else 0
+        self._trust(min(TRUST_A_STEP * shown, MAX_TRUST))
+
+    def advise(self, rules: Rules) -> None:
+        self._rules = rules
+        self._rebuild(self._experience.schema)
+        self._status.trust_until = 0
+        self._trust(int(sum(map(weight_of, rules.sets.values()))))
+
+    def _trust(self, steps: int) -> None:
+        self._status.trust_until = max(self._status.trust_until, self._status.steps + steps)
+
+    def _arrive(self, outcome: int, reward: float) -> None:
+        """Take in an ending or an observation, which begins a trip if none is under way."""
+        status, experience = self._status, self._experience
+        states = len(experience.model.keys)
+        if status.observation != NONE:
+            self._finish_step(outcome, float(reward))
+        elif outcome >= 0:
+            experience.begin(outcome, status.learning)
+        status.observation = max(outcome, NONE)
+        if len(experience.model.keys) > states:
+            self._policy.unsettle()
+        if status.steps >= status.next_review:
+            status.next_review = int(status.steps * REVIEW_GROWTH)
+            self._review()
+
+    def _finish_step(self, outcome: int, reward: float) -> None:
+        status, experience = self._status, self._experience
+        step = status.observation, status.action, outcome, reward
+        status.evidence += self._frequencies.saving(*step[1:]) + status.persistence
+        self._frequencies.count(outcome, reward)
+        tried = experience.model.pairs_tried
+        if experience.step(*step, status.learning):
+            self._policy.unsettle()
+        if status.learning:
+            self._steps = with_room(self._steps, status.steps)
+            self._steps[status.steps] = step
+            status.steps += 1
+            status.age += 1.0 if experience.can_succeed else 0.1
+            if experience.model.pairs_tried > tried:
+                status.last_first_try = status.steps
+
+    def _choose(self) -> int:
+        status, state = self._status, self._experience.state
+        if not status.learning or status.steps < status.trust_until:
+            action = self._policy.exploit(state, status.steps, self._rng)
+            if action is not None:
+                return action
+        if status.repeats_left:
+            status.repeats_left -= 1
+            return status.action
+        if status.learning and self._is_restless():
+            status.repeats_left = min(int(self._rng.zipf(2.0)), 100) - 1
+            return int(self._rng.integers(len(self._interface.moves)))
+        return self._policy.explore(state, status.steps, self._rng)
+
+    def _is_restless(self) -> bool:
+        """Whether to repeat a random move, which finds what a wrong state hides from any plan."""
+        status = self._status
+        has_tried_all = status.steps - status.last_first_try > 100
+        return has_tried_all and self._rng.random() < 0.1 / (1 + status.age / 1000) ** 2
+
+    def _review(self) -> None:
+        experience = self._experience
+        self._table.catch_up()
+        past = Past(self._history, self._table, len(self._interface.actions))
+        numbers: dict[object, int] = {}
+        reached = (experience.key(state).progress for state in experience.visited)
+        progress = np.array([numbers.setdefault(each, len(numbers)) for each in reached])
+        columns = self._table.columns
+        named = tuple(columns[name] for name in named_sensors(self._rules) if name in columns)
+        schema = review(experience.schema, past, progress, named, self._discount, self._rng)
+        self._status.persistence = persistence(past, schema.sensors(len(columns)))
+        if schema != experience.schema:
+            self._rebuild(schema)
+
+    def _rebuild(self, schema: Schema) -> None:
+        """Count the whole history again, for another state or other rules."""
+        experience = Experience(self._interface, self._table, schema, self._rules)
+        self._experience, self._frequencies = experience, Frequencies(experience)
+        self._policy = Policy(experience.model, self._discount)
+        in_trip = False
+        for observation, action, outcome, reward in self._history.tolist():
+            if not in_trip:
+                experience.begin(observation)
+            experience.step(observation, action, outcome, reward)
+            self._frequencies.count(outcome, reward)
+            in_trip = outcome >= 0
+        if self._status.observation != NONE and not in_trip:
+            experience.begin(self._status.observation, self.learning)
+
+
+@attrs.frozen
+class Recall:
+    """Counts what each action does, given the sensors that matter and a few remembered facts."""
+
+    def build(self, interface: Interface, rng: np.random.Generator) -> RecallAgent:
+        return RecallAgent(interface, rng)

@@ -1,0 +1,92 @@
+"""Choosing an action from the model: when to explore, and how."""
+
+import numpy as np
+
+from ruleweave.compiled import Floats
+from ruleweave_plugins.agents.recall.model import MAX_TRIES, Model
+from ruleweave_plugins.agents.recall.planning import RETURN, STEPS, SUCCESS, Plan
+
+WORK = 15_000  # the updates of value iteration that each step pays for
+JACKPOT = 100.0  # how many times the largest reward an untried action may turn out to pay
+
+
+class Policy:
+    """Three plans over one model.
+
+    `hopeful` takes whatever is unknown to be good, as R-max does, and `greedy` takes it to be bad.
+    `reach` is positive where the model knows a way to a goal or a positive reward.
+    """
+
+    def __init__(self, model: Model, discount: float) -> None:
+        self._model, self._discount = model, discount
+        self.hopeful, self.greedy, self.reach = (Plan(model, discount) for _ in range(3))
+        self.reach.aim = SUCCESS
+        self.credit = 1000 * WORK
+        self.renewal = 0
+        """The step at which the optimism is next worked out."""
+
+    @property
+    def plans(self) -> dict[str, Plan]:
+        return {"hopeful": self.hopeful, "greedy": self.greedy, "reach": self.reach}
+
+    def unsettle(self) -> None:
+        """Note that the model has changed."""
+        self.hopeful.is_settled = self.greedy.is_settled = self.reach.is_settled = False
+
+    def explore(self, state: int, steps: int, rng: np.random.Generator) -> int:
+        """The action with the highest upper confidence bound, after so many steps."""
+        self._prepare(steps)
+        self.credit -= self.hopeful.improve(self.credit)
+        values, errors = self.hopeful.action_values(state)
+        return _best(values + errors, rng)
+
+    def exploit(self, state: int, steps: int, rng: np.random.Generator) -> int | None:
+        """The best action that is known, or None if no known action can lead to success."""
+        self._prepare(steps)
+        self.credit -= self.reach.improve(self.credit // 2)
+        self.credit -= self.greedy.improve(self.credit)
+        if self.reach.action_values(state)[0].max() <= 0:
+            return None
+        return _best(self.greedy.action_values(state)[0], rng)
+
+    def _aim(self) -> None:
+        model = self._model
+        aim = RETURN if model.pays else STEPS
+        if aim != self.greedy.aim:
+            self.greedy.valued = self.hopeful.valued = self.renewal = 0
+        self.hopeful.aim = self.greedy.aim = aim
+        self.greedy.untried = model.lowest_reward / (1 - self._discount)
+
+    def _prepare(self, steps: int) -> None:
+        self.credit = min(self.credit + WORK, 1000 * WORK)
+        self._aim()
+        if steps >= self.renewal:
+            self.renewal = steps + 10 + steps // 50
+            self.unsettle()
+            self.credit -= self.greedy.improve(max(self.credit, 100 * WORK))
+            self.credit = max(self.credit, 0)
+            self._hope(steps)
+
+    def _hope(self, steps: int) -> None:
+        """Something new is taken to be as good as the best that is known, or else a jackpot.
+
+        The chance of a jackpot falls with the actions that were tried without finding one, and
+        its worth grows with the length of the run.
+        """
+        model = self._model
+        scale = max(model.highest_reward, -model.lowest_reward) or 1.0
+        best = max(self.greedy.values[: len(model.keys)].max(), model.highest_reward)
+        best = best if model.pays else 1.0
+        jackpot = scale * JACKPOT * min(1.0, (steps + 1) / (model.pairs_tried + 1) ** 2)
+        tries = np.arange(MAX_TRIES + 2)
+        novelty = np.array([1.0, *map(model.novelty, range(1, MAX_TRIES + 2))])
+        added = novelty * (best + jackpot / (1 + tries) ** 2)
+        self.hopeful.optimism = np.column_stack([1 - novelty, added])
+        self.hopeful.untried = float(added[0])
+
+
+def _best(values: Floats, rng: np.random.Generator) -> int:
+    listed = values.tolist()
+    most = max(listed)
+    ties = [action for action, value in enumerate(listed) if value == most]
+    return ties[0] if len(ties) == 1 else ties[int(rng.random() * len(ties))]
