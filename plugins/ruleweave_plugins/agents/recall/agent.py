@@ -1,5 +1,7 @@
 """The agent `recall`: model-based reinforcement learning on a state that it selects itself."""
 
+import json
+
 import attrs
 import numpy as np
 
@@ -9,8 +11,13 @@ from ruleweave.agents.observations import CUT, GOAL
 from ruleweave.rules.rule import Rules
 from ruleweave_plugins.agents.recall.evidence import Frequencies
 from ruleweave_plugins.agents.recall.experience import Experience, named_sensors, weight_of
-from ruleweave_plugins.agents.recall.facts import Past
-from ruleweave_plugins.agents.recall.model import with_room
+from ruleweave_plugins.agents.recall.facts import Past, fact_from
+from ruleweave.archive import Arrays
+from ruleweave.errors import InputError
+from ruleweave_toolkit.drawing import to_dot
+from ruleweave_plugins.agents.recall.description import machine_of, remembered
+from ruleweave_plugins.agents.recall.export import Exporter, policy_of
+from ruleweave_plugins.agents.recall.model import START, with_room
 from ruleweave_plugins.agents.recall.policy import Policy
 from ruleweave_plugins.agents.recall.selection import Schema, persistence, review
 from ruleweave_plugins.agents.recall.sensors import SensorTable
@@ -40,6 +47,7 @@ class Status:
     age: float = 0.0
     """Steps, of which those before the first success count for little."""
     repeats_left: int = 0
+    motive: str = ""
 
 
 class RecallAgent:
@@ -101,6 +109,49 @@ class RecallAgent:
         self._status.trust_until = 0
         self._trust(int(sum(map(weight_of, rules.sets.values()))))
 
+    def rules(self) -> Rules:
+        exporter = Exporter(self._experience, self._past(), self._interface)
+        return exporter.rules(policy_of(self._experience.model, self._discount), self._rules)
+
+    def drawing(self) -> str:
+        if not self._status.steps:
+            raise InputError("the agent has taken no step, so it has no machine to draw")
+        return to_dot(machine_of(self._experience, self._table, self._interface))
+
+    def explain(self) -> str:
+        experience, action = self._experience, self._status.action
+        if experience.state == START:
+            return "no trip is under way"
+        phrases = [self._status.motive]
+        if facts := remembered(experience, experience.state, self._table, self._interface):
+            phrases.append(f"remembers {facts}")
+        phrases += map(str, experience.speaking(experience.state, action)[:1])
+        if not (tries := experience.model.pairs[experience.state, action]["total"]):
+            return "; ".join([*phrases, "never tried here"])
+        return "; ".join([*phrases, f"tried {tries:.0f} times here"])
+
+    def snapshot(self) -> Arrays:
+        state = attrs.asdict(self._status), attrs.asdict(self._experience.schema)
+        arrays = {name: self._history[name].copy() for name in STEP.names or ()}
+        arrays["state"] = np.frombuffer(json.dumps(state).encode(), np.uint8)
+        return arrays | self._policy.snapshot()
+
+    def resume(self, arrays: Arrays) -> None:
+        status, schema = json.loads(arrays["state"].tobytes())
+        self._status = Status(**status)
+        self._steps = np.zeros(self._status.steps, STEP)
+        for name in STEP.names or ():
+            self._steps[name] = arrays[name]
+        observations, actions = len(self._interface.observations), len(self._interface.actions)
+        for name, low, high in ("observation", 0, observations), ("action", 0, actions):
+            values = self._steps[name]
+            if getattr(self._status, name) >= high or ((values < low) | (values >= high)).any():
+                raise ValueError(f"a step has an {name} that does not exist")
+        self._table.catch_up()
+        given = None if schema["given"] is None else tuple(schema["given"])
+        self._rebuild(Schema(given, tuple(map(fact_from, schema["features"]))))
+        self._policy.resume(arrays)
+
     def _trust(self, steps: int) -> None:
         self._status.trust_until = max(self._status.trust_until, self._status.steps + steps)
 
@@ -140,13 +191,16 @@ class RecallAgent:
         if not status.learning or status.steps < status.trust_until:
             action = self._policy.exploit(state, status.steps, self._rng)
             if action is not None:
+                status.motive = "does what is known to work"
                 return action
         if status.repeats_left:
             status.repeats_left -= 1
             return status.action
         if status.learning and self._is_restless():
+            status.motive = "repeats a random move"
             status.repeats_left = min(int(self._rng.zipf(2.0)), 100) - 1
             return int(self._rng.integers(len(self._interface.moves)))
+        status.motive = "follows its plan"
         return self._policy.explore(state, status.steps, self._rng)
 
     def _is_restless(self) -> bool:
@@ -155,10 +209,13 @@ class RecallAgent:
         has_tried_all = status.steps - status.last_first_try > 100
         return has_tried_all and self._rng.random() < 0.1 / (1 + status.age / 1000) ** 2
 
+    def _past(self) -> Past:
+        self._table.catch_up()
+        return Past(self._history, self._table, len(self._interface.actions))
+
     def _review(self) -> None:
         experience = self._experience
-        self._table.catch_up()
-        past = Past(self._history, self._table, len(self._interface.actions))
+        past = self._past()
         numbers: dict[object, int] = {}
         reached = (experience.key(state).progress for state in experience.visited)
         progress = np.array([numbers.setdefault(each, len(numbers)) for each in reached])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ruleweave.archive import Arrays
 from ruleweave.compiled import Floats
 from ruleweave_plugins.agents.recall.model import MAX_TRIES, Model
 from ruleweave_plugins.agents.recall.planning import RETURN, STEPS, SUCCESS, Plan
@@ -48,6 +49,23 @@ class Policy:
         if self.reach.action_values(state)[0].max() <= 0:
             return None
         return _best(self.greedy.action_values(state)[0], rng)
+
+    def snapshot(self) -> dict[str, Floats]:
+        """The plans as they stand, which may be in mid-calculation."""
+        arrays = {"schedule": np.array([self.credit, self.renewal], float)}
+        for name, plan in self.plans.items():
+            arrays[f"{name}.values"] = plan.values[: plan.valued].copy()
+            arrays[f"{name}.terms"] = np.array([plan.aim, plan.untried, plan.is_settled], float)
+        return arrays | {"optimism": self.hopeful.optimism.copy()}
+
+    def resume(self, arrays: Arrays) -> None:
+        """Take up a snapshot."""
+        self.credit, self.renewal = map(int, arrays["schedule"])
+        self.hopeful.optimism[:] = arrays["optimism"]
+        for name, plan in self.plans.items():
+            plan.values = arrays[f"{name}.values"].astype(float).ravel()
+            aim, plan.untried, is_settled = arrays[f"{name}.terms"].astype(float).tolist()
+            plan.aim, plan.is_settled, plan.valued = int(aim), bool(is_settled), len(plan.values)
 
     def _aim(self) -> None:
         model = self._model

@@ -1,0 +1,195 @@
+"""The agent `auto`: it shows every step to each of its parts, and lets one of them choose."""
+
+import json
+import math
+from array import array
+from typing import Annotated, Any
+
+import attrs
+import numpy as np
+from attrs.validators import min_len
+
+from ruleweave.agents.contracts import (
+    Advisable,
+    Drawable,
+    Explainable,
+    Freezable,
+    Interface,
+    Part,
+    Resumable,
+    Teachable,
+)
+from ruleweave.agents.history import Steps
+from ruleweave.archive import Arrays
+from ruleweave.errors import InputError
+from ruleweave.options import Choice, choose
+from ruleweave.rules.rule import Rules
+from ruleweave_plugins.agents.auto.election import Election
+from ruleweave_toolkit.routes import Routes
+
+PARTS = ("recall",)
+NO_ACTION = -1  # beside an ending
+
+
+class AutoAgent:
+    """While a part's evidence is infinite the others rest, and the steps wait in a backlog."""
+
+    def __init__(self, parts: dict[str, Part], interface: Interface) -> None:
+        self.parts, self._interface = parts, interface
+        self.notices: list[str] = []
+        """A sentence for each time that a part's assumption was refuted."""
+        self._listed = list(parts.values())
+        self._election = Election([0.0] * len(parts), [0.0] * len(parts))
+        self._election.count([part.evidence for part in self._listed])
+        self._last_driver = self._election.driver
+        self._routes = Routes(Rules(), interface)
+        self._backlog = array("d")  # an observation or ending, a reward and an action, in turn
+        self._learning = True
+
+    @property
+    def driver(self) -> str:
+        """The name of the part that chooses the actions."""
+        return list(self.parts)[self._election.driver]
+
+    @property
+    def learning(self) -> bool:
+        return self._learning
+
+    @learning.setter
+    def learning(self, learning: bool) -> None:
+        self._catch_up()
+        self._learning = learning
+        for part in self._listed:
+            if isinstance(part, Freezable):
+                part.learning = learning
+
+    def act(self, observation: int, reward: float) -> int:
+        driver = self._listed[self._election.driver]
+        if (action := self._routes.action(observation, reward)) is None:
+            action = driver.act(observation, reward)
+        else:
+            driver.follow(observation, reward, action)
+        self._share(observation, reward, action)
+        return action
+
+    def end(self, ending: int, reward: float) -> None:
+        self._routes.end(ending, reward)
+        self._listed[self._election.driver].end(ending, reward)
+        self._share(ending, reward, NO_ACTION)
+
+    def learn(self, steps: Steps) -> None:
+        self._catch_up()
+        for part in self._listed:
+            if isinstance(part, Teachable):
+                part.learn(steps)
+        self._elect()
+
+    def advise(self, rules: Rules) -> None:
+        position = self._routes.position
+        self._routes = Routes(rules, self._interface)
+        self._routes.position = position
+        for part in self._listed:
+            if isinstance(part, Advisable):
+                part.advise(rules)
+
+    def rules(self) -> Rules:
+        rules: Rules = self._able(self.driver, Advisable, "give rules").rules()
+        return rules
+
+    def drawing(self) -> str:
+        return str(self._able(self.driver, Drawable, "draw a machine").drawing())
+
+    def explain(self) -> str:
+        if rule := self._routes.rule:
+            step = f"step {self._routes.position} of {len(rule.cause.episodes)}"
+            return f"route: {step} of the rule" + (f" in line {rule.line}" if rule.line else "")
+        name, part = list(self.parts.items())[self._last_driver]
+        return name + (f": {part.explain()}" if isinstance(part, Explainable) else "")
+
+    def snapshot(self) -> Arrays:
+        state = attrs.asdict(self._election), self.notices, self._learning
+        arrays = {
+            "state": np.frombuffer(json.dumps(state).encode(), np.uint8),
+            "routes": self._routes.snapshot(),
+            "backlog": np.array(self._backlog),
+        }
+        for name in self.parts:
+            saved = self._able(name, Resumable, "be saved").snapshot()
+            arrays |= {f"{name}/{key}": value for key, value in saved.items()}
+        return arrays
+
+    def resume(self, arrays: Arrays) -> None:
+        election, self.notices, self._learning = json.loads(arrays["state"].tobytes())
+        self._election = Election(**election)
+        self._last_driver = self._election.driver
+        self._routes.resume(arrays["routes"])
+        self._backlog = array("d", arrays["backlog"].tolist())
+        outcomes, _, actions = arrays["backlog"].reshape(-1, 3).T
+        if not (
+            0 <= self._election.driver < len(self.parts) == len(self._election.recent)
+            and (outcomes < len(self._interface.observations)).all()
+            and (actions < len(self._interface.actions)).all()
+        ):
+            raise ValueError("it names a part, an observation or an action that does not exist")
+        for name in self.parts:
+            own = (key for key in arrays if key.startswith(f"{name}/"))
+            saved = {key.removeprefix(f"{name}/"): arrays[key] for key in own}
+            self._able(name, Resumable, "be saved").resume(saved)
+
+    def _able(self, name: str, ability: type, words: str) -> Any:
+        if not isinstance(self.parts[name], ability):
+            raise InputError(f"the part {name!r} of the agent 'auto' cannot {words}")
+        return self.parts[name]
+
+    def _share(self, outcome: int, reward: float, action: int) -> None:
+        """Pass on to the other parts what the driver has taken in."""
+        self._last_driver = self._election.driver
+        self._backlog.extend((outcome, reward, action))
+        if self._listed[self._election.driver].evidence < math.inf:
+            self._catch_up()
+            self._elect()
+
+    def _catch_up(self) -> None:
+        backlog, election = self._backlog, self._election
+        for place, part in enumerate(self._listed):
+            if place == election.driver or election.totals[place] == -math.inf:
+                continue
+            for index in range(0, len(backlog), 3):
+                outcome, reward, action = backlog[index : index + 3]
+                if outcome < 0:
+                    part.end(int(outcome), reward)
+                else:
+                    part.follow(int(outcome), reward, int(action))
+        del backlog[:]
+
+    def _elect(self) -> None:
+        former = self._election.driver
+        self._election.count([part.evidence for part in self._listed])
+        if self._election.driver != former and (
+            refutation := getattr(self._listed[former], "refutation", None)
+        ):
+            self.notices.append(f"{refutation.rstrip('.')}. The part {self.driver!r} takes over.")
+
+
+@attrs.frozen
+class Auto:
+    """Holds agents that assume different things, and lets the one that predicts best drive.
+
+    parts: the agents, which must have `follow` and `evidence`. Of equals, the first drives.
+    """
+
+    parts: tuple[Annotated[Choice, "agent"], ...] = attrs.field(
+        factory=lambda: tuple(choose("agent", name) for name in PARTS), validator=min_len(1)
+    )
+
+    def build(self, interface: Interface, rng: np.random.Generator) -> AutoAgent:
+        parts: dict[str, Part] = {}
+        for choice in self.parts:
+            part = choice.plugin.build(interface, rng)
+            if not isinstance(part, Part):
+                cause = "has no `follow` and `evidence`"
+                raise InputError(f"the agent {choice.name!r} {cause}, so it cannot be a part")
+            if choice.name in parts:
+                raise InputError(f"the part {choice.name!r} is named twice")
+            parts[choice.name] = part
+        return AutoAgent(parts, interface)

@@ -1,0 +1,33 @@
+"""Choosing the part that drives, by how well each has predicted of late."""
+
+import math
+from collections.abc import Sequence
+
+import attrs
+
+MARGIN = 10.0  # nats by which a part must lead to take over
+MEMORY = 0.25  # evidence fades over this share of the run so far
+SHORTEST_MEMORY = 200  # steps
+
+
+@attrs.define
+class Election:
+    """Parts are known by their places in the list. Of equals, the first drives."""
+
+    totals: list[float]
+    """Each part's evidence at the last count."""
+    recent: list[float]
+    """The same, with older steps counting for less."""
+    driver: int = 0
+    steps: int = 0
+
+    def count(self, totals: Sequence[float]) -> None:
+        """Take in each part's evidence after one more step, and choose the driver."""
+        self.steps += 1
+        kept = 1 - 1 / max(MEMORY * self.steps, SHORTEST_MEMORY)
+        for part, total in enumerate(totals):
+            gained = total - self.totals[part]
+            self.recent[part] = kept * self.recent[part] + gained if math.isfinite(gained) else total
+        self.totals = list(totals)
+        if max(self.recent) > self.recent[self.driver] + MARGIN:
+            self.driver = self.recent.index(max(self.recent))
