@@ -188,6 +188,22 @@ class Freezable(Protocol):
 
 
 @runtime_checkable
+class Part(Agent, Protocol):
+    """An agent that can share a run with others, as a part of the default agent."""
+
+    @property
+    def evidence(self) -> float:
+        """The nats that its predictions of outcomes and signs of rewards have saved so far.
+
+        Each counts ln(its probability beforehand / its plain frequency). A model that is certain
+        gives infinity, and minus infinity once refuted; `refutation` may then say by what.
+        """
+
+    def follow(self, observation: int, reward: float, action: int) -> None:
+        """As `act`, but another has chosen the action. The two may alternate in mid-trip."""
+
+
+@runtime_checkable
 class Explainable(Protocol):
     """An agent that can be traced."""
 

@@ -27,7 +27,9 @@ class Election:
         kept = 1 - 1 / max(MEMORY * self.steps, SHORTEST_MEMORY)
         for part, total in enumerate(totals):
             gained = total - self.totals[part]
-            self.recent[part] = kept * self.recent[part] + gained if math.isfinite(gained) else total
+            self.recent[part] = (
+                kept * self.recent[part] + gained if math.isfinite(gained) else total
+            )
         self.totals = list(totals)
         if max(self.recent) > self.recent[self.driver] + MARGIN:
             self.driver = self.recent.index(max(self.recent))

@@ -8,19 +8,19 @@ import numpy as np
 from ruleweave.agents.contracts import Interface
 from ruleweave.agents.history import STEP, Steps, trips
 from ruleweave.agents.observations import CUT, GOAL
-from ruleweave.rules.rule import Rules
-from ruleweave_plugins.agents.recall.evidence import Frequencies
-from ruleweave_plugins.agents.recall.experience import Experience, named_sensors, weight_of
-from ruleweave_plugins.agents.recall.facts import Past, fact_from
 from ruleweave.archive import Arrays
 from ruleweave.errors import InputError
-from ruleweave_toolkit.drawing import to_dot
+from ruleweave.rules.rule import Rules
 from ruleweave_plugins.agents.recall.description import machine_of, remembered
+from ruleweave_plugins.agents.recall.evidence import Frequencies
+from ruleweave_plugins.agents.recall.experience import Experience, named_sensors, weight_of
 from ruleweave_plugins.agents.recall.export import Exporter, policy_of
+from ruleweave_plugins.agents.recall.facts import Past, fact_from
 from ruleweave_plugins.agents.recall.model import START, with_room
 from ruleweave_plugins.agents.recall.policy import Policy
 from ruleweave_plugins.agents.recall.selection import Schema, persistence, review
 from ruleweave_plugins.agents.recall.sensors import SensorTable
+from ruleweave_toolkit.drawing import to_dot
 
 DISCOUNT = 0.99  # unless the environment gives a lower one
 FIRST_REVIEW, REVIEW_GROWTH = 100, 1.4

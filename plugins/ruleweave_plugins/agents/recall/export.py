@@ -75,12 +75,14 @@ class Exporter:
         kept = [r for r in told if r.weight is None or r.cause not in steps_of]
         causes = {rule.cause for rule in kept}
         lines = kept + [rule for rule in own if rule.cause not in causes]
-        while crossed := {b.cause if b.line is None else a.cause for a, b in conflicts(Rules(lines))}:
+        while crossed := {
+            b.cause if b.line is None else a.cause for a, b in conflicts(Rules(lines))
+        }:
             lines = [rule for rule in lines if rule.cause not in crossed]
         return Rules(lines)
 
     def _with_exceptions(self, policy: dict[int, int]) -> list[tuple[int, int]]:
-        """A cause cannot say that something was not seen, so the cases that differ are spelt out."""
+        """A cause cannot say that something was not seen, so the other cases are spelt out."""
         general = defaultdict(list)
         for state, action in policy.items():
             key = self._experience.key(state)
@@ -129,7 +131,7 @@ class Exporter:
 
     def _cause(self, step: int, with_facts: bool) -> Cause:
         """The step's own episode, after those that set its facts, with gaps between them."""
-        observation, action, _, _ = self._steps[step]
+        observation = self._steps[step][0]
         view = self._experience.views[self._experience.view(observation)]
         seen, done, unbroken = {step: set(view)}, {step}, step
         for fact, witnesses in zip(self._facts, self._witnesses, strict=True):
