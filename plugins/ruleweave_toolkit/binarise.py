@@ -12,9 +12,10 @@ from ruleweave.grids.bits import Bits, Grid, Variable
 from ruleweave.tables.conditions import Cause, format_cause
 from ruleweave.tables.contracts import State
 from ruleweave.tables.table import Column, Numbers, Table
-from ruleweave_toolkit.bins import UNKNOWN, Bins, fit_bins
+from ruleweave_toolkit.bins import MAX_LEVELS, UNKNOWN, Bins, fit_bins
 
 MAX_BINS = 256
+_BITS_AT_ONCE = 64
 
 
 @attrs.frozen(slots=False)
@@ -40,9 +41,11 @@ class Binariser:
         start = 0
         for bins in self.columns:
             codes, wanted = bins.codes(table[bins.column]), _bit_codes(bins)
-            packed = grid.pack(codes == np.array([*wanted, UNKNOWN], np.int16)[:, None])
-            rows = slice(start, start := start + len(wanted))
-            ones[rows], missing[rows] = packed[:-1], packed[-1]
+            missing[start : start + len(wanted)] = grid.pack([codes == UNKNOWN])
+            for first in range(0, len(wanted), _BITS_AT_ONCE):
+                some = np.array(wanted[first : first + _BITS_AT_ONCE], np.int16)
+                ones[start : start + len(some)] = grid.pack(codes == some[:, None])
+                start += len(some)
         zeros = grid.pack(np.ones((1, table.rows), np.bool_)) & ~(ones | missing)
         return Bits(variables, grid, ones, zeros, missing)
 
@@ -82,7 +85,7 @@ def _load_bins(state: State) -> Bins:
     cuts, levels = tuple(map(float, state["cuts"])), state["levels"]
     levels = None if levels is None else tuple(map(str, levels))
     bins = Bins(str(state["column"]), cuts, levels, bool(state["blanks"]), bool(state["dated"]))
-    if not 2 <= len(bins) <= MAX_BINS + 1 or not np.all(np.diff(cuts) > 0):
+    if not 2 <= len(bins) <= MAX_LEVELS + 1 or not np.all(np.diff(cuts) > 0):
         raise ValueError(f"the bins of {bins.column!r} are too many or out of order")
     return bins
 

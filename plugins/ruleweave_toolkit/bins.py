@@ -7,10 +7,14 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from ruleweave.errors import InputError
 from ruleweave.tables.conditions import Cause, Condition
-from ruleweave.tables.table import MAX_LEVELS, Categories, Column, Numbers
+from ruleweave.tables.table import Categories, Column, Numbers
 
 UNKNOWN = -1
+MAX_LEVELS = 5_000
+CROWD = 5  # a value that fewer rows share could identify one of them
+_FEW_LEVELS = 10
 
 
 @attrs.frozen
@@ -69,7 +73,7 @@ class Bins:
 
 
 def fit_bins(column: Column, count: int, weights: NDArray[np.float64] | None = None) -> Bins:
-    """Bins for the commonest levels, or at most `count` intervals of about equal weight."""
+    """Bins for the levels, or at most `count` intervals of about equal weight."""
     present = ~column.missing()
     blanks = not present.all()
     if isinstance(column, Numbers):
@@ -77,9 +81,19 @@ def fit_bins(column: Column, count: int, weights: NDArray[np.float64] | None = N
         values, totals = distinct(column.values[present], weights)
         cuts = tuple(cut_between(values[i], values[i + 1]) for i in quantile_gaps(totals, count))
         return Bins(column.name, cuts, None, blanks, column.kind == "date")
-    totals = column.totals(weights)
-    ranked = sorted((-totals[code], column.levels[code]) for code in np.flatnonzero(totals))
-    return Bins(column.name, (), tuple(sorted(name for _, name in ranked[:MAX_LEVELS])), blanks)
+    levels = sorted(column.levels[code] for code in np.flatnonzero(_nameable(column, weights)))
+    if len(levels) > MAX_LEVELS:
+        cause = f"the column {column.name!r} has {len(levels):,} levels that need a bit each"
+        raise InputError(f"{cause}, above the limit of {MAX_LEVELS:,}; ignore it")
+    return Bins(column.name, (), tuple(levels), blanks)
+
+
+def _nameable(column: Categories, weights: NDArray[np.float64] | None) -> NDArray[np.bool_]:
+    """The levels that a model may hold. Many rare ones, such as addresses, identify their rows."""
+    totals, rows = column.totals(weights), column.totals()
+    rare = (totals > 0) & (np.maximum(totals, rows) < CROWD)
+    is_personal = rare.sum() > _FEW_LEVELS or (rare & (rows == 1)).sum() > rows.sum() / 2
+    return np.asarray((totals > 0) & ~rare if is_personal else totals > 0)
 
 
 def distinct(

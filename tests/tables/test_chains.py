@@ -119,3 +119,25 @@ def test_commas_in_an_option_make_no_chain():
         choose("encoder", ["reexpression", "bns"])
     with pytest.raises(InputError, match="encoders"):
         choose("encoder", [])
+
+
+@pytest.mark.parametrize("pair", [("bins", "logistic"), ("reexpression", "naive-bayes")])
+@pytest.mark.parametrize("people", [8, 15, 90])
+def test_no_output_names_a_person(pair, people, cli):
+    rows = [f"p{n % people}@x.org,{n % 7}.5,{n % 2}" for n in range(people + people // 50 * 90)]
+    Path("rows.csv").write_text("\n".join(["email,amount,y", *rows]))
+    Path("job.toml").write_text(
+        f'task = "classify"\ndata = "rows.csv"\ntarget = "y"\nfolds = 2\n'
+        f'encoder = "{pair[0]}"\npredictor = "{pair[1]}"\n'
+    )
+    assert cli("run", "job.toml", "--out", "out").exit_code == 0
+    stored = np.load("out/model.npz")
+    contents = [path.read_bytes() for path in Path("out").iterdir()]
+    assert not any(b"@x.org" in each for each in [*contents, *map(bytes, stored.values())])
+
+
+def test_bins_tell_every_common_level_apart():
+    levels = np.arange(3000) % 500
+    cells = {"code": [f"c{n}" for n in levels], "y": np.where(levels % 3, "a", "b")}
+    model = Learner("bins", "naive-bayes").fit(read_examples(cells, "y"))
+    assert model.predict(cells) == cells["y"].tolist()

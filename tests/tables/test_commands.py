@@ -10,6 +10,7 @@ import pytest
 
 from damage import damaged_archives
 from ruleweave.errors import InputError
+from ruleweave.options import choose
 from ruleweave_plugins.tasks.classify.output.explain import explain
 from ruleweave_plugins.tasks.classify.output.show import show
 from ruleweave_plugins.tasks.classify.saving.model_file import load_model
@@ -110,7 +111,7 @@ def test_text_stays_text_in_a_spreadsheet_and_a_page(cli, loans):
         ((*FIT, "-o", "m", "--save-rules", "m"), "two outputs"),
         ((*FIT, "-o", "m", "--cost", "bda=5"), "did you mean 'bad'"),
         ((*FIT, "-o", "m", "--predictor", "naive"), "naive-bayes"),
-        ((*FIT, *ARTICLE, "--save-rules", "m"), "no rule file"),
+        ((*FIT, *ARTICLE, "-o", "m.npz", "--save-rules", "m"), "no rule file"),
         (("predict", "loans.csv", "loans.csv"), "not a model"),
         (("predict", STORED / "model-1.npz", "loans.csv", "-o", "loans.csv"), "loans.csv"),
     ],
@@ -159,3 +160,25 @@ def test_damaged_models_give_predictions_or_a_message(name, loans, tmp_path):
         except InputError:
             refused += 1
     assert refused > 50
+
+
+def test_a_config_opens_each_table_once_and_keeps_an_edited_output(cli, loans, monkeypatch):
+    loans[:50].to_csv("test.csv", index=False)
+    Path("job.toml").write_text(
+        'task = "classify"\ndata = "loans.csv"\ntest = "test.csv"\ntarget = "outcome"'
+    )
+    reader, opened = type(choose("reader", "csv").plugin), []
+    read = reader.read
+    monkeypatch.setattr(reader, "read", lambda *given: opened.append(given[1].name) or read(*given))
+    assert cli("run", "job.toml", "--out", "out").exit_code == 0
+    assert opened == ["loans.csv", "test.csv"]
+    Path("out/model.rules").write_text("# mine")
+    assert "was edited" in cli("run", "job.toml", "--out", "out").stderr
+    assert Path("out/model.rules").read_text() == "# mine"
+
+
+def test_fit_replaces_only_its_own_output(cli):
+    Path("other.csv").write_text("mine")
+    assert cli(*FIT, "-o", "other.csv").exit_code == 1
+    assert Path("other.csv").read_text() == "mine"
+    assert [cli(*FIT, "-o", "m.npz").exit_code for _ in range(2)] == [0, 0]

@@ -57,6 +57,7 @@ def test_a_table_shows_every_wrong_name_and_what_it_contradicts(cli, loans_csv):
 
 def test_an_edited_model_is_checked(cli, loans_csv):
     cli("fit", "loans.csv", "--target", "outcome", "--save-rules", "m.rules")
+    assert cli("rules", "format", "m.rules", "--check").exit_code == 0
     assert cli("rules", "check", "m.rules").stdout == "m.rules has no errors.\n"
     assert cli("rules", "check", "m.rules", "--data", "loans.csv").exit_code == 0
     slips = (

@@ -34,7 +34,7 @@ def format_rules(text: str, source: str | None = None) -> str:
         split = _split
     lines = (each for line in re.split(r"\r\n?|\n", text.lstrip("\ufeff")) for each in split(line))
     paragraphs = (list(group) for filled, group in itertools.groupby(lines, any) if filled)
-    return "\n".join(map(_paragraph, paragraphs))
+    return "\n".join(map(paragraph, paragraphs))
 
 
 def _split(line: str) -> Iterator[_Line]:
@@ -75,7 +75,8 @@ def _spaced_table_rule(tokens: list[str]) -> str:
     return "".join(pieces)
 
 
-def _paragraph(lines: list[_Line]) -> str:
+def paragraph(lines: list[_Line]) -> str:
+    """Rules, one a line, with their comments aligned."""
     widths = (len(rule) for rule, comment in lines if comment and len(rule) <= MAX_ALIGNED)
     width = max(widths, default=0)
     return "".join(

@@ -14,8 +14,6 @@ from ruleweave.tables.formats import Format
 Kind = Literal["number", "date", "text"]
 Rows = NDArray[np.integer[Any]] | NDArray[np.bool_] | slice
 MISSING = -1
-MAX_LEVELS = 254
-"""Learners tell this many levels of a column apart: the commonest."""
 
 
 @attrs.frozen(eq=False)

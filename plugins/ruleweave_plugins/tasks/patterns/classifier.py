@@ -71,7 +71,16 @@ class GridClassifier:
 
 
 def load_grid_classifier(path: Path | str) -> GridClassifier:
-    """Read a model file that `GridClassifier.save` wrote."""
+    """Read a model file that `GridClassifier.save` wrote.
+
+    Args:
+        path: The file. Reading it runs no code.
+
+    Example:
+        >>> fit_grids(["aaaa aaa", "bbb bbbb"] * 20, ["a", "b"] * 20).save("texts.model")
+        >>> load_grid_classifier("texts.model").classes
+        ('a', 'b')
+    """
     with read_archive(Path(path), _FILE_KIND, _VERSION) as (header, arrays):
         state = unflatten(header, arrays)
         patterns, classes = Patterns.from_state(state["patterns"]), tuple(state["classes"])
@@ -171,7 +180,21 @@ def fit_grids(
 ) -> GridClassifier:
     """Fit a classifier to a stack of images, a list of texts, or named arrays.
 
-    It takes the arguments of `find_patterns`, and the options of `GridLearner`.
+    Args:
+        data: The samples, as `find_patterns` takes them.
+        classes: Each sample's class.
+        relations: What a pattern may join, as for `find_patterns`.
+        axes: The names of an array's axes.
+        **options: Those of `find_patterns`, and `evidence`, `zones`, `counts_encoder` and
+            `predictor`, as the task "classify-grids" has them.
+
+    Returns:
+        The classifier, with `predict`, `proba` and `save`.
+
+    Example:
+        >>> model = fit_grids(["aaaa aaa", "bbb bbbb"] * 20, ["a", "b"] * 20)
+        >>> model.predict(["bbbb bbb"])
+        ['b']
     """
     reading = {key: options.pop(key) for key in _READING if key in options}
     search = attrs.asdict(finder(relations, **options), recurse=False)

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 import numpy as np
-from ruleweave_toolkit.formulas import Formula, Operation
 
 from ruleweave.tables.conditions import Cause, Condition, degree, format_number
 from ruleweave.tables.table import MISSING, Categories, Column, Numbers, Table
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.export.dialect import Dialect, Input
 from ruleweave_plugins.tasks.classify.models.tally import BLANK, Tally
+from ruleweave_toolkit.formulas import Formula, Operation
 from ruleweave_toolkit.spelling import as_number
 
 

@@ -12,11 +12,11 @@ from ruleweave.tables.conditions import Cause, Condition, Value, degree
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.table import MISSING, Categories, Column, Kind, Numbers, Table
 from ruleweave_plugins.tasks.classify.models.partition import partitions
+from ruleweave_toolkit.bins import CROWD
 from ruleweave_toolkit.spelling import meaning
 
 BLANK = ""
 MAX_ROWS = 1e18
-CROWD = 5  # a value that fewer rows share could identify one of them
 
 
 @attrs.frozen(slots=False)

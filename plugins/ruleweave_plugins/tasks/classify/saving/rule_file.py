@@ -8,6 +8,7 @@ import numpy as np
 
 from ruleweave.errors import InputError
 from ruleweave.parsing import quote
+from ruleweave.rules.layout import paragraph
 from ruleweave.tables.conditions import Verbatim, format_name, format_number, format_value
 from ruleweave.tables.table import Kind
 from ruleweave_plugins.tasks.classify.classifier import Classifier
@@ -80,10 +81,12 @@ def _heading(classifier: Classifier) -> Iterator[str]:
             yield f"{classes[true]} as {classes[predicted]} costs {amount}"
 
 
-def _lines(terms: Iterable[Term], classes: tuple[str, ...]) -> Iterator[str]:
-    for term in terms:
-        support = "" if term.rows is None else f"  # {term.rows:,} rows"
-        yield format_term(term, classes) + support
+def _lines(terms: Iterable[Term], classes: tuple[str, ...]) -> list[str]:
+    lines = [
+        (format_term(term, classes), "" if term.rows is None else f"# {term.rows:,} rows")
+        for term in terms
+    ]
+    return paragraph(lines).splitlines()
 
 
 def _tally(tally: Tally) -> str:
