@@ -1,0 +1,176 @@
+"""The hypothesis: a Mealy machine, and how doubtful each of its transitions is.
+
+Its states are L#'s basis: nodes of the tree that are pairwise apart. Unlike L#, it does not wait
+until a transition is identified. It guesses the target from the transitions that are alike, and
+keeps the other states as rivals until some trip rules them out.
+"""
+
+from typing import Annotated, Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleweave.compiled import Float32Matrix, Floats, Int32s, jit, struct
+from ruleweave_plugins.agents.exact.tree import NONE, ROOT, UNKNOWN
+
+FAR = 1 << 20  # the distance to a state that cannot be reached
+BUCKETS = 1024  # outputs are counted modulo this
+
+TRANSITION = np.dtype(
+    [
+        ("output", "i4"),
+        ("target", "i4"),  # NONE if it is untried, or if nothing follows its output
+        ("reference", "i4"),  # the target in the machine that learning started from, or NONE
+        ("is_seen", "i4"),  # false while the output is only that machine's word
+        ("certainty", "f4"),  # the share of the other states that are ruled out as its target
+        ("doubt", "f4"),  # the chance that a rival is the true target
+        ("novelty", "f4"),  # how unlike its neighbours it is; new states hide behind such
+        ("tries", "f4"),  # attempts to remove the doubt
+        ("tests", "f4"),  # attempts to find a new state behind it
+        ("trust", "f4"),  # in a rule that says not to take it
+        ("worth", "f4"),  # of taking it next
+    ]
+)
+STATE = np.dtype(
+    [
+        ("node", "i4"),  # in the basis; NONE for a state of the reference that has needed none
+        ("parent", "i4"),  # the state before it on its access sequence
+        ("input", "i4"),  # the last input of that sequence
+        ("depth", "i4"),
+        ("is_sink", "i4"),  # whether no input is known to leave it
+        ("best", "i4"),  # its input of the greatest worth
+    ]
+)
+Transitions = Annotated[NDArray[Any], numba.from_dtype(TRANSITION)[:, ::1]]
+States = Annotated[NDArray[Any], numba.from_dtype(STATE)[::1]]
+FlagCube = Annotated[NDArray[np.bool_], numba.types.boolean[:, :, ::1]]
+
+
+@struct
+class Hypothesis:
+    """The arrays have room for the most states allowed; memory is used as they fill."""
+
+    states: States
+    transitions: Transitions  # by state and input
+    ruled_out: FlagCube  # by state, input and target
+    contrast: Float32Matrix  # of two states: 1 if one input tells them apart, less if it takes more
+    uses: Int32s  # how many transitions give each output
+    tune: Floats
+    size: int = 0
+    is_changed: bool = False  # since the last review
+
+
+def new_hypothesis(capacity: int, inputs: int, tune: Any) -> Hypothesis:
+    hypothesis = Hypothesis(
+        np.zeros(capacity, STATE),
+        np.zeros((capacity, inputs), TRANSITION),
+        np.zeros((capacity, inputs, capacity), np.bool_),
+        np.zeros((capacity, capacity), np.float32),
+        np.zeros(BUCKETS, np.int32),
+        tune,
+    )
+    add_state(hypothesis, ROOT, NONE, NONE)
+    return hypothesis
+
+
+@jit
+def add_state(hypothesis: Hypothesis, node: int, parent: int, action: int) -> int:
+    """A new state, with every input untried."""
+    number = hypothesis.size
+    hypothesis.size += 1
+    state = hypothesis.states[number]
+    state["node"], state["parent"], state["input"] = node, parent, action
+    state["depth"] = 0 if parent == NONE else hypothesis.states[parent]["depth"] + 1
+    for each in hypothesis.transitions[number]:
+        each["output"], each["target"], each["reference"] = UNKNOWN, NONE, NONE
+        each["worth"] = 1.0
+    return number
+
+
+@jit
+def prior(hypothesis: Hypothesis, state: int, action: int) -> Floats:
+    """Each state's weight as a transition's target, by those that give the same output.
+
+    They are the other inputs of its state, and the same input in other states.
+    """
+    transitions, size, tune = hypothesis.transitions, hypothesis.size, hypothesis.tune
+    own = transitions[state, action]
+    weights = np.full(size, tune[0] / size)
+    if own["reference"] != NONE:
+        weights[own["reference"]] += 1.0
+        return weights
+    weights[state] += tune[1]
+    for other in range(transitions.shape[1]):
+        alike = transitions[state, other]
+        if other != action and alike["output"] == own["output"] and alike["target"] != NONE:
+            weights[alike["target"]] += tune[2] + alike["certainty"]
+    for other in range(size):
+        alike = transitions[other, action]
+        if other != state and alike["output"] == own["output"] and alike["target"] != NONE:
+            target = state if alike["target"] == other else alike["target"]
+            weights[target] += tune[3] * (tune[2] + alike["certainty"])
+    return weights
+
+
+@jit
+def assess(hypothesis: Hypothesis, state: int, action: int) -> None:
+    """Work out a transition's doubt and novelty."""
+    transitions, size, tune = hypothesis.transitions, hypothesis.size, hypothesis.tune
+    own, ruled_out = transitions[state, action], hypothesis.ruled_out[state, action]
+    target = own["target"]
+    own["doubt"] = own["novelty"] = 0.0
+    if target == NONE:
+        return
+    weights, rivals, against = prior(hypothesis, state, action), 0, 0.0
+    entered = hypothesis.states[target]
+    is_access = entered["parent"] == state and entered["input"] == action
+    for other in range(0 if is_access and entered["node"] != NONE else size):
+        if other != target and not ruled_out[other]:
+            rivals += 1
+            against += weights[other]
+    own["doubt"] = against / (against + weights[target])
+    own["certainty"] = (size - 1 - rivals) / size
+    in_row = in_column = 0
+    for alike in transitions[state]:
+        in_row += alike["output"] == own["output"] and alike["target"] == target
+    for other in range(size):
+        alike = transitions[other, action]
+        goes_alike = alike["target"] == target or (alike["target"] == other and target == state)
+        in_column += alike["output"] == own["output"] and goes_alike
+    uses = max(1, hypothesis.uses[own["output"] % BUCKETS])
+    novelty = in_row ** -tune[4] * in_column ** -tune[5] + tune[6] / uses
+    own["novelty"] = novelty * (tune[7] if entered["is_sink"] else tune[23] if target == state else 1.0)
+
+
+@jit
+def value(hypothesis: Hypothesis, state: int, action: int) -> None:
+    """Work out what taking a transition is worth; the chance that it teaches something."""
+    row, tune = hypothesis.transitions[state], hypothesis.tune
+    own = row[action]
+    worth = tune[8] * own["novelty"] / (1 + tune[9] * own["tests"]) ** tune[10]
+    worth += tune[11] * own["doubt"] / (1 + own["tries"]) ** 2
+    own["worth"] = (worth if own["is_seen"] else 1.0) * (1 - own["trust"])
+    best = 0
+    for other in range(len(row)):
+        if row[other]["worth"] > row[best]["worth"]:
+            best = other
+    hypothesis.states[state]["best"] = best
+
+
+@jit
+def set_output(hypothesis: Hypothesis, state: int, action: int, output: int, ends: bool) -> None:
+    """Give a transition an output, and the likeliest target unless nothing follows it."""
+    own = hypothesis.transitions[state, action]
+    own["output"], own["is_seen"], own["target"] = output, output != UNKNOWN, NONE
+    own["tests"] = own["tries"] = own["certainty"] = 0.0
+    hypothesis.uses[output % BUCKETS] += 1
+    if not ends:
+        weights, own["target"] = prior(hypothesis, state, action), state
+        for other in range(hypothesis.size):
+            hypothesis.ruled_out[state, action, other] = False
+            if weights[other] > weights[own["target"]]:
+                own["target"] = other
+    hypothesis.is_changed = True
+    assess(hypothesis, state, action)
+    value(hypothesis, state, action)
