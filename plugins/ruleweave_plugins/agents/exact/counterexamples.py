@@ -6,10 +6,14 @@ Nothing is remembered between queries: each call reads from the tree how far the
 import numpy as np
 
 from ruleweave.compiled import Int32s, jit
-from ruleweave_plugins.agents.exact.hypothesis import Hypothesis, add_state, assess, prior, value
-from ruleweave_plugins.agents.exact.tree import NONE, UNKNOWN, Nodes, are_apart, child
+from ruleweave_plugins.agents.exact.hypothesis import Hypothesis, add_state, assess, prior, set_output, value
+from ruleweave_plugins.agents.exact.tester import Plan, push_access, push_path
+from ruleweave_plugins.agents.exact.tree import NONE, UNKNOWN, Nodes, are_apart, child, path_to
 
 FIT_NODES = 32  # how much of a subtree is compared with a candidate
+MISFIT = 0.001  # a factor on the candidate's prior, for each branch that it gets wrong
+SHORT_TAIL = 3  # up to this length, a counterexample's tail is tried whole
+FULL = -2  # in place of a node: there is no room for another state
 
 
 @jit
@@ -29,7 +33,7 @@ def fold_path(hypothesis: Hypothesis, nodes: Nodes, path: Int32s) -> tuple[Int32
 
 
 @jit
-def replay(nodes: Nodes, start: int, path: Int32s, depth: int, hypothesis: Hypothesis, state: int) -> tuple[int, bool]:
+def _replay(nodes: Nodes, start: int, path: Int32s, depth: int, hypothesis: Hypothesis, state: int) -> tuple[int, bool]:
     """Look up a path's inputs past a depth, from a state's own node.
 
     Gives the last node, or NONE if the tree ends first, and whether the hypothesis errs there.
@@ -66,7 +70,7 @@ def _misfits(hypothesis: Hypothesis, nodes: Nodes, top: int, state: int) -> int:
 
 
 @jit
-def retarget(hypothesis: Hypothesis, nodes: Nodes, state: int, frontier: int) -> bool:
+def _retarget(hypothesis: Hypothesis, nodes: Nodes, state: int, frontier: int) -> bool:
     """Send a transition to the best state that its node is not apart from, or to a new state.
 
     False if there is no room for one.
@@ -81,8 +85,8 @@ def retarget(hypothesis: Hypothesis, nodes: Nodes, state: int, frontier: int) ->
             ruled_out[other] = True
             continue
         ruled_out[other] = misfits > 0
-        if weights[other] * 0.001**misfits > most:
-            best, most = other, weights[other] * 0.001**misfits
+        if weights[other] * MISFIT**misfits > most:
+            best, most = other, weights[other] * MISFIT**misfits
     if best == NONE and hypothesis.size == len(states):
         return False
     own["target"] = add_state(hypothesis, frontier, state, action) if best == NONE else best
@@ -93,7 +97,7 @@ def retarget(hypothesis: Hypothesis, nodes: Nodes, state: int, frontier: int) ->
 
 
 @jit
-def bind(hypothesis: Hypothesis, nodes: Nodes, state: int) -> None:
+def _bind(hypothesis: Hypothesis, nodes: Nodes, state: int) -> None:
     """Give a state of the reference its node, if its access sequence is in the tree."""
     states = hypothesis.states
     while states[state]["node"] == NONE and states[state]["parent"] != NONE:
@@ -104,3 +108,40 @@ def bind(hypothesis: Hypothesis, nodes: Nodes, state: int) -> None:
         states[first]["node"] = child(nodes, above, states[first]["input"])
         if states[first]["node"] == NONE:
             break
+
+
+@jit
+def repair(hypothesis: Hypothesis, nodes: Nodes, plan: Plan, wrong: int) -> int:
+    """Mend the hypothesis if the tree shows how, or else script the query that will show it.
+
+    Gives the counterexample to go on with, NONE if it is one no longer, or FULL.
+    """
+    path = path_to(nodes, wrong)
+    states, last = fold_path(hypothesis, nodes, path)
+    if last == NONE:
+        return NONE
+    path, first = path[: last + 1], 1
+    for depth in range(last):
+        _bind(hypothesis, nodes, states[depth])
+    while first < last and hypothesis.states[states[first]]["node"] == path[first]:
+        first += 1
+    if first == last:  # the output was noted in another state; this is the state's own node
+        set_output(hypothesis, states[last - 1], nodes[path[last]]["input"], nodes[path[last]]["output"])
+        return wrong
+    right = last  # the tail from this depth on is predicted rightly from its state's own node
+    for depth in range(last - 1, first - 1, -1):
+        start = hypothesis.states[states[depth]]["node"]
+        node, errs = _replay(nodes, start, path, depth, hypothesis, states[depth])
+        if errs:
+            return node
+        if node != NONE:
+            right = depth
+    if right == first:
+        return wrong if _retarget(hypothesis, nodes, states[first - 1], path[first]) else FULL
+    # The fault is usually near the end, where queries are short too; so gallop back from there.
+    split = max(last - max(2 * (last - right), 2), (first + right - 1) // 2)
+    if last - first <= SHORT_TAIL:
+        split = first
+    push_path(plan, nodes, path, split + 1, last + 1)
+    push_access(plan, hypothesis, states[split])
+    return wrong

@@ -5,17 +5,37 @@ until a transition is identified. It guesses the target from the transitions tha
 keeps the other states as rivals until some trip rules them out.
 """
 
+import math
 from typing import Annotated, Any
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.compiled import Float32Matrix, Floats, Int32s, jit, struct
+from ruleweave.compiled import Flags, Float32Matrix, Floats, Int32s, jit, struct
 from ruleweave_plugins.agents.exact.tree import NONE, ROOT, UNKNOWN
 
 FAR = 1 << 20  # the distance to a state that cannot be reached
 BUCKETS = 1024  # outputs are counted modulo this
+MAX_STATES = 2000
+MAX_RIVALS = 250_000_000  # states times inputs times states
+
+# The prior of a target, in units of one settled transition that is alike.
+ANY_STATE = 0.4  # shared among all states
+SELF_LOOP = 0.2
+GUESSED = 0.07  # what a transition counts for while its own target is a mere guess
+
+# Novelty is 1 for a transition that is like no other, and falls by these powers of their number.
+ALIKE_IN_STATE = 0.9
+ALIKE_IN_INPUT = 1.2
+RARE_OUTPUT = 0.5  # is added, divided by the transitions that give the output
+INTO_SINK = 0.4  # a factor
+INTO_ITSELF = 1.9  # a factor
+
+# An untried transition is worth 1.
+NOVELTY_WORTH = 0.2
+DOUBT_WORTH = 0.45
+TEST_DECAY = 1.0
 
 TRANSITION = np.dtype(
     [
@@ -26,10 +46,11 @@ TRANSITION = np.dtype(
         ("certainty", "f4"),  # the share of the other states that are ruled out as its target
         ("doubt", "f4"),  # the chance that a rival is the true target
         ("novelty", "f4"),  # how unlike its neighbours it is; new states hide behind such
-        ("tries", "f4"),  # attempts to remove the doubt
+        ("tries", "f4"),  # attempts to see its output or to remove the doubt
         ("tests", "f4"),  # attempts to find a new state behind it
         ("trust", "f4"),  # in a rule that says not to take it
         ("worth", "f4"),  # of taking it next
+        ("needs_try", "i4"),  # whether most of that lies in a try, and not in a test
     ]
 )
 STATE = np.dtype(
@@ -56,19 +77,20 @@ class Hypothesis:
     ruled_out: FlagCube  # by state, input and target
     contrast: Float32Matrix  # of two states: 1 if one input tells them apart, less if it takes more
     uses: Int32s  # how many transitions give each output
-    tune: Floats
+    errors: Flags  # by output: whether a rule says that nothing after it is worth learning
     size: int = 0
     is_changed: bool = False  # since the last review
 
 
-def new_hypothesis(capacity: int, inputs: int, tune: Any) -> Hypothesis:
+def new_hypothesis(inputs: int, errors: Flags) -> Hypothesis:
+    capacity = min(MAX_STATES, math.isqrt(MAX_RIVALS // inputs))
     hypothesis = Hypothesis(
         np.zeros(capacity, STATE),
         np.zeros((capacity, inputs), TRANSITION),
         np.zeros((capacity, inputs, capacity), np.bool_),
         np.zeros((capacity, capacity), np.float32),
         np.zeros(BUCKETS, np.int32),
-        tune,
+        errors,
     )
     add_state(hypothesis, ROOT, NONE, NONE)
     return hypothesis
@@ -84,7 +106,7 @@ def add_state(hypothesis: Hypothesis, node: int, parent: int, action: int) -> in
     state["depth"] = 0 if parent == NONE else hypothesis.states[parent]["depth"] + 1
     for each in hypothesis.transitions[number]:
         each["output"], each["target"], each["reference"] = UNKNOWN, NONE, NONE
-        each["worth"] = 1.0
+        each["worth"], each["needs_try"] = 1.0, True
     return number
 
 
@@ -94,29 +116,29 @@ def prior(hypothesis: Hypothesis, state: int, action: int) -> Floats:
 
     They are the other inputs of its state, and the same input in other states.
     """
-    transitions, size, tune = hypothesis.transitions, hypothesis.size, hypothesis.tune
+    transitions, size = hypothesis.transitions, hypothesis.size
     own = transitions[state, action]
-    weights = np.full(size, tune[0] / size)
+    weights = np.full(size, ANY_STATE / size)
     if own["reference"] != NONE:
         weights[own["reference"]] += 1.0
         return weights
-    weights[state] += tune[1]
+    weights[state] += SELF_LOOP
     for other in range(transitions.shape[1]):
         alike = transitions[state, other]
         if other != action and alike["output"] == own["output"] and alike["target"] != NONE:
-            weights[alike["target"]] += tune[2] + alike["certainty"]
+            weights[alike["target"]] += GUESSED + alike["certainty"]
     for other in range(size):
         alike = transitions[other, action]
         if other != state and alike["output"] == own["output"] and alike["target"] != NONE:
             target = state if alike["target"] == other else alike["target"]
-            weights[target] += tune[3] * (tune[2] + alike["certainty"])
+            weights[target] += GUESSED + alike["certainty"]
     return weights
 
 
 @jit
 def assess(hypothesis: Hypothesis, state: int, action: int) -> None:
     """Work out a transition's doubt and novelty."""
-    transitions, size, tune = hypothesis.transitions, hypothesis.size, hypothesis.tune
+    transitions, size = hypothesis.transitions, hypothesis.size
     own, ruled_out = transitions[state, action], hypothesis.ruled_out[state, action]
     target = own["target"]
     own["doubt"] = own["novelty"] = 0.0
@@ -139,18 +161,21 @@ def assess(hypothesis: Hypothesis, state: int, action: int) -> None:
         goes_alike = alike["target"] == target or (alike["target"] == other and target == state)
         in_column += alike["output"] == own["output"] and goes_alike
     uses = max(1, hypothesis.uses[own["output"] % BUCKETS])
-    novelty = in_row ** -tune[4] * in_column ** -tune[5] + tune[6] / uses
-    own["novelty"] = novelty * (tune[7] if entered["is_sink"] else tune[23] if target == state else 1.0)
+    own["novelty"] = in_row**-ALIKE_IN_STATE * in_column**-ALIKE_IN_INPUT + RARE_OUTPUT / uses
+    if entered["is_sink"]:
+        own["novelty"] *= INTO_SINK
+    elif target == state:
+        own["novelty"] *= INTO_ITSELF
 
 
 @jit
 def value(hypothesis: Hypothesis, state: int, action: int) -> None:
     """Work out what taking a transition is worth; the chance that it teaches something."""
-    row, tune = hypothesis.transitions[state], hypothesis.tune
+    row = hypothesis.transitions[state]
     own = row[action]
-    worth = tune[8] * own["novelty"] / (1 + tune[9] * own["tests"]) ** tune[10]
-    worth += tune[11] * own["doubt"] / (1 + own["tries"]) ** 2
-    own["worth"] = (worth if own["is_seen"] else 1.0) * (1 - own["trust"])
+    to_try = (DOUBT_WORTH * own["doubt"] if own["is_seen"] else 1.0) / (1 + own["tries"]) ** 2
+    to_test = NOVELTY_WORTH * own["novelty"] / (1 + TEST_DECAY * own["tests"]) ** 2
+    own["worth"], own["needs_try"] = (to_try + to_test) * (1 - own["trust"]), to_try > to_test
     best = 0
     for other in range(len(row)):
         if row[other]["worth"] > row[best]["worth"]:
@@ -159,13 +184,14 @@ def value(hypothesis: Hypothesis, state: int, action: int) -> None:
 
 
 @jit
-def set_output(hypothesis: Hypothesis, state: int, action: int, output: int, ends: bool) -> None:
+def set_output(hypothesis: Hypothesis, state: int, action: int, output: int) -> None:
     """Give a transition an output, and the likeliest target unless nothing follows it."""
     own = hypothesis.transitions[state, action]
     own["output"], own["is_seen"], own["target"] = output, output != UNKNOWN, NONE
-    own["tests"] = own["tries"] = own["certainty"] = 0.0
+    own["tests"] = own["tries"] = own["certainty"] = own["trust"] = 0.0
     hypothesis.uses[output % BUCKETS] += 1
-    if not ends:
+    errors = hypothesis.errors
+    if output >= 0 and not (output < len(errors) and errors[output]):
         weights, own["target"] = prior(hypothesis, state, action), state
         for other in range(hypothesis.size):
             hypothesis.ruled_out[state, action, other] = False

@@ -1,16 +1,22 @@
-"""The learner's step: take in an output, and choose the next input."""
+"""The learner's two halves: taking in an output, and choosing the next input."""
 
 import numpy as np
 
-from ruleweave.agents.observations import CUT, GOAL
-from ruleweave.compiled import Int64s, jit, struct
-from ruleweave_plugins.agents.exact import counterexamples, review, rivals, tester
-from ruleweave_plugins.agents.exact.hypothesis import FAR, Hypothesis, assess, set_output, value
-from ruleweave_plugins.agents.exact.rivals import Rivals
-from ruleweave_plugins.agents.exact.tester import Plan
-from ruleweave_plugins.agents.exact.tree import NONE, ROOT, UNKNOWN, Tree, add, are_apart, child, path_to
+from ruleweave.agents.observations import FAILURE, GOAL
+from ruleweave.compiled import Flags, Int64s, jit, struct
+from ruleweave_plugins.agents.exact import advice, review, rivals, tester, traces
+from ruleweave_plugins.agents.exact.advice import ANY, DONE, Advice
+from ruleweave_plugins.agents.exact.counterexamples import FULL, fold_path, repair
+from ruleweave_plugins.agents.exact.hypothesis import FAR, MAX_STATES, Hypothesis, new_hypothesis, set_output, value
+from ruleweave_plugins.agents.exact.rivals import RIVAL, Rivals
+from ruleweave_plugins.agents.exact.tester import ADVICE, EXPLOIT, PAIR_BUCKETS, REPAIR, RESTART, SHORTEN, Plan
+from ruleweave_plugins.agents.exact.tree import NONE, ROOT, UNKNOWN, Tree, add, child, new_tree, path_to
 
-RESTART = -2
+REVIEW_WORK = 200  # the nodes that reviews may visit for each step, once there are many
+FEW_NODES = 5000
+ADVICE_SHARE = 0.3  # of the steps, for trying routes from each state
+SHORTEN_SHARE = 0.03  # of the steps, for shortening the traces to outputs other than the goal
+PERSEVERANCE = 10  # steps for each transition, spent on looking for a shorter way to the goal
 
 
 @struct
@@ -19,196 +25,199 @@ class Learner:
     hypothesis: Hypothesis
     rivals: Rivals
     plan: Plan
-    stats: Int64s
+    advice: Advice
+    spent: Int64s  # the steps taken for each purpose
+    seeks_goal: bool
     node: int = ROOT
     state: int = 0  # NONE if the hypothesis has lost track
-    before: int = 0  # the number of the last transition
     counterexample: int = NONE  # a node whose output the hypothesis gets wrong
     steps: int = 0
     reviewed_at: int = 0
-    refuted_at: int = 0
-    purpose: int = 0
+    changed_at: int = 0  # the last step that the hypothesis did not predict
+    improved_at: int = 0  # the step that found the shortest way to the goal
+
+
+def new_learner(inputs: int, told: Advice, errors: Flags, seeks_goal: bool, seed: int) -> Learner:
+    """A learner that has seen nothing. All that it does follows from the seed and the outputs."""
+    plan = Plan(np.zeros(64, np.int32), np.zeros(PAIR_BUCKETS, np.int32), np.random.default_rng(seed))
+    followed, spent = Rivals(np.zeros(2 * MAX_STATES, RIVAL)), np.zeros(EXPLOIT + 1, np.int64)
+    return Learner(new_tree(), new_hypothesis(inputs, errors), followed, plan, told, spent, seeks_goal)
 
 
 @jit
 def begin(learner: Learner) -> None:
+    """A trip begins."""
     plan = learner.plan
-    learner.node, learner.state, learner.before = ROOT, 0, 0
-    learner.rivals.size = plan.scripted = plan.wander = 0
-    plan.must_check = False
-    plan.horizon = learner.hypothesis.tune[21] * 10 ** plan.rng.random()
+    learner.node, learner.state, learner.advice.route = ROOT, 0, NONE
+    learner.rivals.size = plan.before = 0
+    tester.drop(plan)
+    plan.horizon = tester.HORIZON * 10.0 ** plan.rng.random()
 
 
 @jit
-def _explain(learner: Learner, action: int, output: int) -> int:
-    """Adopt a rival that predicted an output, and give the state that it was in; or NONE."""
-    hypothesis, nodes = learner.hypothesis, learner.tree.nodes
-    index = rivals.explanation(learner.rivals, hypothesis, action, output)
-    if index == NONE or learner.counterexample != NONE:
-        return NONE
-    rival = learner.rivals.items[index]
-    source, taken, target = rival["source"], rival["input"], rival["target"]
-    above, other = hypothesis.states[source]["node"], hypothesis.states[target]["node"]
-    frontier = NONE if above == NONE else child(nodes, above, taken)
-    if frontier != NONE and other != NONE and are_apart(nodes, frontier, other):
-        return NONE
-    own = hypothesis.transitions[source, taken]
-    hypothesis.ruled_out[source, taken, own["target"]] = hypothesis.is_changed = True
-    own["target"] = target
-    assess(hypothesis, source, taken)
-    value(hypothesis, source, taken)
-    return int(rival["state"])
+def record(learner: Learner, action: int, output: int) -> bool:
+    """Take in an input's output. False if the same trace gave another before."""
+    tree, hypothesis, above = learner.tree, learner.hypothesis, learner.node
+    node = child(tree.nodes, above, action)
+    if node == NONE:
+        node = add(tree, above, action, output)
+        if output == GOAL and tree.shallowest[GOAL - UNKNOWN] == node:
+            learner.improved_at = learner.steps
+    elif tree.nodes[node]["output"] != output:
+        return False
+    learner.node, last = node, tree.nodes[above]["output"]
+    if last < len(hypothesis.errors) and hypothesis.errors[last] and output != learner.advice.sequels[last]:
+        review.forget_error(hypothesis, last)
+        learner.changed_at = learner.steps
+    if learner.state != NONE:
+        learner.state = _step(learner, learner.state, action, output)
+    return True
 
 
 @jit
-def record(learner: Learner, action: int, output: int) -> None:
-    tree, hypothesis, plan = learner.tree, learner.hypothesis, learner.plan
-    node = child(tree.nodes, learner.node, action)
-    learner.node = add(tree, learner.node, action, output) if node == NONE else node
-    state = learner.state
-    if state == NONE:
-        return
+def _step(learner: Learner, state: int, action: int, output: int) -> int:
+    """Check the hypothesis against an output, and give the next state."""
+    hypothesis, plan = learner.hypothesis, learner.plan
     own = hypothesis.transitions[state, action]
-    is_new = own["output"] == UNKNOWN
-    if not is_new and own["output"] != output:
-        learner.refuted_at = learner.steps
-        plan.scripted = plan.wander = 0
-        plan.must_check = False
-        explained = _explain(learner, action, output)
-        if explained == NONE and own["is_seen"]:
-            learner.state, learner.counterexample = NONE, learner.node
-            return
-        is_new = explained == NONE
-        state = state if is_new else explained
-        own = hypothesis.transitions[state, action]
+    if own["output"] != UNKNOWN and own["output"] != output:
+        learner.changed_at, adopted = learner.steps, NONE
+        if plan.purpose != ADVICE and plan.purpose != EXPLOIT:
+            tester.drop(plan)
+        if learner.counterexample == NONE:
+            adopted = rivals.adopt(learner.rivals, hypothesis, learner.tree.nodes, action, output)
+        if adopted != NONE:
+            state, own = adopted, hypothesis.transitions[adopted, action]
+        elif own["is_seen"]:
+            learner.counterexample = learner.node
+            return NONE
+    is_new = own["output"] != output
     if is_new:
-        learner.refuted_at = learner.steps
-        set_output(hypothesis, state, action, output, output < 0)
+        learner.changed_at = learner.steps
+        set_output(hypothesis, state, action, output)
     elif not own["is_seen"]:
-        own["is_seen"] = True
+        own["is_seen"], own["tries"] = True, 0
         value(hypothesis, state, action)
-    if learner.rivals.size:
-        rivals.advance(learner.rivals, hypothesis, state, action, is_new)
+    rivals.advance(learner.rivals, hypothesis, state, action, is_new)
     if own["doubt"] > 0:
         rivals.add_rivals(learner.rivals, hypothesis, state, action)
-    learner.state, learner.before = own["target"], 1 + state * hypothesis.transitions.shape[1] + action
+    plan.before = 1 + state * hypothesis.transitions.shape[1] + action
+    return int(own["target"])
 
 
 @jit
-def _repair(learner: Learner) -> None:
-    """Mend the hypothesis where the tree shows how; else script the query that will show it."""
-    hypothesis, nodes, plan = learner.hypothesis, learner.tree.nodes, learner.plan
-    path = path_to(nodes, learner.counterexample)
-    states, last = counterexamples.fold_path(hypothesis, nodes, path)
-    if last == NONE:
-        learner.counterexample = NONE
-        return
-    learner.refuted_at = learner.steps
-    path, first = path[: last + 1], 1
-    for depth in range(last):
-        counterexamples.bind(hypothesis, nodes, states[depth])
-    while first < last and hypothesis.states[states[first]]["node"] == path[first]:
-        first += 1
-    if first == last:
-        output = nodes[path[last]]["output"]
-        set_output(hypothesis, states[last - 1], nodes[path[last]]["input"], output, output < 0)
-        return
-    good = last
-    for depth in range(last - 1, first - 1, -1):
-        start = hypothesis.states[states[depth]]["node"]
-        node, errs = counterexamples.replay(nodes, start, path, depth, hypothesis, states[depth])
-        if errs:
-            learner.counterexample = node
-            return
-        good = good if node == NONE else depth
-    if good == first:
-        counterexamples.retarget(hypothesis, nodes, states[first - 1], path[first])
-        return
-    split = max(last - max(2 * (last - good), 2), (first + good - 1) // 2)
-    split = first if last - first <= hypothesis.tune[22] else split
-    for depth in range(last, split, -1):
-        tester.push(plan, nodes[path[depth]]["input"])
-    tester.push_access(plan, hypothesis, states[split])
+def _mend(learner: Learner) -> None:
+    """Work on counterexamples until none is left, or a query is scripted."""
+    hypothesis, plan, nodes = learner.hypothesis, learner.plan, learner.tree.nodes
+    size, inputs, is_mended = learner.tree.size, hypothesis.transitions.shape[1], False
+    while plan.scripted == 0 and learner.counterexample != FULL:
+        if learner.counterexample != NONE:
+            plan.purpose, learner.changed_at, is_mended = REPAIR, learner.steps, True
+            learner.counterexample = repair(hypothesis, nodes, plan, learner.counterexample)
+            continue
+        work = size + hypothesis.size * inputs * (hypothesis.size + inputs) // 8
+        is_due = work <= max(FEW_NODES, REVIEW_WORK * (learner.steps - learner.reviewed_at))
+        if not (hypothesis.is_changed and is_due and (is_mended or learner.node == ROOT)):
+            break
+        learner.reviewed_at, learner.tree.has_new_trace = learner.steps, True
+        learner.counterexample = review.review(hypothesis, nodes[:size])
+    if is_mended:
+        learner.state = fold_path(hypothesis, nodes, path_to(nodes, learner.node))[0][-1]
+        learner.rivals.size = 0
 
 
 @jit
-def _review(learner: Learner) -> None:
-    hypothesis, nodes = learner.hypothesis, learner.tree.nodes[: learner.tree.size]
-    hypothesis.is_changed, learner.reviewed_at = False, learner.steps
-    review.find_access(hypothesis)
-    states, learner.counterexample = review.fold(hypothesis, nodes)
-    if learner.counterexample == NONE:
-        review.rule_out(hypothesis, nodes, states)
-        review.compare_states(hypothesis)
-        review.reassess(hypothesis)
-    else:
-        hypothesis.is_changed = True
+def _plan_trip(learner: Learner) -> None:
+    """At a trip's start, script a shorter trace, the way to the goal or a route, if one is due."""
+    plan, tree, hypothesis, spent = learner.plan, learner.tree, learner.hypothesis, learner.spent
+    goal = tree.shallowest[GOAL - UNKNOWN] if learner.seeks_goal else ROOT
+    if tree.has_new_trace and (goal != ROOT or spent[SHORTEN] < SHORTEN_SHARE * learner.steps):
+        first, end = (FAILURE, FAR) if goal == ROOT else (GOAL, GOAL + 1)
+        tree.has_new_trace = traces.script_shortcut(plan, hypothesis, tree, first, end) or traces.script_cut(plan, tree, first, end)
+        plan.purpose = SHORTEN
+    if plan.scripted == 0 and spent[ADVICE] <= ADVICE_SHARE * learner.steps and goal == ROOT:
+        state = advice.offer(learner.advice, hypothesis, tree.nodes)
+        if state != NONE:
+            tester.push_access(plan, hypothesis, state)
+            plan.purpose = ADVICE
 
 
 @jit
-def _test(learner: Learner) -> int:
-    hypothesis, plan, state = learner.hypothesis, learner.plan, learner.state
-    depth, tune = learner.tree.nodes[learner.node]["depth"], hypothesis.tune
-    if plan.wander:
-        learner.purpose = 4
-        action = tester.wander(plan, hypothesis, state, learner.before)
-        if action != NONE and hypothesis.states[state]["is_sink"]:
-            plan.wander = 0
-        if action != NONE:
-            return action
-    if plan.must_check:
-        plan.must_check = False
-        for _ in range(int(tune[25])):
-            other = int(plan.rng.random() * hypothesis.size)
-            if other != state and not hypothesis.states[state]["is_sink"]:
-                rivals.add_rival(learner.rivals, NONE, NONE, other, tune[26] * plan.rng.random())
-        if hypothesis.states[state]["is_sink"] and hypothesis.size > 1:
-            rivals.add_rival(learner.rivals, NONE, NONE, (learner.before - 1) // hypothesis.transitions.shape[1], tune[26])
-    ways = tester.distances(hypothesis, state, FAR)
-    goal, restarts, rate = tester.best_test(hypothesis, ways, 1 + depth / plan.horizon, int(depth > 0), FAR)
-    if learner.rivals.size:
-        action, gain = rivals.separator(learner.rivals, hypothesis, state)
-        if gain > rate * tune[27] and depth < 20 * plan.horizon:
-            learner.purpose = 5
-            return action
-    if restarts and depth:
-        return RESTART
-    tester.begin_test(plan, hypothesis, goal)
-    learner.purpose = 3 if plan.wander else 2 if hypothesis.transitions[goal, hypothesis.states[goal]["best"]]["is_seen"] else 1
-    if restarts:
-        tester.push_access(plan, hypothesis, goal)
-    else:
-        tester.push_way(plan, ways, goal)
-    return NONE
+def _exploits(learner: Learner) -> bool:
+    """Whether this trip goes to the goal: half of the steps do, and all once the search is over."""
+    hypothesis, tree = learner.hypothesis, learner.tree
+    goal = tree.shallowest[GOAL - UNKNOWN]
+    if goal == ROOT or not learner.seeks_goal:
+        return False
+    search = learner.improved_at + PERSEVERANCE * hypothesis.size * hypothesis.transitions.shape[1]
+    since = learner.steps - learner.improved_at
+    is_over = since > 2 * search or tree.nodes[goal]["depth"] == 1
+    return bool(is_over or (not tree.has_new_trace and 2 * learner.spent[EXPLOIT] < since))
+
+
+@jit
+def _propose(learner: Learner) -> int:
+    """An input, RESTART, or NONE for the script's next input."""
+    plan, told, hypothesis, nodes = learner.plan, learner.advice, learner.hypothesis, learner.tree.nodes
+    node, goal = learner.node, learner.tree.shallowest[GOAL - UNKNOWN]
+    if node == ROOT and _exploits(learner):
+        path, plan.purpose = path_to(nodes, goal), EXPLOIT
+        tester.push_path(plan, nodes, path, 1, len(path))
+        return NONE
+    if node == ROOT and learner.counterexample == NONE:
+        _mend(learner)
+        if plan.scripted == 0:
+            _plan_trip(learner)
+        if plan.scripted:
+            return NONE
+    inputs, episode = hypothesis.transitions.shape[1], advice.follow(told, nodes, node)
+    if episode != NONE:
+        plan.purpose, action = ADVICE, told.episodes[episode, DONE]
+        return int(plan.rng.random() * inputs) if action == ANY else int(action)
+    _mend(learner)
+    if plan.scripted:
+        return NONE if node == ROOT else RESTART
+    last = nodes[node]["output"]
+    if learner.state == NONE:
+        is_error = last < len(hypothesis.errors) and hypothesis.errors[last]
+        is_checked = is_error and plan.rng.random() > told.sequel_trust[last]
+        return int(plan.rng.random() * inputs) if is_checked else RESTART
+    deepest = nodes[goal]["depth"] - 2 if learner.seeks_goal and goal != ROOT else FAR - 1
+    return tester.test(plan, hypothesis, learner.rivals, learner.state, nodes[node]["depth"], deepest)
 
 
 @jit
 def choose(learner: Learner) -> int:
-    hypothesis, plan = learner.hypothesis, learner.plan
-    action, reset = NONE, hypothesis.transitions.shape[1]
-    learner.steps += 1
-    if plan.scripted == 0:
-        is_mended = learner.counterexample != NONE
-        while plan.scripted == 0:
-            if learner.counterexample != NONE:
-                learner.purpose = 0
-                _repair(learner)
-                continue
-            work = learner.tree.size + hypothesis.size * reset * (hypothesis.size + reset) // 8
-            is_due = (learner.steps - learner.reviewed_at) * 200 >= work or work < 5000
-            if not (hypothesis.is_changed and is_due and (is_mended or learner.node == ROOT)):
-                break
-            _review(learner)
-        if plan.scripted and learner.node != ROOT:
-            action = RESTART
-        elif is_mended and not plan.scripted:
-            nodes = learner.tree.nodes
-            states, _ = counterexamples.fold_path(hypothesis, nodes, path_to(nodes, learner.node))
-            learner.state, learner.rivals.size = states[-1], 0
-    if action == NONE and plan.scripted == 0:
-        action = RESTART if learner.state == NONE else _test(learner)
-    learner.stats[learner.purpose] += 1
-    if action == NONE:
-        plan.scripted -= 1
-        return int(plan.script[plan.scripted])
-    return reset if action == RESTART else action
+    """The next input, or the reset."""
+    plan, hypothesis = learner.plan, learner.hypothesis
+    reset = hypothesis.transitions.shape[1]
+    for _ in range(reset + 1):
+        action = NONE if plan.scripted else _propose(learner)
+        if action == NONE:
+            plan.scripted -= 1
+            action = plan.script[plan.scripted]
+        if action == RESTART:
+            break
+        trust = advice.ban(learner.advice, learner.tree.nodes, learner.node, action)
+        if trust > 0 and learner.state != NONE:
+            own = hypothesis.transitions[learner.state, action]
+            if own["trust"] < trust and (trust == 1 or not own["is_seen"]):
+                own["trust"], trust = trust, 1.0  # and choose again, knowing this
+                value(hypothesis, learner.state, action)
+        if trust < 1:
+            learner.spent[plan.purpose] += 1
+            return action
+        abandon(learner)
+    return int(reset)
+
+
+@jit
+def abandon(learner: Learner) -> None:
+    """Give up a plan that cannot be played, so that it is not made again at once."""
+    tester.drop(learner.plan)
+    learner.advice.route = NONE
+    if learner.plan.purpose == REPAIR:
+        learner.counterexample, learner.hypothesis.is_changed = NONE, False
+    elif learner.plan.purpose == SHORTEN:
+        learner.tree.has_new_trace = False
+    elif learner.plan.purpose == EXPLOIT:
+        learner.tree.shallowest[GOAL - UNKNOWN] = ROOT

@@ -11,13 +11,14 @@ from ruleweave_plugins.agents.exact.hypothesis import (
     set_output,
     value,
 )
+from ruleweave_plugins.agents.exact.rivals import PATIENCE
 from ruleweave_plugins.agents.exact.tree import NONE, ROOT, UNKNOWN, Nodes
 
 SAMPLES = 8  # how many of a transition's latest uses are held against its rivals
 
 
 @jit
-def fold(hypothesis: Hypothesis, nodes: Nodes) -> tuple[Int32s, int]:
+def _fold(hypothesis: Hypothesis, nodes: Nodes) -> tuple[Int32s, int]:
     """The state at each node (NONE once lost), and the shallowest node that is mispredicted.
 
     An output that no node bears out any more was noted while the state was mistaken, and goes.
@@ -37,12 +38,12 @@ def fold(hypothesis: Hypothesis, nodes: Nodes) -> tuple[Int32s, int]:
     for state in range(hypothesis.size if wrong == NONE else 0):
         for action in range(transitions.shape[1]):
             if transitions[state, action]["is_seen"] and not is_borne_out[state, action]:
-                set_output(hypothesis, state, action, UNKNOWN, True)
+                set_output(hypothesis, state, action, UNKNOWN)
     return states, wrong
 
 
 @jit
-def rule_out(hypothesis: Hypothesis, nodes: Nodes, states: Int32s) -> None:
+def _rule_out(hypothesis: Hypothesis, nodes: Nodes, states: Int32s) -> None:
     """Rule out the rivals that earlier trips contradict."""
     transitions, ruled_out = hypothesis.transitions, hypothesis.ruled_out
     samples = np.zeros((hypothesis.size, transitions.shape[1]), np.int32)
@@ -67,13 +68,13 @@ def rule_out(hypothesis: Hypothesis, nodes: Nodes, states: Int32s) -> None:
 
 
 @jit
-def compare_states(hypothesis: Hypothesis) -> None:
+def _compare_states(hypothesis: Hypothesis) -> None:
     """Work out the contrast of each pair of states, a round for each input that it takes."""
     transitions, contrast, size = hypothesis.transitions, hypothesis.contrast, hypothesis.size
     for first in range(size):
         for second in range(size):
             contrast[first, second] = 0.0
-    level, is_growing, patience = 1.0, True, hypothesis.tune[13]
+    level, is_growing = 1.0, True
     while is_growing and level > 1e-6:
         is_growing = False
         for first in range(size):
@@ -88,11 +89,11 @@ def compare_states(hypothesis: Hypothesis) -> None:
                         contrast[first, second] = contrast[second, first] = level
                         is_growing = True
                         break
-        level *= patience
+        level *= PATIENCE
 
 
 @jit
-def find_access(hypothesis: Hypothesis) -> None:
+def _find_access(hypothesis: Hypothesis) -> None:
     """Give the states that have no node yet a shortest way from those that have."""
     states, size = hypothesis.states, hypothesis.size
     queue, queued = np.empty(size, np.int32), 0
@@ -114,7 +115,7 @@ def find_access(hypothesis: Hypothesis) -> None:
 
 
 @jit
-def reassess(hypothesis: Hypothesis) -> None:
+def _reassess(hypothesis: Hypothesis) -> None:
     """Find the sinks, count the outputs and value every transition."""
     transitions, uses = hypothesis.transitions, hypothesis.uses
     for bucket in range(BUCKETS):
@@ -129,3 +130,26 @@ def reassess(hypothesis: Hypothesis) -> None:
         for action in range(transitions.shape[1]):
             assess(hypothesis, state, action)
             value(hypothesis, state, action)
+
+
+@jit
+def review(hypothesis: Hypothesis, nodes: Nodes) -> int:
+    """Give a counterexample from the tree; or else bring everything up to date, and give NONE."""
+    hypothesis.is_changed = False
+    _find_access(hypothesis)
+    states, wrong = _fold(hypothesis, nodes)
+    if wrong == NONE:
+        _rule_out(hypothesis, nodes, states)
+        _compare_states(hypothesis)
+        _reassess(hypothesis)
+    return wrong
+
+
+@jit
+def forget_error(hypothesis: Hypothesis, output: int) -> None:
+    """An output that a rule called an error is none, so its transitions need targets."""
+    hypothesis.errors[output] = False
+    for state in range(hypothesis.size):
+        for action in range(hypothesis.transitions.shape[1]):
+            if hypothesis.transitions[state, action]["output"] == output:
+                set_output(hypothesis, state, action, output)

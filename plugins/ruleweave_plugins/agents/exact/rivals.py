@@ -12,7 +12,11 @@ from numpy.typing import NDArray
 
 from ruleweave.compiled import jit, struct
 from ruleweave_plugins.agents.exact.hypothesis import Hypothesis, assess, prior, value
-from ruleweave_plugins.agents.exact.tree import NONE, UNKNOWN
+from ruleweave_plugins.agents.exact.tree import NONE, UNKNOWN, Nodes, are_apart, child
+
+PATIENCE = 0.5  # what a difference is worth for each input that comes before it
+FORESIGHT = 2.2  # how much likelier a rival becomes by predicting an untried input's output
+LAST_STEP = 0.9  # a factor for an input after which the trip can teach no more
 
 RIVAL = np.dtype(
     [
@@ -54,15 +58,27 @@ def add_rivals(rivals: Rivals, hypothesis: Hypothesis, state: int, action: int) 
 
 
 @jit
-def explanation(rivals: Rivals, hypothesis: Hypothesis, action: int, output: int) -> int:
-    """The index of the likeliest rival that predicts an output, or NONE."""
+def adopt(rivals: Rivals, hypothesis: Hypothesis, nodes: Nodes, action: int, output: int) -> int:
+    """Make the likeliest rival that predicts an output the target, and give its state; or NONE."""
     items, transitions, best = rivals.items, hypothesis.transitions, NONE
     for index in range(rivals.size):
         rival = items[index]
         fits = rival["source"] != NONE and transitions[rival["state"], action]["output"] == output
         if fits and (best == NONE or rival["chance"] > items[best]["chance"]):
             best = index
-    return best
+    if best == NONE:
+        return NONE
+    source, taken, target = items[best]["source"], items[best]["input"], items[best]["target"]
+    above, other = hypothesis.states[source]["node"], hypothesis.states[target]["node"]
+    frontier = NONE if above == NONE else child(nodes, above, taken)
+    if frontier != NONE and other != NONE and are_apart(nodes, frontier, other):
+        return NONE
+    own = transitions[source, taken]
+    hypothesis.ruled_out[source, taken, own["target"]] = hypothesis.is_changed = True
+    own["target"] = target
+    assess(hypothesis, source, taken)
+    value(hypothesis, source, taken)
+    return int(items[best]["state"])
 
 
 @jit
@@ -77,7 +93,7 @@ def advance(rivals: Rivals, hypothesis: Hypothesis, state: int, action: int, is_
         if step["output"] == own["output"]:
             is_own = rival["state"] == source and action == taken
             rival["state"] = rival["target"] if is_own else step["target"]
-            rival["chance"] = min(1.0, rival["chance"] * (hypothesis.tune[12] if is_new else 1))
+            rival["chance"] = min(1.0, rival["chance"] * (FORESIGHT if is_new else 1))
             if rival["state"] != own["target"] and rival["state"] != NONE:
                 items[kept] = rival
                 kept += 1
@@ -99,7 +115,7 @@ def separator(rivals: Rivals, hypothesis: Hypothesis, state: int) -> tuple[int, 
     Asked at each step, this unfolds an adaptive distinguishing sequence.
     """
     items, transitions, contrast = rivals.items, hypothesis.transitions, hypothesis.contrast
-    best, most, patience = NONE, 0.0, hypothesis.tune[13]
+    best, most = NONE, 0.0
     for action in range(transitions.shape[1]):
         own, gain = transitions[state, action], 0.0
         for index in range(rivals.size if own["output"] != UNKNOWN else 0):
@@ -107,10 +123,10 @@ def separator(rivals: Rivals, hypothesis: Hypothesis, state: int) -> tuple[int, 
             if step["output"] != own["output"]:
                 gain += items[index]["chance"] * (step["output"] != UNKNOWN)
             elif own["target"] != NONE and step["target"] != NONE:
-                gain += items[index]["chance"] * patience * contrast[own["target"], step["target"]]
+                gain += items[index]["chance"] * PATIENCE * contrast[own["target"], step["target"]]
         gain *= 1 - own["trust"]
         if own["target"] == NONE or hypothesis.states[own["target"]]["is_sink"]:
-            gain *= hypothesis.tune[24]
+            gain *= LAST_STEP
         if gain > most:
             best, most = action, gain
     return best, most

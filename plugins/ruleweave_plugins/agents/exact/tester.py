@@ -7,10 +7,23 @@ import numpy as np
 
 from ruleweave.compiled import Int32Matrix, Int32s, grown, jit, struct
 from ruleweave_plugins.agents.exact.hypothesis import FAR, Hypothesis, value
-from ruleweave_plugins.agents.exact.tree import NONE
+from ruleweave_plugins.agents.exact.rivals import Rivals, add_rival, separator
+from ruleweave_plugins.agents.exact.tree import NONE, Nodes
 
 DISTANCE, PARENT, INPUT = range(3)  # the columns of `distances`
+RESTART = -2  # in place of an input: begin a new trip, and plan there
+EXPLORE, IDENTIFY, TEST, REPAIR, SHORTEN, ADVICE, EXPLOIT = range(7)  # the purposes of a step
 PAIR_BUCKETS = 1 << 18
+NEARBY = 32  # how many states are searched for a way on from the present one
+
+TEST_STEPS = 1.8  # what a test is taken to cost, once its state is reached
+HORIZON = 6.0  # a trip's horizon is drawn between this and ten times as much
+WANDER_GROWTH = 1.0  # a walk's greatest length grows by this, each time all inputs may have come
+MAX_WANDER = 22.0
+ANY_INPUT = 0.06  # is added to an input's novelty, for its weight in a walk
+CUTS_SHORT = 0.1  # a factor for an input that would end the walk early
+NEW_PAIR = 0.7  # the smaller, the more a walk prefers an input that is new after a transition
+CHECK_CHANCE = 1.4  # the greatest chance given to a rival that checks a test's end
 
 
 @struct
@@ -21,7 +34,9 @@ class Plan:
     scripted: int = 0
     wander: int = 0  # inputs still to be drawn, after the script
     must_check: bool = False  # whether the state is to be checked after them
-    horizon: float = 20.0  # the length at which this trip's tests count half
+    horizon: float = HORIZON  # the length at which this trip's tests count half
+    before: int = 0  # a number for the last transition
+    purpose: int = EXPLORE
 
 
 @jit
@@ -51,12 +66,27 @@ def push_way(plan: Plan, ways: Int32Matrix, state: int) -> None:
 
 
 @jit
+def push_path(plan: Plan, nodes: Nodes, path: Int32s, first: int, end: int) -> None:
+    """Put the inputs that lead to `path[first:end]` at the front of the script."""
+    for depth in range(end - 1, first - 1, -1):
+        push(plan, nodes[path[depth]]["input"])
+
+
+@jit
+def drop(plan: Plan) -> None:
+    """Give up the rest of the plan."""
+    plan.scripted, plan.wander, plan.must_check = 0, 0, False
+
+
+@jit
 def distances(hypothesis: Hypothesis, start: int, limit: int) -> Int32Matrix:
-    """The shortest way of at most `limit` inputs to each state, around what rules forbid."""
+    """The shortest way to each state, through the nearest `limit` and around what is forbidden."""
     transitions, size = hypothesis.transitions, hypothesis.size
-    ways, queue = np.full((size, 3), FAR, np.int32), np.empty(size, np.int32)
+    ways, queue = np.empty((size, 3), np.int32), np.empty(size, np.int32)
+    for state in range(size):
+        ways[state, DISTANCE] = FAR
     ways[start, DISTANCE], queue[0], queued, index = 0, start, 1, 0
-    while index < queued < size and ways[queue[index], DISTANCE] < limit:
+    while index < queued < size and index < limit:
         state = queue[index]
         for action in range(transitions.shape[1]):
             target = transitions[state, action]["target"]
@@ -70,53 +100,74 @@ def distances(hypothesis: Hypothesis, start: int, limit: int) -> Int32Matrix:
 
 
 @jit
-def best_test(
-    hypothesis: Hypothesis, ways: Int32Matrix, fatigue: float, restart: int, deepest: int
-) -> tuple[int, bool, float]:
+def _wander(plan: Plan, hypothesis: Hypothesis, state: int) -> int:
+    """Draw an input that is novel here and has seldom followed the last transition; or NONE."""
+    row, states, pairs = hypothesis.transitions[state], hypothesis.states, plan.pairs
+    first, chosen, total = plan.before * len(row), NONE, 0.0
+    for action in range(len(row)):
+        own = row[action]
+        weight = ANY_INPUT + own["novelty"] if own["is_seen"] else 1.0
+        if plan.wander > 1 and (own["target"] == NONE or states[own["target"]]["is_sink"]):
+            weight *= CUTS_SHORT
+        weight *= (1 - own["trust"]) / (NEW_PAIR + pairs[(first + action) % PAIR_BUCKETS]) ** 2
+        total += weight
+        if plan.rng.random() * total < weight:
+            chosen = action
+    plan.wander = 0 if states[state]["is_sink"] or chosen == NONE else plan.wander - 1
+    pairs[(first + chosen) % PAIR_BUCKETS] += 1
+    return chosen
+
+
+@jit
+def _best_test(hypothesis: Hypothesis, ways: Int32Matrix, fatigue: float, deepest: int) -> tuple[int, bool, float]:
     """The state to test, whether to go there from the start, and the worth of each step."""
-    states, transitions, tune = hypothesis.states, hypothesis.transitions, hypothesis.tune
-    best, restarts, most = 0, True, 0.0
+    states, transitions = hypothesis.states, hypothesis.transitions
+    best, restarts, most, reset = 0, True, 0.0, fatigue > 1
     for state in range(hypothesis.size):
         depth = states[state]["depth"]
         worth = transitions[state, states[state]["best"]]["worth"] * (depth <= deepest)
-        anew = worth / (restart + depth + tune[14])
-        onward = worth / (ways[state, DISTANCE] + tune[14]) / fatigue
+        anew = worth / (reset + depth + TEST_STEPS)
+        onward = worth / (ways[state, DISTANCE] + TEST_STEPS) / fatigue
         if max(anew, onward) > most:
             best, restarts, most = state, anew >= onward, max(anew, onward)
     return best, restarts, most
 
 
 @jit
-def begin_test(plan: Plan, hypothesis: Hypothesis, state: int) -> None:
-    """Script a state's best transition, and decide what follows it."""
-    action, tune = hypothesis.states[state]["best"], hypothesis.tune
-    own = hypothesis.transitions[state, action]
-    push(plan, action)
-    if 2 * tune[11] * own["doubt"] / (1 + own["tries"]) ** 2 * (1 - own["trust"]) > own["worth"]:
+def test(plan: Plan, hypothesis: Hypothesis, rivals: Rivals, state: int, depth: int, deepest: int) -> int:
+    """The next input of a test, RESTART, or NONE once a new test is scripted.
+
+    The trip is `depth` steps long. Only states within `deepest` steps of the start are tested.
+    """
+    if plan.wander and (action := _wander(plan, hypothesis, state)) != NONE:
+        return action
+    if plan.must_check:
+        plan.must_check, inputs = False, hypothesis.transitions.shape[1]
+        add_rival(rivals, NONE, NONE, (plan.before - 1) // inputs, CHECK_CHANCE * plan.rng.random())
+        other = int(plan.rng.random() * hypothesis.size)
+        if not hypothesis.states[state]["is_sink"]:
+            add_rival(rivals, NONE, NONE, other, CHECK_CHANCE * plan.rng.random())
+    ways = distances(hypothesis, state, NEARBY)
+    chosen, restarts, rate = _best_test(hypothesis, ways, 1 + depth / plan.horizon, deepest)
+    action, gain = separator(rivals, hypothesis, state)
+    if gain > rate and depth < hypothesis.size + 20 * plan.horizon:
+        plan.purpose = IDENTIFY
+        return action
+    if restarts and depth:
+        return RESTART
+    action = hypothesis.states[chosen]["best"]
+    own = hypothesis.transitions[chosen, action]
+    if own["needs_try"]:
         own["tries"] += 1
-    elif own["is_seen"]:
+        plan.purpose = IDENTIFY if own["is_seen"] else EXPLORE
+    else:
         own["tests"] += 1
-        longest = 1 + tune[15] * own["tests"] / hypothesis.transitions.shape[1]
-        plan.wander = int(min(longest + 1, tune[16]) ** plan.rng.random())
-        plan.must_check = True
-    value(hypothesis, state, action)
-
-
-@jit
-def wander(plan: Plan, hypothesis: Hypothesis, state: int, before: int) -> int:
-    """Draw an input: one that is novel here, and has seldom followed the transition `before`."""
-    row, tune = hypothesis.transitions[state], hypothesis.tune
-    first, chosen, total = before * len(row), NONE, 0.0
-    for action in range(len(row)):
-        own = row[action]
-        weight = (tune[17] + own["novelty"]) if own["is_seen"] else 1.0
-        if plan.wander > 1 and (own["target"] == NONE or hypothesis.states[own["target"]]["is_sink"]):
-            weight *= tune[18]
-        weight *= (1 - own["trust"]) / (tune[19] + plan.pairs[(first + action) % PAIR_BUCKETS]) ** tune[20]
-        total += weight
-        if weight > 0 and plan.rng.random() * total <= weight:
-            chosen = action
-    plan.wander -= 1
-    if chosen != NONE:
-        plan.pairs[(first + chosen) % PAIR_BUCKETS] += 1
-    return chosen
+        longest = min(2 + WANDER_GROWTH * own["tests"] / hypothesis.transitions.shape[1], MAX_WANDER)
+        plan.wander, plan.must_check, plan.purpose = int(longest ** plan.rng.random()), True, TEST
+    value(hypothesis, chosen, action)
+    push(plan, action)
+    if restarts:
+        push_access(plan, hypothesis, chosen)
+    else:
+        push_way(plan, ways, chosen)
+    return NONE

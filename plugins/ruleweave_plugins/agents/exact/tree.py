@@ -26,6 +26,7 @@ class Tree:
     nodes: Nodes
     shallowest: Int32s  # by `output - UNKNOWN`: the node of least depth, or ROOT if there is none
     size: int = 1
+    has_new_trace: bool = False  # whether one of those has yet to be shortened
 
 
 def new_tree() -> Tree:
@@ -58,7 +59,7 @@ def add(tree: Tree, parent: int, action: int, output: int) -> int:
     leaf["depth"], leaf["child"], leaf["sibling"] = above["depth"] + 1, NONE, above["child"]
     above["child"] = node
     if best == ROOT or leaf["depth"] < nodes[best]["depth"]:
-        tree.shallowest[index] = node
+        tree.shallowest[index], tree.has_new_trace = node, True
     return node
 
 
