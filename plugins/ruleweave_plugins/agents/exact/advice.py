@@ -14,15 +14,13 @@ from ruleweave.agents.observations import FAILURE, GOAL, PLAIN
 from ruleweave.compiled import Flags, Floats, Int32Matrix, Int32s, jit, struct
 from ruleweave.rules.rule import Effect, Rule, Rules
 from ruleweave_plugins.agents.exact.hypothesis import Hypothesis
-from ruleweave_plugins.agents.exact.tree import NONE, ROOT, UNKNOWN, Nodes, child
+from ruleweave_plugins.agents.exact.tree import NONE, ROOT, UNKNOWN, Nodes, child, record_type
 
 ANY = -1  # the wildcard, in place of an observation or an action
 SEEN, DONE = range(2)  # the columns of an episode
 MAX_ROUTES = 256  # those to the goal come first, and then the most trusted
 
-LINE = np.dtype(
-    [("first", "i4"), ("length", "i4"), ("anchored", "i4"), ("is_tried", "i4"), ("trust", "f8")]
-)
+LINE = record_type(first="i4", length="i4", anchored="i4", is_tried="i4", trust="f8")
 Lines = Annotated[NDArray[Any], numba.from_dtype(LINE)[::1]]
 
 
@@ -46,7 +44,10 @@ def new_advice(rules: Rules, interface: Interface) -> tuple[Advice, Flags, dict[
     routes, bans, errors = [], [], {}
     for rule in ranked:
         seen = [_code(each.observation, interface) for each in rule.cause.episodes]
-        done = [ANY if e.action is None else interface.moves.index(e.action) for e in rule.cause.episodes]
+        done = [
+            ANY if e.action is None else interface.moves.index(e.action)
+            for e in rule.cause.episodes
+        ]
         line = len(episodes), len(done), rule.cause.anchored, False, _trust(rule)
         is_exact = UNKNOWN not in seen
         if done == [ANY] and seen[0] >= 0 and rule.probability == 1 and not rule.cause.anchored:
@@ -83,39 +84,39 @@ def _code(observation: Effect | None, interface: Interface) -> int:
     return interface.observations.code(observation)
 
 
-@jit
+@jit(allocates=False)
 def _has_begun(episodes: Int32Matrix, line: Any, done: int, nodes: Nodes, node: int) -> bool:
     """Whether the trip to a node ends with a cause's first episodes, and shows what comes next."""
-    depth = nodes[node]["depth"]
-    if depth < done or (line["anchored"] and depth > done):
+    depth = nodes[node].depth
+    if depth < done or (line.anchored and depth > done):
         return False
-    for index in range(line["first"] + done, line["first"] - 1, -1):
-        seen, is_first = episodes[index, SEEN], index == line["first"]
-        if seen != ANY and seen != nodes[node]["output"]:
+    for index in range(line.first + done, line.first - 1, -1):
+        seen, is_first = episodes[index, SEEN], index == line.first
+        if seen != ANY and seen != nodes[node].output:
             return False
-        if not is_first and ANY != episodes[index - 1, DONE] != nodes[node]["input"]:
+        if not is_first and ANY != episodes[index - 1, DONE] != nodes[node].input:
             return False
-        node = nodes[node]["parent"]
+        node = nodes[node].parent
     return True
 
 
-@jit
+@jit(allocates=False)
 def ban(advice: Advice, nodes: Nodes, node: int, action: int) -> float:
     """The trust in the strongest rule which says that an input fails after a node."""
     trust = 0.0
     for line in advice.bans:
-        last = advice.episodes[line["first"] + line["length"] - 1, DONE]
-        is_named = last == ANY or last == action  # noqa: SIM109 (numba compiles this sooner)
-        if is_named and _has_begun(advice.episodes, line, line["length"] - 1, nodes, node):
-            trust = max(trust, line["trust"])
+        last = advice.episodes[line.first + line.length - 1, DONE]
+        is_named = last in (ANY, action)
+        if is_named and _has_begun(advice.episodes, line, line.length - 1, nodes, node):
+            trust = max(trust, line.trust)
     return trust
 
 
-@jit
+@jit(allocates=False)
 def _is_new(episodes: Int32Matrix, line: Any, done: int, nodes: Nodes, node: int) -> bool:
     """Whether the rest of a route would leave the tree before a reply contradicts it."""
-    for index in range(line["first"] + done, line["first"] + line["length"]):
-        if nodes[node]["output"] < 0 or ANY != episodes[index, SEEN] != nodes[node]["output"]:
+    for index in range(line.first + done, line.first + line.length):
+        if nodes[node].output < 0 or ANY != episodes[index, SEEN] != nodes[node].output:
             return False
         node = child(nodes, node, episodes[index, DONE])
         if node == NONE:
@@ -123,7 +124,7 @@ def _is_new(episodes: Int32Matrix, line: Any, done: int, nodes: Nodes, node: int
     return False
 
 
-@jit
+@jit(allocates=False)
 def follow(advice: Advice, nodes: Nodes, node: int) -> int:
     """The episode to play next, of the present route or of an untried one that the trip has begun.
 
@@ -132,34 +133,34 @@ def follow(advice: Advice, nodes: Nodes, node: int) -> int:
     episodes, routes = advice.episodes, advice.routes
     if advice.route != NONE:
         line = routes[advice.route]
-        index = line["first"] + advice.position
-        if advice.position == line["length"] or ANY != episodes[index, SEEN] != nodes[node]["output"]:
+        index = line.first + advice.position
+        if advice.position == line.length or ANY != episodes[index, SEEN] != nodes[node].output:
             advice.route = NONE
     for route in range(len(routes)):
         line = routes[route]
-        is_vague = not line["anchored"] and episodes[line["first"], SEEN] == ANY
-        for done in range(min(line["length"] - 1, nodes[node]["depth"]), is_vague - 1, -1):
-            if advice.route != NONE or line["is_tried"]:
+        is_vague = node != ROOT and episodes[line.first, SEEN] == ANY
+        for done in range(min(line.length - 1, nodes[node].depth), is_vague - 1, -1):
+            if advice.route != NONE or line.is_tried:
                 break
             if _has_begun(episodes, line, done, nodes, node):
-                line["is_tried"] = True
+                line.is_tried = True
                 if _is_new(episodes, line, done, nodes, node):
                     advice.route, advice.position = route, done
     if advice.route == NONE:
         return NONE
     advice.position += 1
-    return int(routes[advice.route]["first"] + advice.position - 1)
+    return int(routes[advice.route].first + advice.position - 1)
 
 
-@jit
+@jit(allocates=False)
 def offer(advice: Advice, hypothesis: Hypothesis, nodes: Nodes) -> int:
     """Take up the next route that is new from some state, and give that state; or NONE."""
     routes = advice.routes
     while advice.offered < hypothesis.size * len(routes):
         state, route = divmod(advice.offered, len(routes))
         advice.offered += 1
-        line, node = routes[route], hypothesis.states[state]["node"]
-        fits = node == ROOT if line["anchored"] else node != NONE and line["length"] > 1
+        line, node = routes[route], hypothesis.states[state].node
+        fits = node > ROOT and line.length > 1 and not line.anchored
         if fits and _is_new(advice.episodes, line, 0, nodes, node):
             advice.route, advice.position = route, 0
             return state

@@ -23,8 +23,8 @@ from ruleweave_plugins.agents.exact.tree import NONE, ROOT, UNKNOWN
 from ruleweave_toolkit.mealy import MISSING, Mealy, label_of
 
 REFERENCE_TESTS = 30  # how often each transition of a reference machine counts as tested
-SHOWN_EPISODES = 40
 
+_UNREPEATED = "the system did not repeat itself"
 _PURPOSES = (
     "tries an input that is new to a state",
     "tells a state from those that it could be",
@@ -55,7 +55,7 @@ class ExactAgent(CompiledAgent):
 
     def follow(self, observation: int, reward: float, action: int) -> None:
         """Like `act`, for an action that another has chosen."""
-        journal.step(self.state, observation, reward, action, False)
+        journal.follow(self.state, observation, reward, action)
 
     def learn(self, steps: Steps) -> None:
         paid = 0.0
@@ -88,14 +88,16 @@ class ExactAgent(CompiledAgent):
         if (verdict := self.state.verdict) != journal.UNREPEATED:
             return _VERDICTS.get(verdict)
         entries, nodes = self._last_trip(self._journal()), self._nodes()
-        now, node = self._show(entries[-1, OUTCOME]), ROOT
+        now = self._show(entries[-1, OUTCOME])
         if len(entries) == 1:
             before = self._show(nodes[ROOT]["output"])
-            return f"the system did not repeat itself: a trip began with {before}, and another with {now}"
-        is_next = (nodes["parent"] == self.state.learner.node) & (nodes["input"] == entries[-2, ACTION])
+            return f"{_UNREPEATED}: a trip began with {before}, and another with {now}"
+        is_next = (nodes["parent"] == self.state.learner.node) & (
+            nodes["input"] == entries[-2, ACTION]
+        )
         node = int(np.flatnonzero(is_next)[0])
         cause, before = self._trace(node).cause, self._show(nodes[node]["output"])
-        return f"the system did not repeat itself: {cause} gave {before}, and later {now}"
+        return f"{_UNREPEATED}: {cause} gave {before}, and later {now}"
 
     @property
     def notices(self) -> list[str]:
@@ -114,12 +116,15 @@ class ExactAgent(CompiledAgent):
     def rules(self) -> Rules:
         """The shortest known trace to each output, as a fixed rule; the goal's comes first."""
         shallowest = self.state.learner.tree.shallowest
-        nodes = sorted(filter(None, shallowest.tolist()), key=lambda node: (node != shallowest[GOAL - UNKNOWN], node))
+        nodes = sorted(
+            filter(None, shallowest.tolist()),
+            key=lambda node: (node != shallowest[GOAL - UNKNOWN], node),
+        )
         weight = 1.0 if self.state.verdict == journal.UNREPEATED else None
         return Rules(attrs.evolve(self._trace(node), weight=weight) for node in nodes)
 
     def progress(self) -> tuple[int, int, int]:
-        """Its states, its steps (recorded ones too), and the last of those that it did not predict."""
+        """Its states, its steps (recorded ones too), and the last step that changed its machine."""
         learner = self.state.learner
         return learner.hypothesis.size, learner.steps, learner.changed_at
 
@@ -135,7 +140,9 @@ class ExactAgent(CompiledAgent):
             outputs = np.vstack([outputs, sequel])
             targets = np.vstack([targets, np.where(sequel == FAILURE, 0, sink)])
         codes, numbers = np.unique(np.append(UNKNOWN, outputs), return_inverse=True)
-        names = tuple(label_of(c if c < 0 else self._interface.observations[c]) for c in codes[1:].tolist())
+        names = tuple(
+            label_of(c if c < 0 else self._interface.observations[c]) for c in codes[1:].tolist()
+        )
         outputs = numbers[1:].reshape(outputs.shape) + MISSING
         return Mealy(self._interface.moves, names, outputs, targets).minimal()
 
@@ -147,7 +154,9 @@ class ExactAgent(CompiledAgent):
         observations = self._interface.observations
         known = {label_of(each): code for code, each in enumerate(observations)}
         known = {"G": GOAL, "FAIL": FAILURE, **known}
-        codes = [known[name] if name in known else observations.code_of(name) for name in machine.outputs]
+        codes = [
+            known[name] if name in known else observations.code_of(name) for name in machine.outputs
+        ]
         outputs = np.array([*codes, UNKNOWN])[machine.output]
         self._reference = np.stack([outputs, np.where(outputs < 0, NONE, machine.target)], -1)
         self._replay()
@@ -155,7 +164,11 @@ class ExactAgent(CompiledAgent):
     def snapshot(self) -> Arrays:
         state = self.state
         numbers = [self._seed, state.verdict, state.unnoted, state.learning]
-        return {"journal": self._journal(), "reference": self._reference, "numbers": np.array(numbers)}
+        return {
+            "journal": self._journal(),
+            "reference": self._reference,
+            "numbers": np.array(numbers),
+        }
 
     def resume(self, arrays: Arrays) -> None:
         entries, reference = (arrays[name].astype(np.int32) for name in ("journal", "reference"))
@@ -190,18 +203,27 @@ class ExactAgent(CompiledAgent):
         advice, errors, self._sequels = new_advice(self._rules, interface)
         learner = new_learner(len(interface.moves), advice, errors, self._seeks_goal, self._seed)
         first = journal.NO_RESET if interface.reset is None else SOUND
-        self.state = Player(learner, np.zeros((1024, 3), np.int32), self._rng, len(interface.actions), first)
+        self.state = Player(
+            learner, np.zeros((1024, 3), np.int32), self._rng, len(interface.actions), first
+        )
         if len(self._reference):
             self._assume(self._reference)
         for outcome, action, is_own in entries[:, [OUTCOME, ACTION, IS_OWN]].tolist():
-            journal.step(self.state, outcome, 0.0, action, bool(is_own and action != NONE))
+            if action == NONE:
+                self.end(outcome, 0.0)
+            elif not is_own:
+                self.follow(outcome, 0.0, action)
+            elif self.act(outcome, 0.0) != action and self.state.verdict == SOUND:
+                journal.overrule(self.state, action)
         if verdict in (journal.REWARDED, journal.TOO_LARGE):
             self.state.verdict = verdict
 
     def _assume(self, reference: Int32Matrix) -> None:
         hypothesis = self.state.learner.hypothesis
         if len(reference) > len(hypothesis.states):
-            raise InputError(f"the machine has more states than the limit of {len(hypothesis.states):,}")
+            raise InputError(
+                f"the machine has more states than the limit of {len(hypothesis.states):,}"
+            )
         for _ in reference[1:]:
             add_state(hypothesis, NONE, NONE, NONE)
         transitions = hypothesis.transitions[: len(reference)]
@@ -224,7 +246,9 @@ class ExactAgent(CompiledAgent):
         nodes, steps = self._nodes(), []
         while node != ROOT:
             parent = nodes[node]["parent"]
-            steps.append((nodes[parent]["output"], nodes[node]["input"], nodes[node]["output"], 0.0))
+            steps.append(
+                (nodes[parent]["output"], nodes[node]["input"], nodes[node]["output"], 0.0)
+            )
             node = parent
         return trace_rule(np.array(steps[::-1], STEP), self._interface)
 

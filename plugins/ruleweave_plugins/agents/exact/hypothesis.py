@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.compiled import Flags, Float32Matrix, Floats, Int32s, jit, struct
-from ruleweave_plugins.agents.exact.tree import NONE, ROOT, UNKNOWN
+from ruleweave_plugins.agents.exact.tree import NONE, ROOT, UNKNOWN, record_type
 
 FAR = 1 << 20  # the distance to a state that cannot be reached
 BUCKETS = 1024  # outputs are counted modulo this
@@ -37,31 +37,27 @@ NOVELTY_WORTH = 0.2
 DOUBT_WORTH = 0.45
 TEST_DECAY = 1.0
 
-TRANSITION = np.dtype(
-    [
-        ("output", "i4"),
-        ("target", "i4"),  # NONE if it is untried, or if nothing follows its output
-        ("reference", "i4"),  # the target in the machine that learning started from, or NONE
-        ("is_seen", "i4"),  # false while the output is only that machine's word
-        ("certainty", "f4"),  # the share of the other states that are ruled out as its target
-        ("doubt", "f4"),  # the chance that a rival is the true target
-        ("novelty", "f4"),  # how unlike its neighbours it is; new states hide behind such
-        ("tries", "f4"),  # attempts to see its output or to remove the doubt
-        ("tests", "f4"),  # attempts to find a new state behind it
-        ("trust", "f4"),  # in a rule that says not to take it
-        ("worth", "f4"),  # of taking it next
-        ("needs_try", "i4"),  # whether most of that lies in a try, and not in a test
-    ]
+TRANSITION = record_type(
+    output="i4",
+    target="i4",  # NONE if it is untried, or if nothing follows its output
+    reference="i4",  # the target in the machine that learning started from, or NONE
+    is_seen="i4",  # false while the output is only that machine's word
+    certainty="f4",  # the share of the other states that are ruled out as its target
+    doubt="f4",  # the chance that a rival is the true target
+    novelty="f4",  # how unlike its neighbours it is; new states hide behind such
+    tries="f4",  # attempts to see its output or to remove the doubt
+    tests="f4",  # attempts to find a new state behind it
+    trust="f4",  # in a rule that says not to take it
+    worth="f4",  # of taking it next
+    needs_try="i4",  # whether most of that lies in a try, and not in a test
 )
-STATE = np.dtype(
-    [
-        ("node", "i4"),  # in the basis; NONE for a state of the reference that has needed none
-        ("parent", "i4"),  # the state before it on its access sequence
-        ("input", "i4"),  # the last input of that sequence
-        ("depth", "i4"),
-        ("is_sink", "i4"),  # whether no input is known to leave it
-        ("best", "i4"),  # its input of the greatest worth
-    ]
+STATE = record_type(
+    node="i4",  # in the basis; NONE for a state of the reference that has needed none
+    parent="i4",  # the state before it on its access sequence
+    input="i4",  # the last input of that sequence
+    depth="i4",
+    is_sink="i4",  # whether no input is known to leave it
+    best="i4",  # its input of the greatest worth
 )
 Transitions = Annotated[NDArray[Any], numba.from_dtype(TRANSITION)[:, ::1]]
 States = Annotated[NDArray[Any], numba.from_dtype(STATE)[::1]]
@@ -76,6 +72,7 @@ class Hypothesis:
     transitions: Transitions  # by state and input
     ruled_out: FlagCube  # by state, input and target
     contrast: Float32Matrix  # of two states: 1 if one input tells them apart, less if it takes more
+    prior: Floats  # what `weigh` last worked out
     uses: Int32s  # how many transitions give each output
     errors: Flags  # by output: whether a rule says that nothing after it is worth learning
     size: int = 0
@@ -89,6 +86,7 @@ def new_hypothesis(inputs: int, errors: Flags) -> Hypothesis:
         np.zeros((capacity, inputs), TRANSITION),
         np.zeros((capacity, inputs, capacity), np.bool_),
         np.zeros((capacity, capacity), np.float32),
+        np.zeros(capacity),
         np.zeros(BUCKETS, np.int32),
         errors,
     )
@@ -96,107 +94,109 @@ def new_hypothesis(inputs: int, errors: Flags) -> Hypothesis:
     return hypothesis
 
 
-@jit
+@jit(allocates=False)
 def add_state(hypothesis: Hypothesis, node: int, parent: int, action: int) -> int:
     """A new state, with every input untried."""
     number = hypothesis.size
     hypothesis.size += 1
     state = hypothesis.states[number]
-    state["node"], state["parent"], state["input"] = node, parent, action
-    state["depth"] = 0 if parent == NONE else hypothesis.states[parent]["depth"] + 1
+    state.node, state.parent, state.input = node, parent, action
+    state.depth = 0 if parent == NONE else hypothesis.states[parent].depth + 1
     for each in hypothesis.transitions[number]:
-        each["output"], each["target"], each["reference"] = UNKNOWN, NONE, NONE
-        each["worth"], each["needs_try"] = 1.0, True
+        each.output, each.target, each.reference = UNKNOWN, NONE, NONE
+        each.worth, each.needs_try = 1.0, True
     return number
 
 
-@jit
-def prior(hypothesis: Hypothesis, state: int, action: int) -> Floats:
-    """Each state's weight as a transition's target, by those that give the same output.
+@jit(allocates=False)
+def weigh(hypothesis: Hypothesis, state: int, action: int) -> None:
+    """Work out the prior of a transition's target, from those that give the same output.
 
     They are the other inputs of its state, and the same input in other states.
     """
     transitions, size = hypothesis.transitions, hypothesis.size
-    own = transitions[state, action]
-    weights = np.full(size, ANY_STATE / size)
-    if own["reference"] != NONE:
-        weights[own["reference"]] += 1.0
-        return weights
+    own, weights = transitions[state, action], hypothesis.prior
+    for other in range(size):
+        weights[other] = ANY_STATE / size
+    if own.reference != NONE:
+        weights[own.reference] += 1.0
+        return
     weights[state] += SELF_LOOP
     for other in range(transitions.shape[1]):
         alike = transitions[state, other]
-        if other != action and alike["output"] == own["output"] and alike["target"] != NONE:
-            weights[alike["target"]] += GUESSED + alike["certainty"]
+        if other != action and alike.output == own.output and alike.target != NONE:
+            weights[alike.target] += GUESSED + alike.certainty
     for other in range(size):
         alike = transitions[other, action]
-        if other != state and alike["output"] == own["output"] and alike["target"] != NONE:
-            target = state if alike["target"] == other else alike["target"]
-            weights[target] += GUESSED + alike["certainty"]
-    return weights
+        if other != state and alike.output == own.output and alike.target != NONE:
+            target = state if alike.target == other else alike.target
+            weights[target] += GUESSED + alike.certainty
 
 
-@jit
+@jit(allocates=False)
 def assess(hypothesis: Hypothesis, state: int, action: int) -> None:
     """Work out a transition's doubt and novelty."""
     transitions, size = hypothesis.transitions, hypothesis.size
     own, ruled_out = transitions[state, action], hypothesis.ruled_out[state, action]
-    target = own["target"]
-    own["doubt"] = own["novelty"] = 0.0
+    target = own.target
+    own.doubt = own.novelty = 0.0
     if target == NONE:
         return
-    weights, rivals, against = prior(hypothesis, state, action), 0, 0.0
+    weigh(hypothesis, state, action)
+    weights, rivals, against = hypothesis.prior, 0, 0.0
     entered = hypothesis.states[target]
-    is_access = entered["parent"] == state and entered["input"] == action
-    for other in range(0 if is_access and entered["node"] != NONE else size):
+    is_access = entered.parent == state and entered.input == action
+    for other in range(0 if is_access and entered.node != NONE else size):
         if other != target and not ruled_out[other]:
             rivals += 1
             against += weights[other]
-    own["doubt"] = against / (against + weights[target])
-    own["certainty"] = (size - 1 - rivals) / size
+    own.doubt = against / (against + weights[target])
+    own.certainty = (size - 1 - rivals) / size
     in_row = in_column = 0
     for alike in transitions[state]:
-        in_row += alike["output"] == own["output"] and alike["target"] == target
+        in_row += alike.output == own.output and alike.target == target
     for other in range(size):
         alike = transitions[other, action]
-        goes_alike = alike["target"] == target or (alike["target"] == other and target == state)
-        in_column += alike["output"] == own["output"] and goes_alike
-    uses = max(1, hypothesis.uses[own["output"] % BUCKETS])
-    own["novelty"] = in_row**-ALIKE_IN_STATE * in_column**-ALIKE_IN_INPUT + RARE_OUTPUT / uses
-    if entered["is_sink"]:
-        own["novelty"] *= INTO_SINK
+        goes_alike = alike.target == target or (alike.target == other and target == state)
+        in_column += alike.output == own.output and goes_alike
+    uses = max(1, hypothesis.uses[own.output % BUCKETS])
+    own.novelty = in_row**-ALIKE_IN_STATE * in_column**-ALIKE_IN_INPUT + RARE_OUTPUT / uses
+    if entered.is_sink:
+        own.novelty *= INTO_SINK
     elif target == state:
-        own["novelty"] *= INTO_ITSELF
+        own.novelty *= INTO_ITSELF
 
 
-@jit
+@jit(allocates=False)
 def value(hypothesis: Hypothesis, state: int, action: int) -> None:
     """Work out what taking a transition is worth; the chance that it teaches something."""
     row = hypothesis.transitions[state]
     own = row[action]
-    to_try = (DOUBT_WORTH * own["doubt"] if own["is_seen"] else 1.0) / (1 + own["tries"]) ** 2
-    to_test = NOVELTY_WORTH * own["novelty"] / (1 + TEST_DECAY * own["tests"]) ** 2
-    own["worth"], own["needs_try"] = (to_try + to_test) * (1 - own["trust"]), to_try > to_test
+    to_try = (DOUBT_WORTH * own.doubt if own.is_seen else 1.0) / (1 + own.tries) ** 2
+    to_test = NOVELTY_WORTH * own.novelty / (1 + TEST_DECAY * own.tests) ** 2
+    own.worth, own.needs_try = (to_try + to_test) * (1 - own.trust), to_try > to_test
     best = 0
     for other in range(len(row)):
-        if row[other]["worth"] > row[best]["worth"]:
+        if row[other].worth > row[best].worth:
             best = other
-    hypothesis.states[state]["best"] = best
+    hypothesis.states[state].best = best
 
 
-@jit
+@jit(allocates=False)
 def set_output(hypothesis: Hypothesis, state: int, action: int, output: int) -> None:
     """Give a transition an output, and the likeliest target unless nothing follows it."""
     own = hypothesis.transitions[state, action]
-    own["output"], own["is_seen"], own["target"] = output, output != UNKNOWN, NONE
-    own["tests"] = own["tries"] = own["certainty"] = own["trust"] = 0.0
+    own.output, own.is_seen, own.target = output, output != UNKNOWN, NONE
+    own.tests = own.tries = own.certainty = own.trust = 0.0
     hypothesis.uses[output % BUCKETS] += 1
     errors = hypothesis.errors
     if output >= 0 and not (output < len(errors) and errors[output]):
-        weights, own["target"] = prior(hypothesis, state, action), state
+        weigh(hypothesis, state, action)
+        weights, own.target = hypothesis.prior, state
         for other in range(hypothesis.size):
             hypothesis.ruled_out[state, action, other] = False
-            if weights[other] > weights[own["target"]]:
-                own["target"] = other
+            if weights[other] > weights[own.target]:
+                own.target = other
     hypothesis.is_changed = True
     assess(hypothesis, state, action)
     value(hypothesis, state, action)

@@ -30,7 +30,7 @@ class Player:
     unnoted: int = 0  # the steps of this trip that the learner has not heard of
 
 
-@jit
+@jit(inline="always")
 def _take_in(player: Player, outcome: int) -> None:
     """Journal an observation or ending, and tell the learner."""
     learner, entries = player.learner, player.entries
@@ -43,8 +43,8 @@ def _take_in(player: Player, outcome: int) -> None:
     repeats = True
     if action == NONE and outcome >= 0:
         begin(learner)
-        repeats = entries == 0 or root["output"] == outcome
-        root["output"] = outcome if entries == 0 else root["output"]
+        repeats = entries == 0 or root.output == outcome
+        root.output = outcome if entries == 0 else root.output
     elif action == NONE or action == learner.hypothesis.transitions.shape[1]:
         pass
     elif outcome == CUT:  # a time-out, which hides the output
@@ -63,39 +63,47 @@ def _idle(player: Player) -> int:
     tree = player.learner.tree
     path = path_to(tree.nodes, tree.shallowest[GOAL - UNKNOWN])
     if player.unnoted < len(path):
-        return int(tree.nodes[path[player.unnoted]]["input"])
+        return int(tree.nodes[path[player.unnoted]].input)
     return int(player.rng.random() * player.actions)
 
 
 @jit
-def step(player: Player, outcome: int, reward: float, action: int, chooses: bool) -> int:
-    """Take in an observation or ending. `action` is the next one, or NONE to leave the choice."""
-    is_noted = player.learning and player.unnoted == 0
-    if is_noted and player.verdict == SOUND:
+def _hear(player: Player, outcome: int, reward: float) -> bool:
+    """Take in an observation or ending, if the learner is listening; and say if it still is."""
+    listens = player.learning and player.unnoted == 0 and player.verdict == SOUND
+    if listens:
         _take_in(player, outcome)
-    if reward != 0 and is_noted and player.verdict == SOUND:
+    if listens and reward != 0 and player.verdict == SOUND:
         player.verdict = REWARDED
-    if outcome < 0:
-        player.unnoted = 0
-        return NONE
-    if not is_noted or player.verdict != SOUND:
-        player.unnoted += 1
-        return _idle(player) if action == NONE else action
-    learner, entry = player.learner, player.journal[player.entries - 1]
-    learner.steps += 1
-    chosen = choose(learner) if chooses else NONE
-    if action != NONE and action != chosen:
-        drop(learner.plan)
-        learner.advice.route, chosen = NONE, action
-    entry[ACTION], entry[IS_OWN] = chosen, chooses
-    return chosen
+    listens = listens and player.verdict == SOUND
+    player.unnoted = 0 if listens or outcome < 0 else player.unnoted + 1
+    player.learner.steps += listens and outcome >= 0
+    return listens
 
 
 @jit
 def act(player: Player, observation: int, reward: float) -> int:
-    return step(player, observation, reward, NONE, True)
+    if not _hear(player, observation, reward):
+        return _idle(player)
+    action, entry = choose(player.learner), player.journal[player.entries - 1]
+    entry[ACTION], entry[IS_OWN] = action, True
+    return action
 
 
-@jit
+@jit(allocates=False)
 def end(player: Player, ending: int, reward: float) -> None:
-    step(player, ending, reward, NONE, True)
+    _hear(player, ending, reward)
+
+
+@jit(allocates=False)
+def follow(player: Player, observation: int, reward: float, action: int) -> None:
+    """Like `act`, for an action that another has chosen."""
+    if _hear(player, observation, reward):
+        overrule(player, action)
+
+
+@jit(allocates=False)
+def overrule(player: Player, action: int) -> None:
+    """Take this action in place of the one that was planned."""
+    drop(player.learner.plan)
+    player.learner.advice.route, player.journal[player.entries - 1, ACTION] = NONE, action

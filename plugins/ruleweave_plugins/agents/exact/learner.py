@@ -7,10 +7,33 @@ from ruleweave.compiled import Flags, Int64s, jit, struct
 from ruleweave_plugins.agents.exact import advice, review, rivals, tester, traces
 from ruleweave_plugins.agents.exact.advice import ANY, DONE, Advice
 from ruleweave_plugins.agents.exact.counterexamples import FULL, fold_path, repair
-from ruleweave_plugins.agents.exact.hypothesis import FAR, MAX_STATES, Hypothesis, new_hypothesis, set_output, value
+from ruleweave_plugins.agents.exact.hypothesis import (
+    FAR,
+    MAX_STATES,
+    Hypothesis,
+    new_hypothesis,
+    set_output,
+    value,
+)
 from ruleweave_plugins.agents.exact.rivals import RIVAL, Rivals
-from ruleweave_plugins.agents.exact.tester import ADVICE, EXPLOIT, PAIR_BUCKETS, REPAIR, RESTART, SHORTEN, Plan
-from ruleweave_plugins.agents.exact.tree import NONE, ROOT, UNKNOWN, Tree, add, child, new_tree, path_to
+from ruleweave_plugins.agents.exact.tester import (
+    ADVICE,
+    EXPLOIT,
+    REPAIR,
+    RESTART,
+    SHORTEN,
+    Plan,
+)
+from ruleweave_plugins.agents.exact.tree import (
+    NONE,
+    ROOT,
+    UNKNOWN,
+    Tree,
+    add,
+    child,
+    new_tree,
+    path_to,
+)
 
 REVIEW_WORK = 200  # the nodes that reviews may visit for each step, once there are many
 FEW_NODES = 5000
@@ -39,12 +62,14 @@ class Learner:
 
 def new_learner(inputs: int, told: Advice, errors: Flags, seeks_goal: bool, seed: int) -> Learner:
     """A learner that has seen nothing. All that it does follows from the seed and the outputs."""
-    plan = Plan(np.zeros(64, np.int32), np.zeros(PAIR_BUCKETS, np.int32), np.random.default_rng(seed))
+    plan = tester.new_plan(seed)
     followed, spent = Rivals(np.zeros(2 * MAX_STATES, RIVAL)), np.zeros(EXPLOIT + 1, np.int64)
-    return Learner(new_tree(), new_hypothesis(inputs, errors), followed, plan, told, spent, seeks_goal)
+    return Learner(
+        new_tree(), new_hypothesis(inputs, errors), followed, plan, told, spent, seeks_goal
+    )
 
 
-@jit
+@jit(allocates=False)
 def begin(learner: Learner) -> None:
     """A trip begins."""
     plan = learner.plan
@@ -54,7 +79,7 @@ def begin(learner: Learner) -> None:
     plan.horizon = tester.HORIZON * 10.0 ** plan.rng.random()
 
 
-@jit
+@jit(allocates=False)
 def record(learner: Learner, action: int, output: int) -> bool:
     """Take in an input's output. False if the same trace gave another before."""
     tree, hypothesis, above = learner.tree, learner.hypothesis, learner.node
@@ -63,10 +88,14 @@ def record(learner: Learner, action: int, output: int) -> bool:
         node = add(tree, above, action, output)
         if output == GOAL and tree.shallowest[GOAL - UNKNOWN] == node:
             learner.improved_at = learner.steps
-    elif tree.nodes[node]["output"] != output:
+    elif tree.nodes[node].output != output:
         return False
-    learner.node, last = node, tree.nodes[above]["output"]
-    if last < len(hypothesis.errors) and hypothesis.errors[last] and output != learner.advice.sequels[last]:
+    learner.node, last = node, tree.nodes[above].output
+    if (
+        last < len(hypothesis.errors)
+        and hypothesis.errors[last]
+        and output != learner.advice.sequels[last]
+    ):
         review.forget_error(hypothesis, last)
         learner.changed_at = learner.steps
     if learner.state != NONE:
@@ -74,12 +103,12 @@ def record(learner: Learner, action: int, output: int) -> bool:
     return True
 
 
-@jit
+@jit(allocates=False)
 def _step(learner: Learner, state: int, action: int, output: int) -> int:
     """Check the hypothesis against an output, and give the next state."""
     hypothesis, plan = learner.hypothesis, learner.plan
     own = hypothesis.transitions[state, action]
-    if own["output"] != UNKNOWN and own["output"] != output:
+    if own.output != UNKNOWN and own.output != output:
         learner.changed_at, adopted = learner.steps, NONE
         if plan.purpose != ADVICE and plan.purpose != EXPLOIT:
             tester.drop(plan)
@@ -87,24 +116,24 @@ def _step(learner: Learner, state: int, action: int, output: int) -> int:
             adopted = rivals.adopt(learner.rivals, hypothesis, learner.tree.nodes, action, output)
         if adopted != NONE:
             state, own = adopted, hypothesis.transitions[adopted, action]
-        elif own["is_seen"]:
+        elif own.is_seen:
             learner.counterexample = learner.node
             return NONE
-    is_new = own["output"] != output
+    is_new = own.output != output
     if is_new:
         learner.changed_at = learner.steps
         set_output(hypothesis, state, action, output)
-    elif not own["is_seen"]:
-        own["is_seen"], own["tries"] = True, 0
+    elif not own.is_seen:
+        own.is_seen, own.tries = True, 0
         value(hypothesis, state, action)
     rivals.advance(learner.rivals, hypothesis, state, action, is_new)
-    if own["doubt"] > 0:
+    if own.doubt > 0:
         rivals.add_rivals(learner.rivals, hypothesis, state, action)
     plan.before = 1 + state * hypothesis.transitions.shape[1] + action
-    return int(own["target"])
+    return int(own.target)
 
 
-@jit
+@jit(inline="always")
 def _mend(learner: Learner) -> None:
     """Work on counterexamples until none is left, or a query is scripted."""
     hypothesis, plan, nodes = learner.hypothesis, learner.plan, learner.tree.nodes
@@ -125,14 +154,16 @@ def _mend(learner: Learner) -> None:
         learner.rivals.size = 0
 
 
-@jit
+@jit(inline="always")
 def _plan_trip(learner: Learner) -> None:
     """At a trip's start, script a shorter trace, the way to the goal or a route, if one is due."""
     plan, tree, hypothesis, spent = learner.plan, learner.tree, learner.hypothesis, learner.spent
     goal = tree.shallowest[GOAL - UNKNOWN] if learner.seeks_goal else ROOT
     if tree.has_new_trace and (goal != ROOT or spent[SHORTEN] < SHORTEN_SHARE * learner.steps):
         first, end = (FAILURE, FAR) if goal == ROOT else (GOAL, GOAL + 1)
-        tree.has_new_trace = traces.script_shortcut(plan, hypothesis, tree, first, end) or traces.script_cut(plan, tree, first, end)
+        tree.has_new_trace = traces.script_shortcut(
+            plan, hypothesis, tree, first, end
+        ) or traces.script_cut(plan, tree, first, end)
         plan.purpose = SHORTEN
     if plan.scripted == 0 and spent[ADVICE] <= ADVICE_SHARE * learner.steps and goal == ROOT:
         state = advice.offer(learner.advice, hypothesis, tree.nodes)
@@ -141,7 +172,7 @@ def _plan_trip(learner: Learner) -> None:
             plan.purpose = ADVICE
 
 
-@jit
+@jit(allocates=False)
 def _exploits(learner: Learner) -> bool:
     """Whether this trip goes to the goal: half of the steps do, and all once the search is over."""
     hypothesis, tree = learner.hypothesis, learner.tree
@@ -150,42 +181,43 @@ def _exploits(learner: Learner) -> bool:
         return False
     search = learner.improved_at + PERSEVERANCE * hypothesis.size * hypothesis.transitions.shape[1]
     since = learner.steps - learner.improved_at
-    is_over = since > 2 * search or tree.nodes[goal]["depth"] == 1
+    is_over = since > 2 * search or tree.nodes[goal].depth == 1
     return bool(is_over or (not tree.has_new_trace and 2 * learner.spent[EXPLOIT] < since))
 
 
-@jit
+@jit(inline="always")
 def _propose(learner: Learner) -> int:
     """An input, RESTART, or NONE for the script's next input."""
-    plan, told, hypothesis, nodes = learner.plan, learner.advice, learner.hypothesis, learner.tree.nodes
+    plan, told, hypothesis, nodes = (
+        learner.plan,
+        learner.advice,
+        learner.hypothesis,
+        learner.tree.nodes,
+    )
     node, goal = learner.node, learner.tree.shallowest[GOAL - UNKNOWN]
     if node == ROOT and _exploits(learner):
         path, plan.purpose = path_to(nodes, goal), EXPLOIT
         tester.push_path(plan, nodes, path, 1, len(path))
         return NONE
-    if node == ROOT and learner.counterexample == NONE:
-        _mend(learner)
-        if plan.scripted == 0:
-            _plan_trip(learner)
-        if plan.scripted:
-            return NONE
     inputs, episode = hypothesis.transitions.shape[1], advice.follow(told, nodes, node)
     if episode != NONE:
         plan.purpose, action = ADVICE, told.episodes[episode, DONE]
         return int(plan.rng.random() * inputs) if action == ANY else int(action)
     _mend(learner)
+    if node == ROOT and plan.scripted == 0:
+        _plan_trip(learner)
     if plan.scripted:
         return NONE if node == ROOT else RESTART
-    last = nodes[node]["output"]
+    last = nodes[node].output
     if learner.state == NONE:
         is_error = last < len(hypothesis.errors) and hypothesis.errors[last]
         is_checked = is_error and plan.rng.random() > told.sequel_trust[last]
         return int(plan.rng.random() * inputs) if is_checked else RESTART
-    deepest = nodes[goal]["depth"] - 2 if learner.seeks_goal and goal != ROOT else FAR - 1
-    return tester.test(plan, hypothesis, learner.rivals, learner.state, nodes[node]["depth"], deepest)
+    deepest = nodes[goal].depth - 2 if learner.seeks_goal and goal != ROOT else FAR - 1
+    return tester.test(plan, hypothesis, learner.rivals, learner.state, nodes[node].depth, deepest)
 
 
-@jit
+@jit(inline="always")
 def choose(learner: Learner) -> int:
     """The next input, or the reset."""
     plan, hypothesis = learner.plan, learner.hypothesis
@@ -200,8 +232,8 @@ def choose(learner: Learner) -> int:
         trust = advice.ban(learner.advice, learner.tree.nodes, learner.node, action)
         if trust > 0 and learner.state != NONE:
             own = hypothesis.transitions[learner.state, action]
-            if own["trust"] < trust and (trust == 1 or not own["is_seen"]):
-                own["trust"], trust = trust, 1.0  # and choose again, knowing this
+            if own.trust < trust and (trust == 1 or not own.is_seen):
+                own.trust, trust = trust, 1.0  # and choose again, knowing this
                 value(hypothesis, learner.state, action)
         if trust < 1:
             learner.spent[plan.purpose] += 1
@@ -210,7 +242,7 @@ def choose(learner: Learner) -> int:
     return int(reset)
 
 
-@jit
+@jit(allocates=False)
 def abandon(learner: Learner) -> None:
     """Give up a plan that cannot be played, so that it is not made again at once."""
     tester.drop(learner.plan)

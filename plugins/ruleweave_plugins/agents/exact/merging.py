@@ -21,21 +21,21 @@ def _merge(nodes: Nodes, leads_to: Int32s, red: int, blue: int, work: Int32Matri
     pending, moved, fits = 1, len(work), True
     while pending and fits:
         pending -= 1
-        into, node = work[pending, 0], nodes[work[pending, 1]]["child"]
+        into, node = work[pending, 0], nodes[work[pending, 1]].child
         while node != NONE and fits:
-            sibling, twin = nodes[node]["sibling"], child(nodes, into, nodes[node]["input"])
+            sibling, twin = nodes[node].sibling, child(nodes, into, nodes[node].input)
             if twin == NONE:
                 moved -= 1
                 work[moved, 0], work[moved, 1] = into, sibling
-                nodes[node]["sibling"], nodes[into]["child"] = nodes[into]["child"], node
+                nodes[node].sibling, nodes[into].child = nodes[into].child, node
             else:
-                fits = nodes[twin]["output"] == nodes[node]["output"]
+                fits = nodes[twin].output == nodes[node].output
                 work[pending, 0], work[pending, 1] = leads_to[twin], node
                 pending += 1
             node = sibling
     for index in range(len(work) if fits else moved, len(work)):
-        into, node = work[index, 0], nodes[work[index, 0]]["child"]
-        nodes[into]["child"], nodes[node]["sibling"] = nodes[node]["sibling"], work[index, 1]
+        into, node = work[index, 0], nodes[work[index, 0]].child
+        nodes[into].child, nodes[node].sibling = nodes[node].sibling, work[index, 1]
     leads_to[blue] = red if fits else blue
     return fits
 
@@ -56,9 +56,9 @@ def merge_all(nodes: Nodes, reds: Int32s, transitions: Transitions) -> tuple[Int
         for state in range(size):
             for action in range(transitions.shape[1]):
                 blue = child(nodes, reds[state], action)
-                if blue == NONE or number[leads_to[blue]] != NONE or nodes[blue]["output"] < 0:
+                if blue == NONE or number[leads_to[blue]] != NONE or nodes[blue].output < 0:
                     continue
-                guess = transitions[state, action]["target"] if state < len(transitions) else NONE
+                guess = transitions[state, action].target if state < len(transitions) else NONE
                 is_done = guess != NONE and _merge(nodes, leads_to, reds[guess], blue, work)
                 for other in range(size if may_stray else 0):
                     is_done = is_done or _merge(nodes, leads_to, reds[other], blue, work)
@@ -71,7 +71,9 @@ def merge_all(nodes: Nodes, reds: Int32s, transitions: Transitions) -> tuple[Int
         may_stray = not is_merged
 
 
-def fitted(nodes: Nodes, basis: Int32s, transitions: Transitions) -> tuple[Int32Matrix, Int32Matrix]:
+def fitted(
+    nodes: Nodes, basis: Int32s, transitions: Transitions
+) -> tuple[Int32Matrix, Int32Matrix]:
     """The outputs and targets. Where the tree is silent, those of a reference machine stay."""
     spare = np.zeros(len(basis), nodes.dtype)  # for the states that have no node
     spare["child"] = NONE

@@ -23,21 +23,21 @@ def _fold(hypothesis: Hypothesis, nodes: Nodes) -> tuple[Int32s, int]:
 
     An output that no node bears out any more was noted while the state was mistaken, and goes.
     """
-    transitions, states = hypothesis.transitions, np.full(len(nodes), NONE, np.int32)
+    transitions, states = hypothesis.transitions, np.empty(len(nodes), np.int32)
     is_borne_out = np.zeros((hypothesis.size, transitions.shape[1]), np.bool_)
     states[ROOT], wrong = 0, NONE
     for index in range(1, len(nodes)):
         node = nodes[index]
-        before = states[node["parent"]]
+        before, states[index] = states[node.parent], NONE
         if before != NONE:
-            step = transitions[before, node["input"]]
-            if step["output"] == node["output"]:
-                states[index], is_borne_out[before, node["input"]] = step["target"], True
-            elif step["output"] != UNKNOWN and (wrong == NONE or node["depth"] < nodes[wrong]["depth"]):
+            step = transitions[before, node.input]
+            if step.output == node.output:
+                states[index], is_borne_out[before, node.input] = step.target, True
+            elif step.output != UNKNOWN and (wrong == NONE or node.depth < nodes[wrong].depth):
                 wrong = index
     for state in range(hypothesis.size if wrong == NONE else 0):
         for action in range(transitions.shape[1]):
-            if transitions[state, action]["is_seen"] and not is_borne_out[state, action]:
+            if transitions[state, action].is_seen and not is_borne_out[state, action]:
                 set_output(hypothesis, state, action, UNKNOWN)
     return states, wrong
 
@@ -48,7 +48,7 @@ def _rule_out(hypothesis: Hypothesis, nodes: Nodes, states: Int32s) -> None:
     transitions, ruled_out = hypothesis.transitions, hypothesis.ruled_out
     samples = np.zeros((hypothesis.size, transitions.shape[1]), np.int32)
     for index in range(len(nodes) - 1, 0, -1):
-        source, action = states[nodes[index]["parent"]], nodes[index]["input"]
+        source, action = states[nodes[index].parent], nodes[index].input
         if states[index] == NONE or samples[source, action] == SAMPLES:
             continue
         samples[source, action] += 1
@@ -57,17 +57,17 @@ def _rule_out(hypothesis: Hypothesis, nodes: Nodes, states: Int32s) -> None:
                 continue
             node, state = index, rival
             while state != states[node] and state != NONE:
-                node = nodes[node]["child"]
+                node = nodes[node].child
                 if node == NONE or states[node] == NONE:
                     break
-                step = transitions[state, nodes[node]["input"]]
-                if step["output"] != nodes[node]["output"]:
-                    ruled_out[source, action, rival] = step["output"] != UNKNOWN
+                step = transitions[state, nodes[node].input]
+                if step.output != nodes[node].output:
+                    ruled_out[source, action, rival] = step.output != UNKNOWN
                     break
-                state = step["target"]
+                state = step.target
 
 
-@jit
+@jit(allocates=False)
 def _compare_states(hypothesis: Hypothesis) -> None:
     """Work out the contrast of each pair of states, a round for each input that it takes."""
     transitions, contrast, size = hypothesis.transitions, hypothesis.contrast, hypothesis.size
@@ -81,10 +81,10 @@ def _compare_states(hypothesis: Hypothesis) -> None:
             for second in range(first):
                 for action in range(0 if contrast[first, second] else transitions.shape[1]):
                     one, two = transitions[first, action], transitions[second, action]
-                    if one["target"] != NONE and two["target"] != NONE and level < 1:
-                        differ = contrast[one["target"], two["target"]] > level * 1.01
+                    if one.target != NONE and two.target != NONE and level < 1:
+                        differ = contrast[one.target, two.target] > level * 1.01
                     else:
-                        differ = UNKNOWN != one["output"] != two["output"] != UNKNOWN
+                        differ = UNKNOWN != one.output != two.output != UNKNOWN
                     if differ:
                         contrast[first, second] = contrast[second, first] = level
                         is_growing = True
@@ -98,23 +98,23 @@ def _find_access(hypothesis: Hypothesis) -> None:
     states, size = hypothesis.states, hypothesis.size
     queue, queued = np.empty(size, np.int32), 0
     for state in range(size):
-        if states[state]["node"] == NONE:
-            states[state]["parent"], states[state]["depth"] = NONE, FAR
+        if states[state].node == NONE:
+            states[state].parent, states[state].depth = NONE, FAR
         else:
             queue[queued] = state
             queued += 1
     for index in range(size):
         for action in range(hypothesis.transitions.shape[1] if index < queued else 0):
-            target = hypothesis.transitions[queue[index], action]["target"]
-            if target != NONE and states[target]["depth"] == FAR:
+            target = hypothesis.transitions[queue[index], action].target
+            if target != NONE and states[target].depth == FAR:
                 entered = states[target]
-                entered["parent"], entered["input"] = queue[index], action
-                entered["depth"] = states[queue[index]]["depth"] + 1
+                entered.parent, entered.input = queue[index], action
+                entered.depth = states[queue[index]].depth + 1
                 queue[queued] = target
                 queued += 1
 
 
-@jit
+@jit(allocates=False)
 def _reassess(hypothesis: Hypothesis) -> None:
     """Find the sinks, count the outputs and value every transition."""
     transitions, uses = hypothesis.transitions, hypothesis.uses
@@ -123,9 +123,9 @@ def _reassess(hypothesis: Hypothesis) -> None:
     for state in range(hypothesis.size):
         stays = 0
         for each in transitions[state]:
-            uses[each["output"] % BUCKETS] += 1
-            stays += each["target"] == state
-        hypothesis.states[state]["is_sink"] = state > 0 and stays == transitions.shape[1]
+            uses[each.output % BUCKETS] += 1
+            stays += each.target == state
+        hypothesis.states[state].is_sink = state > 0 and stays == transitions.shape[1]
     for state in range(hypothesis.size):
         for action in range(transitions.shape[1]):
             assess(hypothesis, state, action)
@@ -145,11 +145,11 @@ def review(hypothesis: Hypothesis, nodes: Nodes) -> int:
     return wrong
 
 
-@jit
+@jit(allocates=False)
 def forget_error(hypothesis: Hypothesis, output: int) -> None:
     """An output that a rule called an error is none, so its transitions need targets."""
     hypothesis.errors[output] = False
     for state in range(hypothesis.size):
         for action in range(hypothesis.transitions.shape[1]):
-            if hypothesis.transitions[state, action]["output"] == output:
+            if hypothesis.transitions[state, action].output == output:
                 set_output(hypothesis, state, action, output)

@@ -6,11 +6,11 @@ A test takes that transition, wanders on for a few inputs, and then checks the s
 import numpy as np
 
 from ruleweave.compiled import Int32Matrix, Int32s, grown, jit, struct
-from ruleweave_plugins.agents.exact.hypothesis import FAR, Hypothesis, value
+from ruleweave_plugins.agents.exact.hypothesis import FAR, MAX_STATES, Hypothesis, value
 from ruleweave_plugins.agents.exact.rivals import Rivals, add_rival, separator
 from ruleweave_plugins.agents.exact.tree import NONE, Nodes
 
-DISTANCE, PARENT, INPUT = range(3)  # the columns of `distances`
+DISTANCE, PARENT, INPUT = range(3)  # the columns of `Plan.ways`
 RESTART = -2  # in place of an input: begin a new trip, and plan there
 EXPLORE, IDENTIFY, TEST, REPAIR, SHORTEN, ADVICE, EXPLOIT = range(7)  # the purposes of a step
 PAIR_BUCKETS = 1 << 18
@@ -30,6 +30,8 @@ CHECK_CHANCE = 1.4  # the greatest chance given to a rival that checks a test's 
 class Plan:
     script: Int32s  # inputs to send, the next one last
     pairs: Int32s  # how often an input has followed a transition, by a hash of both
+    ways: Int32Matrix  # what `find_ways` last found, by state
+    queue: Int32s  # its own
     rng: np.random.Generator
     scripted: int = 0
     wander: int = 0  # inputs still to be drawn, after the script
@@ -37,6 +39,12 @@ class Plan:
     horizon: float = HORIZON  # the length at which this trip's tests count half
     before: int = 0  # a number for the last transition
     purpose: int = EXPLORE
+
+
+def new_plan(seed: int) -> Plan:
+    script, pairs = np.zeros(64, np.int32), np.zeros(PAIR_BUCKETS, np.int32)
+    ways, queue = np.zeros((MAX_STATES, 3), np.int32), np.zeros(MAX_STATES, np.int32)
+    return Plan(script, pairs, ways, queue, np.random.default_rng(seed))
 
 
 @jit
@@ -48,84 +56,86 @@ def push(plan: Plan, action: int) -> None:
     plan.scripted += 1
 
 
-@jit
+@jit(allocates=False)
 def push_access(plan: Plan, hypothesis: Hypothesis, state: int) -> None:
     """Put a state's access sequence at the front of the script."""
     states = hypothesis.states
-    while states[state]["parent"] != NONE:
-        push(plan, states[state]["input"])
-        state = states[state]["parent"]
+    while states[state].parent != NONE:
+        push(plan, states[state].input)
+        state = states[state].parent
 
 
-@jit
-def push_way(plan: Plan, ways: Int32Matrix, state: int) -> None:
-    """Put a way that `distances` found at the front of the script."""
+@jit(allocates=False)
+def push_way(plan: Plan, state: int) -> None:
+    """Put a way that `find_ways` found at the front of the script."""
+    ways = plan.ways
     while ways[state, DISTANCE] > 0:
         push(plan, ways[state, INPUT])
         state = ways[state, PARENT]
 
 
-@jit
+@jit(allocates=False)
 def push_path(plan: Plan, nodes: Nodes, path: Int32s, first: int, end: int) -> None:
     """Put the inputs that lead to `path[first:end]` at the front of the script."""
     for depth in range(end - 1, first - 1, -1):
-        push(plan, nodes[path[depth]]["input"])
+        push(plan, nodes[path[depth]].input)
 
 
-@jit
+@jit(allocates=False)
 def drop(plan: Plan) -> None:
     """Give up the rest of the plan."""
     plan.scripted, plan.wander, plan.must_check = 0, 0, False
 
 
-@jit
-def distances(hypothesis: Hypothesis, start: int, limit: int) -> Int32Matrix:
+@jit(allocates=False)
+def find_ways(plan: Plan, hypothesis: Hypothesis, start: int, limit: int) -> None:
     """The shortest way to each state, through the nearest `limit` and around what is forbidden."""
     transitions, size = hypothesis.transitions, hypothesis.size
-    ways, queue = np.empty((size, 3), np.int32), np.empty(size, np.int32)
+    ways, queue = plan.ways, plan.queue
     for state in range(size):
         ways[state, DISTANCE] = FAR
     ways[start, DISTANCE], queue[0], queued, index = 0, start, 1, 0
     while index < queued < size and index < limit:
         state = queue[index]
         for action in range(transitions.shape[1]):
-            target = transitions[state, action]["target"]
-            is_open = target != NONE and transitions[state, action]["trust"] < 1
+            target = transitions[state, action].target
+            is_open = target != NONE and transitions[state, action].trust < 1
             if is_open and ways[target, DISTANCE] == FAR:
                 ways[target, DISTANCE] = ways[state, DISTANCE] + 1
                 ways[target, PARENT], ways[target, INPUT], queue[queued] = state, action, target
                 queued += 1
         index += 1
-    return ways
 
 
-@jit
+@jit(allocates=False)
 def _wander(plan: Plan, hypothesis: Hypothesis, state: int) -> int:
     """Draw an input that is novel here and has seldom followed the last transition; or NONE."""
     row, states, pairs = hypothesis.transitions[state], hypothesis.states, plan.pairs
     first, chosen, total = plan.before * len(row), NONE, 0.0
     for action in range(len(row)):
         own = row[action]
-        weight = ANY_INPUT + own["novelty"] if own["is_seen"] else 1.0
-        if plan.wander > 1 and (own["target"] == NONE or states[own["target"]]["is_sink"]):
+        weight = ANY_INPUT + own.novelty if own.is_seen else 1.0
+        if plan.wander > 1 and (own.target == NONE or states[own.target].is_sink):
             weight *= CUTS_SHORT
-        weight *= (1 - own["trust"]) / (NEW_PAIR + pairs[(first + action) % PAIR_BUCKETS]) ** 2
+        weight *= (1 - own.trust) / (NEW_PAIR + pairs[(first + action) % PAIR_BUCKETS]) ** 2
         total += weight
         if plan.rng.random() * total < weight:
             chosen = action
-    plan.wander = 0 if states[state]["is_sink"] or chosen == NONE else plan.wander - 1
+    plan.wander = 0 if states[state].is_sink or chosen == NONE else plan.wander - 1
     pairs[(first + chosen) % PAIR_BUCKETS] += 1
     return chosen
 
 
-@jit
-def _best_test(hypothesis: Hypothesis, ways: Int32Matrix, fatigue: float, deepest: int) -> tuple[int, bool, float]:
+@jit(allocates=False)
+def _best_test(
+    hypothesis: Hypothesis, ways: Int32Matrix, fatigue: float, deepest: int
+) -> tuple[int, bool, float]:
     """The state to test, whether to go there from the start, and the worth of each step."""
     states, transitions = hypothesis.states, hypothesis.transitions
     best, restarts, most, reset = 0, True, 0.0, fatigue > 1
     for state in range(hypothesis.size):
-        depth = states[state]["depth"]
-        worth = transitions[state, states[state]["best"]]["worth"] * (depth <= deepest)
+        depth = states[state].depth
+        worth = transitions[state, states[state].best].worth * (depth <= deepest)
         anew = worth / (reset + depth + TEST_STEPS)
         onward = worth / (ways[state, DISTANCE] + TEST_STEPS) / fatigue
         if max(anew, onward) > most:
@@ -133,41 +143,44 @@ def _best_test(hypothesis: Hypothesis, ways: Int32Matrix, fatigue: float, deepes
     return best, restarts, most
 
 
-@jit
-def test(plan: Plan, hypothesis: Hypothesis, rivals: Rivals, state: int, depth: int, deepest: int) -> int:
+@jit(allocates=False)
+def test(
+    plan: Plan, hypothesis: Hypothesis, rivals: Rivals, state: int, depth: int, deepest: int
+) -> int:
     """The next input of a test, RESTART, or NONE once a new test is scripted.
 
     The trip is `depth` steps long. Only states within `deepest` steps of the start are tested.
     """
-    if plan.wander and (action := _wander(plan, hypothesis, state)) != NONE:
+    action = _wander(plan, hypothesis, state) if plan.wander else NONE
+    if action != NONE:
         return action
     if plan.must_check:
         plan.must_check, inputs = False, hypothesis.transitions.shape[1]
         add_rival(rivals, NONE, NONE, (plan.before - 1) // inputs, CHECK_CHANCE * plan.rng.random())
         other = int(plan.rng.random() * hypothesis.size)
-        if not hypothesis.states[state]["is_sink"]:
+        if not hypothesis.states[state].is_sink:
             add_rival(rivals, NONE, NONE, other, CHECK_CHANCE * plan.rng.random())
-    ways = distances(hypothesis, state, NEARBY)
-    chosen, restarts, rate = _best_test(hypothesis, ways, 1 + depth / plan.horizon, deepest)
+    find_ways(plan, hypothesis, state, NEARBY)
+    chosen, restarts, rate = _best_test(hypothesis, plan.ways, 1 + depth / plan.horizon, deepest)
     action, gain = separator(rivals, hypothesis, state)
     if gain > rate and depth < hypothesis.size + 20 * plan.horizon:
         plan.purpose = IDENTIFY
         return action
     if restarts and depth:
         return RESTART
-    action = hypothesis.states[chosen]["best"]
+    action = hypothesis.states[chosen].best
     own = hypothesis.transitions[chosen, action]
-    if own["needs_try"]:
-        own["tries"] += 1
-        plan.purpose = IDENTIFY if own["is_seen"] else EXPLORE
+    if own.needs_try:
+        own.tries += 1
+        plan.purpose = IDENTIFY if own.is_seen else EXPLORE
     else:
-        own["tests"] += 1
-        longest = min(2 + WANDER_GROWTH * own["tests"] / hypothesis.transitions.shape[1], MAX_WANDER)
+        own.tests += 1
+        longest = min(2 + WANDER_GROWTH * own.tests / hypothesis.transitions.shape[1], MAX_WANDER)
         plan.wander, plan.must_check, plan.purpose = int(longest ** plan.rng.random()), True, TEST
     value(hypothesis, chosen, action)
     push(plan, action)
     if restarts:
         push_access(plan, hypothesis, chosen)
     else:
-        push_way(plan, ways, chosen)
+        push_way(plan, chosen)
     return NONE

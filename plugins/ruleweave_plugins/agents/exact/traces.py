@@ -2,22 +2,30 @@
 
 from ruleweave.compiled import jit
 from ruleweave_plugins.agents.exact.hypothesis import FAR, Hypothesis
-from ruleweave_plugins.agents.exact.tester import DISTANCE, Plan, distances, push, push_path, push_way
+from ruleweave_plugins.agents.exact.tester import (
+    DISTANCE,
+    Plan,
+    find_ways,
+    push,
+    push_path,
+    push_way,
+)
 from ruleweave_plugins.agents.exact.tree import NONE, ROOT, UNKNOWN, Tree, child, path_to
 
 
-@jit
+@jit(allocates=False)
 def script_shortcut(plan: Plan, hypothesis: Hypothesis, tree: Tree, first: int, end: int) -> bool:
     """Script a trace that is shorter by the hypothesis, to an output from `first` up to `end`."""
-    ways, shallowest = distances(hypothesis, 0, FAR), tree.shallowest
+    find_ways(plan, hypothesis, 0, FAR)
+    ways, shallowest = plan.ways, tree.shallowest
     for state in range(hypothesis.size):
         for action in range(hypothesis.transitions.shape[1]):
             own = hypothesis.transitions[state, action]
-            if first <= own["output"] < min(end, len(shallowest) + UNKNOWN) and own["trust"] < 1:
-                known = tree.nodes[shallowest[own["output"] - UNKNOWN]]["depth"]
+            if first <= own.output < min(end, len(shallowest) + UNKNOWN) and own.trust < 1:
+                known = tree.nodes[shallowest[own.output - UNKNOWN]].depth
                 if ways[state, DISTANCE] + 1 < known:
                     push(plan, action)
-                    push_way(plan, ways, state)
+                    push_way(plan, state)
                     return True
     return False
 
@@ -31,8 +39,8 @@ def script_cut(plan: Plan, tree: Tree, first: int, end: int) -> bool:
         for cut in range(1, len(path) - 1):
             node = path[cut - 1]
             for depth in range(cut + 1, len(path)):
-                if node != NONE and (node == ROOT or nodes[node]["output"] >= 0):
-                    node = child(nodes, node, nodes[path[depth]]["input"])
+                if node != NONE and (node == ROOT or nodes[node].output >= 0):
+                    node = child(nodes, node, nodes[path[depth]].input)
             if node == NONE:
                 push_path(plan, nodes, path, cut + 1, len(path))
                 push_path(plan, nodes, path, 1, cut)

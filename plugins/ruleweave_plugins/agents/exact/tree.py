@@ -13,9 +13,13 @@ NONE = -1  # in place of a node, a state or an action
 ROOT = 0
 UNKNOWN = CUT - 1  # in place of an output, which is otherwise an observation, GOAL or FAILURE
 
-NODE = np.dtype(
-    [(name, "i4") for name in ("parent", "input", "output", "depth", "child", "sibling")]
-)
+
+def record_type(**fields: str) -> np.dtype[Any]:
+    """A dtype whose fields are read as attributes, with the compiler on or off."""
+    return np.dtype((np.record, list(fields.items())))
+
+
+NODE = record_type(parent="i4", input="i4", output="i4", depth="i4", child="i4", sibling="i4")
 Nodes = Annotated[NDArray[Any], numba.from_dtype(NODE)[::1]]
 
 
@@ -35,12 +39,12 @@ def new_tree() -> Tree:
     return Tree(nodes, np.zeros(64, np.int32))
 
 
-@jit(inline="always")
+@jit(allocates=False)
 def child(nodes: Nodes, node: int, action: int) -> int:
     """The node that an input led to, or NONE."""
-    found: int = nodes[node]["child"]
-    while found != NONE and nodes[found]["input"] != action:
-        found = nodes[found]["sibling"]
+    found: int = nodes[node].child
+    while found != NONE and nodes[found].input != action:
+        found = nodes[found].sibling
     return found
 
 
@@ -55,38 +59,38 @@ def add(tree: Tree, parent: int, action: int, output: int) -> int:
         tree.shallowest = grown(tree.shallowest, index + 1)
     nodes, best = tree.nodes, tree.shallowest[index]
     leaf, above = nodes[node], nodes[parent]
-    leaf["parent"], leaf["input"], leaf["output"] = parent, action, output
-    leaf["depth"], leaf["child"], leaf["sibling"] = above["depth"] + 1, NONE, above["child"]
-    above["child"] = node
-    if best == ROOT or leaf["depth"] < nodes[best]["depth"]:
+    leaf.parent, leaf.input, leaf.output = parent, action, output
+    leaf.depth, leaf.child, leaf.sibling = above.depth + 1, NONE, above.child
+    above.child = node
+    if best == ROOT or leaf.depth < nodes[best].depth:
         tree.shallowest[index], tree.has_new_trace = node, True
     return node
 
 
-@jit
+@jit(allocates=False)
 def are_apart(nodes: Nodes, first: int, second: int) -> bool:
     """Whether some inputs gave different outputs after two nodes, which proves two states."""
-    parent, twin, node = first, second, nodes[first]["child"]
+    parent, twin, node = first, second, nodes[first].child
     while node != NONE or parent != first:
         if node == NONE:
-            node, parent = nodes[parent]["sibling"], nodes[parent]["parent"]
-            twin = nodes[twin]["parent"]
+            node, parent = nodes[parent].sibling, nodes[parent].parent
+            twin = nodes[twin].parent
             continue
-        other = child(nodes, twin, nodes[node]["input"])
+        other = child(nodes, twin, nodes[node].input)
         if other == NONE:
-            node = nodes[node]["sibling"]
-        elif nodes[other]["output"] != nodes[node]["output"]:
+            node = nodes[node].sibling
+        elif nodes[other].output != nodes[node].output:
             return True
         else:
-            parent, twin, node = node, other, nodes[node]["child"]
+            parent, twin, node = node, other, nodes[node].child
     return False
 
 
 @jit
 def path_to(nodes: Nodes, node: int) -> Int32s:
     """The nodes from the root down to this one, so that a node's index is its depth."""
-    path = np.empty(nodes[node]["depth"] + 1, np.int32)
+    path = np.empty(nodes[node].depth + 1, np.int32)
     while node != NONE:
-        path[nodes[node]["depth"]] = node
-        node = nodes[node]["parent"]
+        path[nodes[node].depth] = node
+        node = nodes[node].parent
     return path
