@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ruleweave_plugins.tasks.classify.reading.files import TableFile
     from ruleweave_plugins.tasks.classify.saving.model_file import load_model, save_model
     from ruleweave_plugins.tasks.experiment.task import experiment
+    from ruleweave_plugins.tasks.learn.task import learn
     from ruleweave_plugins.tasks.patterns.classifier import fit_grids, load_grid_classifier
     from ruleweave_plugins.tasks.patterns.compressed import compress, decompress
     from ruleweave_plugins.tasks.patterns.patterns import find_patterns, load_patterns
@@ -41,6 +42,7 @@ __all__ = [
     "fit_grids",
     "format_rules",
     "hookimpl",
+    "learn",
     "load_agent",
     "load_config",
     "load_grid_classifier",
@@ -70,6 +72,7 @@ _HOMES = {
     "fit_grids": "ruleweave_plugins.tasks.patterns.classifier",
     "format_rules": "ruleweave.rules.layout",
     "hookimpl": "ruleweave.hooks",
+    "learn": "ruleweave_plugins.tasks.learn.task",
     "load_agent": "ruleweave.agents.driver",
     "load_config": "ruleweave.config",
     "load_grid_classifier": "ruleweave_plugins.tasks.patterns.classifier",

@@ -14,7 +14,7 @@ from ruleweave.agents.observations import FAILURE, GOAL, PLAIN
 from ruleweave.compiled import Flags, Floats, Int32Matrix, Int32s, jit, struct
 from ruleweave.rules.rule import Effect, Rule, Rules
 from ruleweave_plugins.agents.exact.hypothesis import Hypothesis
-from ruleweave_plugins.agents.exact.tree import NONE, ROOT, UNKNOWN, Nodes, child, record_type
+from ruleweave_plugins.agents.exact.tree import NONE, UNKNOWN, Nodes, child, record_type
 
 ANY = -1  # the wildcard, in place of an observation or an action
 SEEN, DONE = range(2)  # the columns of an episode
@@ -41,7 +41,8 @@ def new_advice(rules: Rules, interface: Interface) -> tuple[Advice, Flags, dict[
     usable = (rule for rule in rules if rule.cause.episodes and rule.probability > 0)
     ranked = sorted(usable, key=lambda r: (r.effect != GOAL, -_trust(r), -len(r.cause.episodes)))
     episodes: list[tuple[int, int]] = []
-    routes, bans, errors = [], [], {}
+    routes, bans = list[tuple[Any, ...]](), list[tuple[Any, ...]]()
+    errors: dict[int, tuple[int, float]] = {}
     for rule in ranked:
         seen = [_code(each.observation, interface) for each in rule.cause.episodes]
         done = [
@@ -51,7 +52,7 @@ def new_advice(rules: Rules, interface: Interface) -> tuple[Advice, Flags, dict[
         line = len(episodes), len(done), rule.cause.anchored, False, _trust(rule)
         is_exact = UNKNOWN not in seen
         if done == [ANY] and seen[0] >= 0 and rule.probability == 1 and not rule.cause.anchored:
-            effect = _code(rule.effect, interface) if rule.effect != FAILURE else FAILURE
+            effect = _code(rule.effect, interface)
             if effect in (FAILURE, seen[0]):
                 errors[seen[0]] = effect, _trust(rule)
                 continue
@@ -74,14 +75,14 @@ def _trust(rule: Rule) -> float:
 
 
 def _code(observation: Effect | None, interface: Interface) -> int:
-    """An observation's number; UNKNOWN if it may stand for several, or is an ending."""
+    """An observation's number; UNKNOWN if it may stand for several, or is the goal."""
     if observation is None:
         return ANY
-    if isinstance(observation, int) or any(sensor != PLAIN for sensor, _ in observation):
-        known = not isinstance(observation, int) and interface.observations.listed
-        if not (known and observation in interface.observations):
-            return UNKNOWN
-    return interface.observations.code(observation)
+    if isinstance(observation, int):
+        return observation if observation == FAILURE else UNKNOWN
+    known = interface.observations
+    is_whole = not known.listed and all(sensor == PLAIN for sensor, _ in observation)
+    return known.code(observation) if is_whole or observation in known else UNKNOWN
 
 
 @jit(allocates=False)
@@ -138,7 +139,7 @@ def follow(advice: Advice, nodes: Nodes, node: int) -> int:
             advice.route = NONE
     for route in range(len(routes)):
         line = routes[route]
-        is_vague = node != ROOT and episodes[line.first, SEEN] == ANY
+        is_vague = not line.anchored and episodes[line.first, SEEN] == ANY
         for done in range(min(line.length - 1, nodes[node].depth), is_vague - 1, -1):
             if advice.route != NONE or line.is_tried:
                 break
@@ -160,7 +161,7 @@ def offer(advice: Advice, hypothesis: Hypothesis, nodes: Nodes) -> int:
         state, route = divmod(advice.offered, len(routes))
         advice.offered += 1
         line, node = routes[route], hypothesis.states[state].node
-        fits = node > ROOT and line.length > 1 and not line.anchored
+        fits = node != NONE and line.length > 1 and not line.anchored
         if fits and _is_new(advice.episodes, line, 0, nodes, node):
             advice.route, advice.position = route, 0
             return state

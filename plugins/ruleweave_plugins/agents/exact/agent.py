@@ -143,8 +143,8 @@ class ExactAgent(CompiledAgent):
         names = tuple(
             label_of(c if c < 0 else self._interface.observations[c]) for c in codes[1:].tolist()
         )
-        outputs = numbers[1:].reshape(outputs.shape) + MISSING
-        return Mealy(self._interface.moves, names, outputs, targets).minimal()
+        numbered = numbers[1:].reshape(outputs.shape) + MISSING
+        return Mealy(self._interface.moves, names, numbered, targets).minimal()
 
     def drawing(self) -> str:
         return self.machine().to_dot()

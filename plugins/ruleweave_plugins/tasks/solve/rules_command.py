@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ruleweave_plugins.tasks.solve.flags import environment_flags, environment_values
+from ruleweave_toolkit.environment_flags import environment_flags, environment_values
 
 
 @click.group()
