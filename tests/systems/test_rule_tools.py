@@ -173,3 +173,16 @@ def test_the_check_foretells_what_a_long_run_finds(seed):
         for each in result.tallies
         if not 0 < each.matched == each.held
     ]
+
+
+def test_an_effect_may_leave_out_sensors(caplog):
+    system = ("random:9x2", "odd,noise:1")
+    (result,) = solve(system[0], "aro", observe=system[1], rules="a -> {odd=1} : 50%", goals=50)
+    assert "aro ignores rules, such as this one" in caplog.text
+    assert len(result.agent.interface.observations) == 4
+    known, steps = result.agent.interface.observations, result.history
+    outcomes = steps["outcome"][(steps["action"] == 0) & (steps["outcome"] >= 0)]
+    assert result.tallies[0].held == sum(("odd", "1") in known[code] for code in outcomes) > 0
+    assert not check_rules("a -> {odd=1} : 50%", *system)
+    (false,) = check_rules("a -> {odd=1}", *system)
+    assert "odd=1" not in false.message.split("is false")[1].splitlines()[0]

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 
-from ruleweave.agents.observations import Readings, matches
+from ruleweave.agents.observations import Readings
 from ruleweave.rules.conflicts import precedence
 from ruleweave.rules.findings import Finding
 from ruleweave.rules.matcher import MID_TRIP, NEW_TRIP, Matcher
@@ -40,7 +40,9 @@ def _contradiction(cause: Cause, rules: Rules, facts: Matcher) -> str | None:
 
 
 def _allows(fact: Rule, wanted: Readings | None) -> bool:
-    return isinstance(fact.effect, tuple) and matches(wanted, fact.effect)
+    return isinstance(fact.effect, tuple) and _overlap(
+        Episode(wanted, None), Episode(fact.effect, None)
+    )
 
 
 def _has_exception(fact: Rule, before: Cause, wanted: Readings | None, rules: Rules) -> bool:

@@ -37,11 +37,10 @@ def unknown_names(rules: Rules, interface: Interface) -> Iterator[InputError]:
                 faults = list(_episode_faults(rule, episode, interface))
                 sound.update([] if faults else [episode])
                 yield from faults
-        observations = interface.observations
-        if observations.listed and isinstance(rule.effect, tuple):
-            cause = _unknown_effect(rule.effect, observations)
-            if cause:
-                yield InputError(cause, rule.source, rule.line, rule.effect_column)
+        known, effect = interface.observations, rule.effect
+        if known.listed and isinstance(effect, tuple) and not known.matching(effect):
+            cause = unknown_observation(effect, known) + "; a goal is written G"
+            yield InputError(cause, rule.source, rule.line, rule.effect_column)
 
 
 def _episode_faults(rule: Rule, episode: Episode, interface: Interface) -> Iterator[InputError]:
@@ -54,15 +53,6 @@ def _episode_faults(rule: Rule, episode: Episode, interface: Interface) -> Itera
         cause = f"{action} is the reset, which no rule spans; begin the cause with ^ instead"
         cause = cause if is_reset else unknown("action", action, interface.moves)
         yield InputError(cause, rule.source, rule.line, episode.action_column)
-
-
-def _unknown_effect(effect: Readings, observations: Observations) -> str | None:
-    if effect in observations:
-        return None
-    if observations.matching(effect):
-        example = show_effect(observations[observations.matching(effect)[0]])
-        return f"an effect gives every sensor a value, as in {example}"
-    return unknown_observation(effect, observations) + "; a goal is written G"
 
 
 def unknown_observation(pattern: Readings, observations: Observations) -> str:

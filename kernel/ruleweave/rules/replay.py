@@ -39,10 +39,10 @@ def _first_difference(rule: Rule, replies: list[Effect]) -> Iterator[Finding]:
     episodes = rule.cause.episodes
     for step, reply in enumerate(replies):
         wanted = episodes[step].observation if step < len(episodes) else rule.effect
-        if step < len(episodes) and isinstance(reply, tuple):
-            is_same = matches(episodes[step].observation, reply)
-        else:
+        if isinstance(reply, int) or isinstance(wanted, int):
             is_same = reply == wanted
+        else:
+            is_same = matches(wanted, reply)
         if not is_same:
             done = [show_name(each.action or "") for each in episodes[:step]]
             place = f"step {step}, {done[-1]}," if done else "the start"

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 import attrs
 
-from ruleweave.agents.observations import FAILURE, GOAL, PLAIN, Readings
+from ruleweave.agents.observations import FAILURE, GOAL, PLAIN, Readings, matches
 from ruleweave.parsing import quote
 from ruleweave.rules.numbers import show_number, show_probability
 
@@ -17,7 +17,7 @@ SHORT_EPISODE = re.compile(r"([0-9]+|\*)([A-Za-z*])")
 _BARE = re.compile(r'(?:[\w.+|-]|\([^()\s"#;*]*\))+')
 
 Effect = Readings | int
-"""An observation, GOAL or FAILURE."""
+"""Some or all of an observation's readings, GOAL or FAILURE."""
 
 
 @attrs.frozen(cache_hash=True)
@@ -74,6 +74,12 @@ class Rule:
     def is_fact(self) -> bool:
         """Whether it is fixed at 100%, and so holds after any earlier history too."""
         return self.weight is None and self.probability == 1
+
+    def foretells(self, outcome: Effect) -> bool:
+        """Whether an observation or ending is the effect. Sensors that it leaves out may vary."""
+        if isinstance(self.effect, int) or isinstance(outcome, int):
+            return outcome == self.effect
+        return matches(self.effect, outcome)
 
     def __str__(self) -> str:
         probability = show_probability(self.probability, self.weight)

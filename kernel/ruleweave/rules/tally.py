@@ -51,8 +51,8 @@ def tally(rules: Rules, history: Steps, interface: Interface) -> list[Tally]:
     tallies = []
     for rule in rules:
         counts = followed[rule.cause]
-        effects = {code if code < 0 else known[code]: count for code, count in counts.items()}
-        tallies.append(Tally(rule, counts.total(), effects.get(rule.effect, 0)))
+        codes = [rule.effect] if isinstance(rule.effect, int) else known.matching(rule.effect)
+        tallies.append(Tally(rule, counts.total(), sum(counts[code] for code in codes)))
     return tallies
 
 

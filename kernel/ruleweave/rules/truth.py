@@ -52,15 +52,19 @@ def _left_out(lines: list[Rule], cases: list[Case]) -> _Fault | None:
     """An effect for which a rule set that sums to 1 leaves no room."""
     is_count = lines[0].weight is not None and len(lines) > 1  # a sample may miss a rare effect
     if not is_count and sum(rule.probability for rule in lines) == 1:
-        stated = {rule.effect for rule in lines}
         for case in cases:
-            for effect in (effect for effect in case.results.chances if effect not in stated):
-                return f"{show_effect(effect)} can follow", case, effect
+            for effect in case.results.chances:
+                if not any(rule.foretells(effect) for rule in lines):
+                    return f"{show_effect(effect)} can follow", case, effect
     return None
 
 
+def _foretold(rule: Rule, case: Case) -> list[Effect]:
+    return [effect for effect in case.results.chances if rule.foretells(effect)]
+
+
 def _wrong_chance(rule: Rule, cases: list[Case]) -> _Fault | None:
-    chances = [case.results.chances.get(rule.effect, 0.0) for case in cases]
+    chances = [sum(case.results.chances[each] for each in _foretold(rule, case)) for case in cases]
     low, high, name = min(chances), max(chances), show_effect(rule.effect)
     if rule.probability == 0:
         case = next((case for case, chance in zip(cases, chances, strict=True) if chance), None)
@@ -81,10 +85,12 @@ def _wrong_chance(rule: Rule, cases: list[Case]) -> _Fault | None:
 
 
 def _wrong_reward(rule: Rule, cases: list[Case]) -> _Fault | None:
-    cases = [case for case in cases if rule.effect in case.results.chances]
-    if rule.reward is None or not cases:
+    if rule.reward is None or not (cases := [case for case in cases if _foretold(rule, case)]):
         return None
-    paid = [case.reward + each for case in cases for each in case.results.rewards[rule.effect]]
+    outcomes = ((case, effect) for case in cases for effect in _foretold(rule, case))
+    paid = [
+        case.reward + each for case, effect in outcomes for each in case.results.rewards[effect]
+    ]
     slack = ROUNDING * max(map(abs, paid))
     if min(paid) - slack <= rule.reward <= max(paid) + slack:
         return None

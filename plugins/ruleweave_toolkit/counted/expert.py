@@ -15,7 +15,7 @@ from ruleweave.compiled import Flags, Floats, Int32Matrix, Int32s, struct
 from ruleweave.errors import InputError
 from ruleweave.rules.conflicts import precedence
 from ruleweave.rules.matcher import ANCHORED, FLOATING, HERE, MID_TRIP, Matcher, Progress, is_fact
-from ruleweave.rules.rule import Cause, Rules
+from ruleweave.rules.rule import Cause, Effect, Rules
 
 ANYWHERE, TRIP_START = 0, 1  # the rows of `see` at which contexts begin
 NONE = -1
@@ -57,7 +57,12 @@ class Automaton:
     def __init__(self, rules: Rules, interface: Interface, floating: bool = False) -> None:
         self._floating = floating
         self.rules, self._observations = rules, interface.observations
-        self.causes: list[Cause] = sorted((c for c in rules.sets if c.episodes), key=precedence)
+        self.partial = [rule for rule in rules if self._is_partial(rule.effect)]
+        """The rules whose effect leaves out a sensor. Their rule sets are not in the tables."""
+        skipped = {Cause(), Cause(anchored=True), *(rule.cause for rule in self.partial)}
+        self.causes = sorted(
+            (cause for cause in rules.sets if cause not in skipped), key=precedence
+        )
         sets = [rules.sets[cause] for cause in self.causes]
         lines = [rule for rule_set in sets for rule in rule_set]
         code = interface.observations.code
@@ -86,6 +91,10 @@ class Automaton:
             kinds = [self._kinds.setdefault(each, len(self._kinds)) for each in found]
             self.tables.kind = self.kind = np.append(self.kind, np.array(kinds, np.int32))
         return len(self._kinds) == len(self.see[0])
+
+    def _is_partial(self, effect: Effect) -> bool:
+        known = self._observations
+        return isinstance(effect, tuple) and effect not in known and bool(known.matching(effect))
 
     def _classify(self) -> Int32s:
         observations: Observations = self._observations

@@ -104,6 +104,9 @@ class AroAgent(CompiledAgent):
     def advise(self, rules: Rules) -> None:
         self._rebuild(rules, self._past())
         _warn_of_routes(rules)
+        for rule in self._automaton.partial[:1]:
+            cause = "aro ignores rules, such as this one, whose effect leaves out a sensor"
+            _log.warning("%s.", InputError(cause, rule.source, rule.line))
 
     def learn(self, steps: Steps) -> None:
         if not self._automaton.admit():
