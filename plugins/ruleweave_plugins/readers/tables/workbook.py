@@ -59,7 +59,7 @@ class Xlsx:
             unpacked = sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(data)).infolist())
             if unpacked > MAX_BYTES:
                 raise InputError(f"it unpacks to over the limit of {MAX_BYTES / 1e6:g} MB", path)
-            book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+            book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
             if self.sheet is not None and self.sheet not in book.sheet_names:
                 raise InputError(unknown("sheet", self.sheet, book.sheet_names), path)
             names = book.sheet_names if self.sheet is None else [self.sheet]

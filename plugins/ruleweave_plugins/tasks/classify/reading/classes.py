@@ -28,7 +28,7 @@ def training_classes(sheet: Sheet, target: str) -> Classes:
     column, rows = _counted(sheet, target)
     names = {name: name for name in rows}
     if not sheet.is_text(target):
-        rows = {name: rows[name] for name in _unmarked(list(rows))}
+        rows = {name: rows[name] for name in unmarked(list(rows))}
         if len(rows) > _MOST_NUMBERED and _are_numbers(list(rows)):
             cause = f"the target {target!r} looks like a quantity, with {len(rows):,} numbers"
             raise InputError(f"{cause}; --text {target!r} makes them classes", sheet.source)
@@ -40,7 +40,7 @@ def testing_classes(sheet: Sheet, target: str, known: Sequence[str]) -> Classes:
     """The `known` classes decide: a new name is read as the one of them that it rewrites."""
     column, rows = _counted(sheet, target)
     names = {name: name for name in rows if name in known}
-    for name in set(_unmarked(list(rows))) - set(known):
+    for name in set(unmarked(list(rows))) - set(known):
         alike = [each for each in known if meaning(each) == meaning(name)]
         is_respelt = len(alike) == 1 and (alike[0] not in rows or _is_slip(name, alike[0], rows))
         names[name] = alike[0] if is_respelt else name
@@ -54,7 +54,7 @@ def _counted(sheet: Sheet, target: str) -> tuple[Categories, dict[str, int]]:
     return column, {name: rows for name, rows in totals if rows}
 
 
-def _unmarked(names: list[str]) -> list[str]:
+def unmarked(names: list[str]) -> list[str]:
     """The names that do not stand for no value. Among words, "none" and "unknown" are classes."""
     others = [name for name in names if name.lower() not in MARKERS]
     if len(others) > 1 and _are_numbers(others):

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from ruleweave.tables.table import Kind
 from ruleweave_plugins.tasks.classify.reading.dates import looks_like_date
 from ruleweave_plugins.tasks.classify.reading.numbers import looks_like_number, zero_padded
-from ruleweave_plugins.tasks.classify.reading.parsed import BadCell, Parsed
+from ruleweave_plugins.tasks.classify.reading.parsed import BadCell, OtherUnit, Parsed
 from ruleweave_toolkit.arrow import Texts, to_numpy
 from ruleweave_toolkit.spelling import MARKERS
 
@@ -47,7 +47,7 @@ def is_convincing(kind: Kind, parsed: Parsed, places: NDArray[np.int32]) -> bool
     """Whether the column is of this kind. One that nearly is raises BadCell for its odd cell."""
     read, bad = ~np.isnan(parsed.values), parsed.bad
     if not bad.any():
-        is_mixed = parsed.doubt and not parsed.doubt.settings  # as "3 months" beside "2 years"
+        is_mixed = isinstance(parsed.doubt, OtherUnit)  # as "3 months" beside "2 years"
         return bool(read.any()) and not (is_mixed and read.sum() <= _MANY)
     is_mostly = read.sum() > _MANY and read[places].sum() >= _MOSTLY * (read | bad)[places].sum()
     if is_mostly or (read.sum() > _VERY_MANY and bad.sum() <= _FEW):

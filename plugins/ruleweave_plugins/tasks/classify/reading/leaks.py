@@ -38,7 +38,9 @@ def is_identifier(column: Column) -> bool:
 
 
 def _are_keys(values: NDArray[np.float64]) -> bool:
-    return len(values) >= _ENOUGH_ROWS and all(
+    if len(values) < _ENOUGH_ROWS or not values[0].is_integer():
+        return False
+    return all(
         np.isfinite(part).all() and not (part % 1).any() and np.diff(np.sort(part)).all()
         for part in (values[:_SAMPLE], values)
     )
@@ -55,10 +57,10 @@ def gives_class_away(column: Column, labels: Labels) -> bool:
 
 def _separates(column: Column, labels: Labels) -> bool:
     raw = column.codes if isinstance(column, Categories) else column.values
-    cells = np.nan_to_num(raw, nan=-np.finfo(float).max)
-    order = np.argsort(cells)
-    is_same = cells[order][1:] == cells[order][:-1]
-    changes = np.diff(labels.codes[order]) != 0
+    cells = np.fmax(raw, -np.inf)  # missing cells come first, and are alike
+    order = cells.argsort()
+    cells, classes = cells[order], labels.codes[order]
+    is_same, changes = cells[1:] == cells[:-1], classes[1:] != classes[:-1]
     if (changes & is_same).any():
         return False
     if isinstance(column, Categories):

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ruleweave.tables.formats import MARKS, Format
-from ruleweave_plugins.tasks.classify.reading.parsed import BadCell, Parsed
+from ruleweave_plugins.tasks.classify.reading.parsed import BadCell, OtherUnit, Parsed
 from ruleweave_toolkit.arrow import Texts, filled, from_numpy, to_numpy
 from ruleweave_toolkit.spelling import MARKERS, TRUTHS
 
@@ -98,19 +98,19 @@ def _decimal_mark(
     doubtful = _match(distinct, _DOUBTFUL)
     if not doubtful.any():
         return mark, None
-    first = int(doubtful.argmax())
-    if settled and (own or around.mark or settled) != settled:
-        if not own or len(shown) == 1:
-            cause = f"is in doubt: this file has a {MARKS[_OTHER[settled]]} elsewhere"
-            return mark, BadCell(first, f"{cause}, not a {MARKS[settled]}", *MARKS.values())
-        return settled, None
-    if mark:
-        return mark, None
-    # Where commas separate cells, the decimal mark is nearly always a point.
-    has_commas = _match(distinct, ",").any()
-    if around.separator == "," and (not has_commas or _match(distinct, _UNMARKED).any()):
-        return ".", None
-    return ".", BadCell(first, "may have a decimal mark or a thousands mark", *MARKS.values())
+    has_commas = bool((doubtful & _match(distinct, ",")).any())
+    # Decimal commas go with semicolons between cells, and decimal points with commas.
+    if settled and not (own or around.mark):
+        is_clear = not (settled == "." and has_commas and around.separator == ";")
+    elif settled:
+        is_clear = (own or around.mark) == settled
+    elif mark:
+        is_clear = True
+    else:
+        is_bare = not has_commas or bool(_match(distinct, _UNMARKED).any())
+        mark, is_clear = ".", around.separator == "," and is_bare
+    reason = "may have a decimal mark or a thousands mark"
+    return mark, None if is_clear else BadCell(int(doubtful.argmax()), reason, *MARKS.values())
 
 
 def _unit(
@@ -124,10 +124,10 @@ def _unit(
         other = (units != unit) & (np.nan_to_num(values) != 0)
     if not other.any():
         return unit, None
-    cause = (
-        f"is not in the column's unit, {unit}" if unit else "has a unit, but the column has none"
-    )
-    return unit, BadCell(int(other.argmax()), cause)
+    first = int(other.argmax())
+    if unit:
+        return unit, OtherUnit(first, f"is not in the column's unit, {unit}")
+    return unit, OtherUnit(first, "has a unit, but the column had none", f"unit {units[first]}")
 
 
 def _match(texts: Texts, pattern: str) -> NDArray[np.bool_]:

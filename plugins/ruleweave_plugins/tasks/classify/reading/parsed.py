@@ -15,6 +15,10 @@ class BadCell(Exception):
         self.index, self.reason, self.settings = index, reason, settings
 
 
+class OtherUnit(BadCell):
+    """The value is a number, but not in the column's unit."""
+
+
 @attrs.frozen(eq=False)
 class Parsed:
     """The `values` (NaN for none), which texts were `bad`, and the `format` that read them.

@@ -161,7 +161,10 @@ class Sheet:
         texts = self.texts(name)
         plain = None if name in self.declared else self._plain(name, texts, Format())
         if plain and not _may_be_codes(plain, texts):
-            return _finished(attrs.evolve(plain, identifier=counts_rows(plain.values))), ""
+            if counts_rows(plain.values):
+                plain = attrs.evolve(plain, identifier=True)
+            is_guess = plain.format.decimal and not self._around.mark
+            return _finished(plain), "numbers (decimal point)" if is_guess else ""
         distinct, places = factorise(texts)
         try:
             return self._guessed_from(name, distinct, places)
@@ -203,7 +206,7 @@ class Sheet:
             if not is_point or self._around.mark == ",":
                 return None
             mark = "."
-        return Numbers(name, values, format=attrs.evolve(form, decimal=mark, unit=form.unit or ""))
+        return Numbers(name, values, format=Format(mark, form.unit or "", form.usual))
 
     def _parse(self, distinct: Texts, kind: Kind, form: Format) -> Parsed:
         if kind == "date":

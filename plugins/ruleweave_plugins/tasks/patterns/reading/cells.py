@@ -1,5 +1,6 @@
 """NumPy arrays as a grid: images, game logs, or any named arrays over named axes."""
 
+import logging
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -162,8 +163,13 @@ def _array(name: str, data: Any) -> NDArray[Any]:
         raise InputError(f"the parts of {name!r} differ in shape") from None
     if array.dtype.kind not in "biufU":
         raise InputError(f"{name!r} should hold numbers or text, not {array.dtype}")
-    is_signs = array.dtype.kind in "if" and (np.abs(array) == 1).all()
-    return array > 0 if is_signs else array
+    if array.dtype.kind not in "if" or not (negative := array < 0).any():
+        return array
+    if (np.abs(array) == 1).all():
+        return ~negative
+    message = "Read the %d negative cell(s) of %r as missing."
+    logging.getLogger("ruleweave").info(message, np.count_nonzero(negative), name)
+    return array
 
 
 def _is_colour_image(array: NDArray[Any]) -> bool:

@@ -114,12 +114,16 @@ class Source:
         return as_cells(arrays, self.axes or None), classes
 
     def _table(self, columns: Columns, path: Path) -> tuple[Any, list[str] | None]:
+        from ruleweave_plugins.tasks.classify.reading.classes import unmarked
         from ruleweave_plugins.tasks.classify.reading.files import sheet_of
 
         sheet = sheet_of(columns, path, self.formats)
         classes = None
         if self.target is not None:
             classes, target = _texts(sheet.column(self.target, "text")), sheet.find(self.target)
+            if not sheet.is_text(target):
+                real = set(unmarked(list(set(classes))))
+                classes = [name if name in real else "" for name in classes]
             sheet = attrs.evolve(sheet, cells={n: c for n, c in sheet.cells.items() if n != target})
         if self.text is not None:
             return Documents(tuple(_texts(sheet.column(self.text, "text")))), classes
