@@ -106,6 +106,8 @@ def test_a_cell_that_does_not_fit_is_refused(later, trained, cells, message):
 def test_the_user_overrides_what_training_settled(later):
     assert later(DAY_FIRST, ["04/13/1950"], x="month first") == [day(1950, 4, 13)]
     assert later(AMOUNTS, ["$4,500"], x="decimal comma, unit $") == [4.5]
+    with pytest.raises(InputError, match="the model reads the column 'x' as number"):
+        later(AMOUNTS, ["1"], x="text")
 
 
 @pytest.mark.parametrize(
@@ -155,9 +157,11 @@ def test_a_model_without_formats_reads_short_years_as_strptime_does(write):
     assert table["x"].values.tolist() == [day(2024, 1, 15), day(1970, 2, 3)]
 
 
-def test_under_one_column_an_empty_line_is_a_row(write):
-    values = read_sheet(write(x=[100, "", 4000, 5])).column("x", "number").values
-    assert np.array_equal(values, [100, np.nan, 4000, 5], equal_nan=True)
+def test_under_one_column_an_empty_line_is_a_row(write, tmp_path):
+    pd.DataFrame({"x": [100, None, 4000, 5]}).to_excel(tmp_path / "a.xlsx", index=False)
+    for path in (write(x=[100, "", 4000, 5]), tmp_path / "a.xlsx"):
+        values = read_sheet(path).column("x", "number").values
+        assert np.array_equal(values, [100, np.nan, 4000, 5], equal_nan=True)
 
 
 def test_drift_is_reported_in_one_line_a_column(loans, caplog):
@@ -238,6 +242,9 @@ def test_a_float32_is_the_decimal_that_it_stands_for():
         table = as_table(data)
         assert Condition("x0", ">", 0.3).holds(table).sum() == 40
         assert Condition("x0", "=", 0.1).holds(table).sum() == 20
+    model = RuleClassifier(rules="x0 > 0.3 -> b").fit(doses[:, None], ["a"] * 99 + ["b"])
+    assert "".join(model.predict(doses[:5, None])) == "aaabb"
+    assert "".join(model.predict([[each] for each in doses[:5]])) == "aaabb"
     chance = np.random.default_rng(0)
     short = np.array([float(f"{n}e{e}") for n, e in chance.integers((1, -12), (1e6, 1), (999, 2))])
     assert np.array_equal(widened(short.astype(np.float32)), short)
@@ -256,13 +263,15 @@ def test_weights_count_rows_with_no_cliff():
 
 
 @pytest.mark.parametrize(
-    "counter", [range(120), range(7000, 8200, 10), random.Random(0).sample(range(150), 120)]
+    "counter",
+    [range(120), [7000 + n * n for n in range(120)], random.Random(0).sample(range(150), 120)],
 )
 def test_a_row_counter_is_left_out_whatever_its_name(write, counter):
     path = write(loan_no=counter, amount=[int(n) ** 2 for n in AMOUNTS], y="a" * 60 + "b" * 60)
     assert list(map(is_identifier, read_examples(path, "y").table.columns)) == [True, False]
     kept = read_examples(TableFile(path, formats={"loan_no": "number"}), "y")
     assert not is_identifier(kept.table["loan_no"])
+    assert "loan_no" not in Learner().fit(read_examples(path, "y")).needs
 
 
 def test_a_column_that_gives_the_class_away_is_named(loans, caplog):

@@ -1,7 +1,7 @@
 """Which rows of a table, as people lay one out, are its header and its totals."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from ruleweave_toolkit.spelling import folded
 
@@ -19,10 +19,15 @@ def find_header(
     """
     names = set(map(folded, wanted))
     fullness = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    named = [len(names.intersection(map(folded, row))) if names else 0 for row in rows]
+    named = [len(names.intersection(_folded_cells(row))) if names else 0 for row in rows]
     full = max(min(count, width) for count in fullness)
     best = max(range(len(rows)), key=lambda at: (2 * fullness[at] > full, named[at], -at))
     return best, named[best]
+
+
+def _folded_cells(row: Sequence[str]) -> Iterator[str]:
+    """Folding a wide row at once is far quicker than folding each cell."""
+    return map(str.strip, folded("\0".join(row)).split("\0"))
 
 
 def holds_totals(row: Sequence[str]) -> bool:

@@ -47,6 +47,9 @@ class Xlsx:
         (number, header), *rows = sheets[name][place:]
         if place or len(sheets) > 1:
             _log.info("%s: took row %d of the sheet %r as the header.", path, number, name)
+        if len(header) == 1 and rows:  # under one column, an empty row is a missing cell
+            filled = dict(rows)
+            rows = [(at, filled.get(at, [""])) for at in range(number + 1, rows[-1][0] + 1)]
         return _columns(header, _data(header, rows, path), path)
 
     def _sheets(self, path: Path) -> dict[str, Rows]:
@@ -59,11 +62,14 @@ class Xlsx:
             unpacked = sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(data)).infolist())
             if unpacked > MAX_BYTES:
                 raise InputError(f"it unpacks to over the limit of {MAX_BYTES / 1e6:g} MB", path)
-            book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+            book = CalamineWorkbook.from_filelike(io.BytesIO(data))
             if self.sheet is not None and self.sheet not in book.sheet_names:
                 raise InputError(unknown("sheet", self.sheet, book.sheet_names), path)
             names = book.sheet_names if self.sheet is None else [self.sheet]
-            sheets = {name: self._rows(book.get_sheet_by_name(name)) for name in names}
+            sheets = {
+                name: self._rows(book.get_sheet_by_name(name, load_merged_cells=False))
+                for name in names
+            }
         except (CalamineError, zipfile.BadZipFile) as error:
             raise InputError(f"this cannot be read as a workbook ({error})", path) from None
         return {name: rows for name, rows in sheets.items() if rows}

@@ -17,14 +17,14 @@ _KEY_NAME = re.compile(
 
 
 def counts_rows(values: NDArray[np.float64]) -> bool:
-    """Whether whole numbers never repeat, and go in even steps or use most of their range.
+    """Whether whole numbers never repeat, and only rise, only fall or fill most of their range.
 
     Such a column gives away a file that is, or once was, sorted by class.
     """
     if not _are_keys(values):
         return False
-    steps = np.diff(values)
-    return bool(np.ptp(values) < 2 * len(values) or (steps == steps[0]).all())
+    rises = np.diff(values) > 0
+    return bool(np.ptp(values) < 2 * len(values) or rises.all() or not rises.any())
 
 
 def is_identifier(column: Column) -> bool:

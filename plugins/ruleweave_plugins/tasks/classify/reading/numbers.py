@@ -17,6 +17,7 @@ from ruleweave_toolkit.arrow import Texts, filled, from_numpy, to_numpy
 from ruleweave_toolkit.spelling import MARKERS, TRUTHS
 
 _OTHER = {".": ",", ",": "."}
+_MANY_ROWS = 1000
 _CURRENCY = "$€£¥₹"
 _DOUBTFUL = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"  # the mark sets off decimals or thousands
 _UNMARKED = r"^[^\d.,]*\d{1,3}[^\d.,]*$"
@@ -32,9 +33,10 @@ class Surroundings:
 
 def plain_numbers(texts: Texts) -> NDArray[np.float64] | None:
     """The quick case: every cell is blank or a number as programs write it."""
+    if len(texts) > _MANY_ROWS and plain_numbers(texts[:100]) is None:  # failing in full is slow
+        return None
+    present = to_numpy(pc.binary_length(texts)) > 0
     try:
-        pc.cast(texts[:100].filter(_any(texts[:100])), pa.float64())  # failing in full is slow
-        present = to_numpy(_any(texts))
         if present.all():
             return to_numpy(pc.cast(texts, pa.float64()))
         values = np.full(len(texts), np.nan)
@@ -42,10 +44,6 @@ def plain_numbers(texts: Texts) -> NDArray[np.float64] | None:
     except pa.ArrowInvalid:
         return None
     return values
-
-
-def _any(texts: Texts) -> object:
-    return pc.cast(pc.binary_length(texts), pa.bool_())
 
 
 def looks_like_number(text: str) -> bool:
