@@ -18,8 +18,8 @@ _FAR_SPANS, _FAR_FACTOR = 2, 10
 _log = logging.getLogger("ruleweave")
 
 
-def with_range(column: Numbers) -> Numbers:
-    """A training column, whose format gains its years or its usual range."""
+def with_range(column: Numbers) -> Format:
+    """A training column's format, with its years or its usual range."""
     form = column.format
     if form.unit is None and column.kind == "number":
         form = attrs.evolve(form, unit="")
@@ -29,7 +29,7 @@ def with_range(column: Numbers) -> Numbers:
         form = attrs.evolve(form, years=(int(years[0]), int(years[1])))
     elif column.kind == "number" and not form.usual:
         form = attrs.evolve(form, usual=_usual(np.sort(_sample(column))))
-    return attrs.evolve(column, format=form)
+    return form
 
 
 def _usual(ordered: NDArray[np.float64]) -> tuple[float, float] | None:

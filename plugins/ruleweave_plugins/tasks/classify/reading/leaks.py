@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.tables.labels import Labels
-from ruleweave.tables.table import Categories, Column
+from ruleweave.tables.table import Categories, Column, Numbers
 
 _ENOUGH_ROWS = 20
 _SAMPLE = 1000
@@ -27,14 +27,19 @@ def counts_rows(values: NDArray[np.float64]) -> bool:
     return bool(np.ptp(values) < 2 * len(values) or rises.all() or not rises.any())
 
 
+def is_named_key(column: Numbers) -> bool:
+    """Whether whole numbers never repeat, and have a name such as `customer_id`."""
+    is_named = column.kind == "number" and _KEY_NAME.fullmatch(column.name[-100:])
+    return bool(is_named and _are_keys(column.values))
+
+
 def is_identifier(column: Column) -> bool:
-    """Text that hardly ever repeats, a row counter, or whole numbers that are named as a key."""
+    """Text that hardly ever repeats, or numbers that reading has found to be keys."""
     if isinstance(column, Categories):
         totals = column.totals()
         distinct = np.count_nonzero(totals)
         return bool(distinct >= _ENOUGH_ROWS and distinct > 0.9 * totals.sum())
-    is_named = column.kind == "number" and _KEY_NAME.fullmatch(column.name[-100:])
-    return column.identifier or bool(is_named and _are_keys(column.values))
+    return column.identifier
 
 
 def _are_keys(values: NDArray[np.float64]) -> bool:

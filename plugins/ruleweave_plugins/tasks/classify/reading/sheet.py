@@ -18,7 +18,7 @@ from ruleweave.tables.table import MISSING, Categories, Column, Kind, Numbers, T
 from ruleweave_plugins.tasks.classify.reading import guessing, numbers
 from ruleweave_plugins.tasks.classify.reading.dates import UNRECORDED, read_dates
 from ruleweave_plugins.tasks.classify.reading.drift import with_range
-from ruleweave_plugins.tasks.classify.reading.leaks import counts_rows
+from ruleweave_plugins.tasks.classify.reading.leaks import counts_rows, is_named_key
 from ruleweave_plugins.tasks.classify.reading.parsed import BadCell, Parsed
 from ruleweave_toolkit.arrow import Texts, factorise, from_numpy, from_strings, may_hold
 from ruleweave_toolkit.spelling import clean, folded
@@ -65,13 +65,16 @@ class Sheet:
         """Columns for training, by default all. Each gets a kind and a format; guesses are said."""
         columns: list[Column] = []
         guesses: dict[str, list[str]] = {}
-        for name in self.cells if names is None else names:
-            column, guess = self._guessed(self.find(name))
-            columns.append(with_range(column) if isinstance(column, Numbers) else column)
+        wanted = list(self.cells if names is None else map(self.find, names))
+        for name in wanted:
+            column, guess = self._guessed(name)
+            if isinstance(column, Numbers):
+                may_go = len(wanted) > 1 and name not in self.settings
+                is_key = may_go and (column.identifier or is_named_key(column))
+                column = attrs.evolve(column, format=with_range(column), identifier=is_key)
+            columns.append(column)
             if guess:
                 guesses.setdefault(guess, []).append(name)
-        if len(columns) == 1 and isinstance(columns[0], Numbers):  # or nothing would be left
-            columns[0] = attrs.evolve(columns[0], identifier=False)
         for guess, alike in guesses.items():
             more = f" and {len(alike) - _NAMED} more" if len(alike) > _NAMED else ""
             _log.info("Read %s%s as %s.", ", ".join(map(repr, alike[:_NAMED])), more, guess)
@@ -154,10 +157,7 @@ class Sheet:
         """A column as what it looks like, and in words what was not plain to see."""
         cells = self.cells[name]
         if kind := self.settings.get(name, Setting()).kind:
-            column = self.column(name, kind)
-            if isinstance(column, Numbers):
-                column = attrs.evolve(column, identifier=False)
-            return column, ""
+            return self.column(name, kind), ""
         if isinstance(cells, Numbers | Categories):
             return _finished(cells), ""
         texts = self.texts(name)
@@ -269,7 +269,7 @@ def _may_be_codes(column: Numbers, texts: Texts) -> bool:
 
 def _in_words(column: Numbers, distinct: Texts) -> str:
     """How a column was read, unless it is as programs write numbers and dates."""
-    form = with_range(column).format
+    form = with_range(column)
     if column.kind == "date":
         return f"dates ({form})" if form.order or not may_hold(distinct, b"-") else ""
     is_plain = not form.unit and form.decimal != "," and not may_hold(distinct, b",")
