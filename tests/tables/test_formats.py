@@ -230,6 +230,21 @@ def test_a_declared_type_is_believed(frame):
     assert as_table(frame)["x"].levels == ("10", "20", "30")
 
 
+def test_types_that_arrow_lacks_are_read_as_their_values():
+    columns = {
+        "month": pd.period_range("2020-01", periods=2, freq="M"),
+        "cut": pd.Categorical([*"ab"]),
+    }
+    table = as_table(columns | {"sparse": pd.Series([0, 1.5], dtype="Sparse[float]")})
+    assert table.kinds == {"month": "text", "cut": "text", "sparse": "number"}
+
+
+def test_a_number_among_text_cells_keeps_its_value():
+    sheet = read_sheet({"x": [1.234, "n/a"], "y": [1.234, "5 kg"]})
+    for name in "xy":
+        assert sheet.column(name, "number", Format(decimal=",")).values[0] == 1.234
+
+
 def test_long_whole_numbers_stay_apart():
     keys = np.array([2**60, 2**60 + 1] * 5)
     for column in (keys, pa.array(keys), keys.tolist()):

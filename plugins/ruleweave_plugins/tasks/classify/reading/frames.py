@@ -17,11 +17,13 @@ from ruleweave.readers import Columns
 from ruleweave.tables.conditions import format_number
 from ruleweave.tables.table import Column, Numbers, Table
 from ruleweave_plugins.tasks.classify.reading.leaks import counts_rows
+from ruleweave_plugins.tasks.classify.reading.numbers import looks_like_number
 from ruleweave_plugins.tasks.classify.reading.sheet import Sheet, categories
 from ruleweave_toolkit.arrow import Texts, factorise, from_strings, to_numpy
 from ruleweave_toolkit.spelling import MARKERS, column_names
 
 _EXACT = 2**53
+_FRACTIONS = (float, np.float64, Decimal)
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _STRINGS = (pa.string(), pa.large_string(), pa.string_view())
 
@@ -92,30 +94,35 @@ def _is_text(column: Any) -> bool:
     """Whether a column of Arrow, pandas or polars has a type of strings."""
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return column.type in _STRINGS
-    return "str" in str(getattr(column, "dtype", "")).lower()
+    dtype = getattr(column, "dtype", None)
+    return not isinstance(dtype, np.dtype) and "str" in str(dtype).lower()
 
 
 def _cells(name: str, column: Any) -> Texts | Column:
     dtype = getattr(column, "dtype", None)
-    if str(dtype) == "category":
-        return categories(name, map(text_of, column.cat.categories), column.cat.codes.to_numpy())
+    if getattr(dtype, "name", None) == "category":
+        coded = getattr(column, "cat", column)
+        return categories(name, map(text_of, coded.categories), np.asarray(coded.codes))
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return _arrow_cells(name, column)
-    if hasattr(column, "__arrow_c_stream__") and not isinstance(dtype, np.dtype):
-        return _arrow_cells(name, pa.chunked_array(column))  # polars, or a type of pandas' own
-    if str(dtype) == "object" and (cells := _uniform(column)) is not None:
+    is_plain = dtype is None or (isinstance(dtype, np.dtype) and dtype.kind != "O")
+    if not is_plain and (cells := _as_arrow(column)) is not None:
         return _arrow_cells(name, cells)
     array = np.array(column, object) if isinstance(column, Sequence) else np.asarray(column)
     return _array_cells(name, array)
 
 
-def _uniform(column: Any) -> Any:
-    """The quick case of a column of objects: they are all text, or all numbers."""
+def _as_arrow(column: Any) -> Any:
+    """A column of polars, of a type of pandas' own, or of objects that are all alike; or None."""
     try:
+        if hasattr(column, "to_arrow"):
+            return pa.chunked_array(column)
         cells = pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError, UnicodeError):
+    except (pa.ArrowException, TypeError, OverflowError, UnicodeError):
         return None
-    return cells if cells.type in (*_STRINGS, pa.int64(), pa.float64(), pa.float32()) else None
+    if column.dtype == object:
+        return cells if cells.type in (*_STRINGS, pa.int64(), pa.float64(), pa.float32()) else None
+    return None if isinstance(cells.type, pa.BaseExtensionType) else cells
 
 
 def _arrow_cells(name: str, cells: Any) -> Texts | Column:
@@ -156,7 +163,7 @@ def _decoded(cells: Any) -> Any:
 
 
 def _strings(cells: Any) -> Texts:
-    if cells.type == pa.string() and not cells.null_count:
+    if cells.type in (pa.string(), pa.large_string()) and not cells.null_count:
         return cells
     return pc.coalesce(cells.cast(pa.large_string()), from_strings([""])[0])
 
@@ -184,18 +191,23 @@ def _array_cells(name: str, array: Any) -> Texts | Column:
 
 
 def _object_cells(name: str, values: list[Any]) -> Texts | Column:
-    """Fractions beside markers of no value stay numbers, since as text 1.234 is in doubt."""
+    """Fractions stay numbers where they can, since as text 1.234 may be read as 1234."""
     types = set(map(type, values))
-    words = (
-        {each.strip().lower() for each in values if type(each) is str} if str in types else set()
-    )
-    are_numbers = types <= {int, float, Decimal, str, type(None)} and words <= MARKERS
-    has_fractions = are_numbers and any(
-        type(each) in (float, Decimal) and each == each for each in values
-    )
-    if has_fractions:
+    if types.isdisjoint(_FRACTIONS):
+        return from_strings([text_of(value) for value in values])
+    words = {each.strip().lower() for each in values if type(each) is str}
+    has_number = any(type(each) in _FRACTIONS and each == each for each in values)
+    if has_number and types <= {*_FRACTIONS, int, str, type(None)} and words <= MARKERS:
         return Numbers(name, np.array([None if type(v) is str else v for v in values], np.float64))
+    if all(map(looks_like_number, words)):
+        values = [_unambiguous(each) if type(each) in _FRACTIONS else each for each in values]
     return from_strings([text_of(value) for value in values])
+
+
+def _unambiguous(fraction: object) -> str:
+    """With a fourth decimal, the point cannot be taken for a thousands mark."""
+    text = text_of(fraction)
+    return f"{text}0" if len(text.partition(".")[2]) == 3 else text
 
 
 def text_of(value: object) -> str:

@@ -84,7 +84,7 @@ class Sheet:
         """These columns, read as training read them. A cell that does not fit is refused."""
         columns = []
         for name, kind in kinds.items():
-            if self.settings.get(self.find(name), Setting(kind)).kind != kind:
+            if (setting := self.settings.get(self.find(name))) and setting.kind != kind:
                 raise InputError(f"the model reads the column {name!r} as {kind}", self.source)
             form = formats.get(name)
             if kind == "date" and form in (None, Format()):
