@@ -8,6 +8,7 @@ from ruleweave.rules.numbers import show_number
 from ruleweave.rules.rule import ENDINGS, Effect, Episode, show_effect
 
 START = "__start0"
+ENDINGS_NOTE = "// The outputs G and FAIL end a trip.\n"  # for a drawing in another form
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})  # Graphviz reads all three
 
 

@@ -83,3 +83,13 @@ def test_a_faulty_edit_is_refused(tmp_path, edge, message):
     (path := tmp_path / "m.dot").write_text(text)
     with pytest.raises(InputError, match=message):
         opened(path)
+
+
+@pytest.mark.parametrize(
+    ("agent", "system"),
+    [("exact", "knowledge:upload.dot:goal_output=stored"), ("recall", "random:6x2")],
+)
+def test_what_an_agent_saves_can_be_played_to_its_goal(cli, agent, system):
+    assert cli("solve", system, "--agent", agent, "--goals", 50, "--save-machine", "m.dot").stdout
+    (result,) = solve("m.dot", "oracle", goals=3)
+    assert len(result.steps) == 3

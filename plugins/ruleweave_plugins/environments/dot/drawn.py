@@ -39,7 +39,7 @@ def drawn_machine(
     check_goals("state", goal_states, [*nodes, *names], [*nodes, *names], path)
     goals = {node for node, name in zip(nodes, names, strict=True) if {node, name} & {*goal_states}}
     cells: dict[tuple[str, str | None], list[Edge]] = defaultdict(list)
-    outputs = set()
+    outputs = set(ENDINGS)
     for arrow in graph.arrows:
         for action, rule in _rules(arrow, path):
             target = ENDINGS[arrow.head] if arrow.head in ENDINGS else numbers[arrow.head]

@@ -15,9 +15,11 @@ from ruleweave.agents.machine import EDGE, Machine, Rows
 from ruleweave.agents.observations import FAILURE, GOAL, readings_of
 from ruleweave.errors import InputError, unknown
 from ruleweave.files import read_text
+from ruleweave.rules.rule import ENDINGS
 from ruleweave_plugins.environments.dot.drawn import drawn_machine, is_drawn
 from ruleweave_plugins.environments.dot.kinds import Kind
 from ruleweave_plugins.environments.dot.model import MAX_DOT_BYTES, Model, Transition, parse_model
+from ruleweave_toolkit.drawing import ENDINGS_NOTE
 from ruleweave_toolkit.goals import check_goals, unused
 
 MAX_CELLS = 1_000_000
@@ -60,6 +62,8 @@ class DotFile:
         model = parse_model(text, self.path, self.kind, self.start)
         if len(model.states) * len(model.inputs) > MAX_CELLS:
             raise InputError(f"states times inputs is past the limit of {MAX_CELLS:,}", self.path)
+        if ENDINGS_NOTE in text:
+            endings = {word: ENDINGS[word] for word in ENDINGS.keys() & model.outputs} | endings
         # An output with a star that the model lacks is one that `mask` is to make.
         masked = {k: v for k, v in endings.items() if "*" in k and k not in model.outputs}
         endings = {output: endings[output] for output in endings if output not in masked}
