@@ -87,8 +87,11 @@ def storable(encoder: Encoder, data: Table | Bits) -> Encoder:
 
 def load_encoder(plugin: EncoderPlugin, state: State) -> Encoder:
     """Rebuild what `storable` gave."""
-    if _CAUSES not in state:
-        return plugin.load(state)
+    return load_causes(state) if _CAUSES in state else plugin.load(state)
+
+
+def load_causes(state: State) -> StoredCauses:
+    """The inverse of `StoredCauses.state`."""
     causes = tuple(tuple(_condition(*each) for each in cause) for cause in state[_CAUSES])
     variables = tuple(
         Variable(str(name), str(source), bool(exclusive), prior=float(prior))

@@ -109,14 +109,6 @@ class Additive(Protocol):
         """The terms, which give exactly `log_proba`."""
 
 
-@runtime_checkable
-class Adopting(Protocol):
-    """A predictor plugin that takes over the effects that an `Additive` encoder has fitted."""
-
-    def adopt(self, effects: Effects) -> Predictor:
-        """The predictor that has these effects."""
-
-
 class PredictorPlugin(Protocol):
     """A frozen attrs class of options."""
 

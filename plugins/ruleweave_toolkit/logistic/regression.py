@@ -70,7 +70,7 @@ class Regression:
         self.design, self.labels, self.logits = design, labels, logits
         self.targets = labels.codes == np.arange(labels.classes)[-len(logits) :, None]
         self._lots = np.random.default_rng(0).random(design.rows)
-        self.set_scores(self._scores_of([logit.weights for logit in logits]))
+        self.set_scores(self.scores_of([logit.weights for logit in logits]))
 
     @classmethod
     def start(cls, design: Design, labels: Labels, precision: Floats) -> "Regression":
@@ -152,7 +152,7 @@ class Regression:
         """Renew each logit's sample and covariance."""
         for index, logit in enumerate(self.logits):
             logit.sample = self._sample(index)
-            logit.covariance = _inverse(gram(self.sampled_features(logit)), logit.precision)
+            logit.covariance = inverse(gram(self.sampled_features(logit)), logit.precision)
 
     def fit(self, tolerance: float = 0.05) -> None:
         """Descend to within about `tolerance` nats of the mode, and `measure` there."""
@@ -185,7 +185,7 @@ class Regression:
 
     def _step(self, direction: list[Floats], slope: float) -> float:
         """Take Newton's step along a line, halved until it helps. Returns what it gained."""
-        change = self._scores_of(direction)
+        change = self.scores_of(direction)
         weighted = self.chances * change
         variance = (weighted * change).sum(axis=0) - weighted.sum(axis=0) ** 2
         stiffness = [e.precision * d for e, d in zip(self.logits, direction, strict=True)]
@@ -199,7 +199,8 @@ class Regression:
                 break
         return gain
 
-    def _scores_of(self, weights: list[Floats]) -> FloatMatrix:
+    def scores_of(self, weights: list[Floats]) -> FloatMatrix:
+        """The scores, of shape (logits, rows), that some weights would give."""
         shared = self.design.width
         scores = self.design.scores(np.array([each[:shared] for each in weights]))
         for logit, each, score in zip(self.logits, weights, scores, strict=True):
@@ -233,7 +234,8 @@ def _dot(first: list[Floats], second: list[Floats]) -> float:
     return float(sum(a @ b for a, b in zip(first, second, strict=True)))
 
 
-def _inverse(hessian: FloatMatrix, precision: Floats) -> FloatMatrix:
+def inverse(hessian: FloatMatrix, precision: Floats) -> FloatMatrix:
+    """The covariance of weights with this Hessian, which is overwritten, and this prior."""
     diagonal = hessian.diagonal().copy()
     for slack in (1e-6, 1e-4, 1e-2, 1.0):  # rounding can leave copied features indefinite
         np.fill_diagonal(hessian, diagonal * (1 + slack) + precision)

@@ -1,6 +1,9 @@
 """A table as small integers, with copied columns and repeated rows merged."""
 
+import hashlib
 import math
+from collections.abc import Mapping
+from functools import cached_property
 
 import attrs
 import numpy as np
@@ -9,32 +12,40 @@ from numpy.typing import NDArray
 from ruleweave.compiled import Floats
 from ruleweave.tables.conditions import Cause
 from ruleweave.tables.labels import Labels
-from ruleweave.tables.table import Column, Numbers, Table
-from ruleweave_toolkit.bins import Bins, cut_between, distinct, fit_bins, quantile_gaps
+from ruleweave.tables.table import Categories, Column, Numbers, Table
+from ruleweave_toolkit.bins import Bins, cut_between, distinct, quantile_gaps
+from ruleweave_toolkit.formulas import Formula
 
 Codes = NDArray[np.uint8]
 """Each cell's bin, shape (rows, columns). A level that is too rare to have a bin is 255."""
 
 CODES = 256
+QUANTILES = 1.5  # for each root of a row
 # With two sets of quantiles, both tails and the widest gaps, a column has at most 254 bins.
 MOST_QUANTILES = 108
 TAIL_RANKS = 2 ** np.arange(14)
 WIDEST_GAPS = 8
+# Of more levels than there are bins, only those with this share of the rows have one.
+MOST_LEVELS, COMMON_SHARE = 254, 0.005
+FEW_LEVELS = 8  # of more, a level that has one row gets no bin
+# A curve may bend at these many quantiles. It is level beyond its ends, which cut off TAIL each.
+KNOTS, TAIL = 12, 0.015
+COMPARED_COLUMNS, COMPARED_ROWS = 2000, 500
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Scale:
     """The fine bins of one column. A set of bins is an integer, with one bit for each.
 
-    `totals` is each bin's weight. For numbers, `lows` is its lowest value and `means` its mean, in
-    any unit. Cuts are rounded only when a condition needs them, so until then the cuts of `bins`
+    `totals` is each bin's weight. For numbers, `lows` is its lowest value and `means` its mean.
+    Cuts are rounded only when a condition needs them, so until then the cuts of `bins`
     are each bin's highest value.
     """
 
     bins: Bins
     totals: Floats
-    lows: Floats | None = None
-    means: Floats | None = None
+    lows: Floats = attrs.Factory(lambda: np.zeros(0))
+    means: Floats = attrs.Factory(lambda: np.zeros(0))
 
     @property
     def ordered(self) -> bool:
@@ -45,6 +56,21 @@ class Scale:
     def filled(self) -> int:
         """The set of all bins but that of missing cells."""
         return (1 << self.bins.present) - 1
+
+    @cached_property
+    def knots(self) -> Floats:
+        """Short numbers at which a curve may bend or end. There must be three bins of numbers."""
+        totals = self.totals[: self.bins.present]
+        shares = totals.cumsum() / totals.sum()
+        first, last = shares.searchsorted([TAIL, 1 - TAIL]).tolist()
+        if last - first < 2:
+            first, last = 0, len(totals) - 1
+        inner = first + quantile_gaps(totals[first : last + 1], KNOTS)
+        places = np.unique([first, *inner, last])
+        means = self.means[places]
+        gaps = np.diff(means / 2)
+        slack = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps)) / 3
+        return np.array(list(map(_shortest, means.tolist(), slack.tolist())))
 
     def cause(self, chosen: int) -> Cause:
         """The conditions that select a set of bins: a range, some levels, or the missing cells."""
@@ -60,57 +86,119 @@ class Scale:
         return (*above, *below) or (bins.test("is present"),)
 
     def _cut(self, code: int) -> float:
-        assert self.lows is not None
         return cut_between(self.bins.cuts[code - 1], self.lows[code])
+
+
+def _shortest(value: float, slack: float) -> float:
+    """The number with the fewest digits that is within `slack` of a value."""
+    if abs(value) <= slack:
+        return 0.0
+    rounded = (float(f"{value:.{digits}g}") for digits in range(1, 18))
+    return next(each for each in rounded if abs(each - value) <= slack)
 
 
 @attrs.frozen(eq=False)
 class Coded:
-    """Rows to learn from."""
+    """Rows to learn from: the `rows` of `table`, whose last columns are the `derived` ones.
+
+    `dropped` names the columns that were constant or copies.
+    """
 
     scales: tuple[Scale, ...]
     codes: Codes
     labels: Labels
+    table: Table
+    rows: NDArray[np.intp]
+    dropped: frozenset[str]
+    derived: Mapping[str, Formula] = attrs.Factory(dict)
 
     def take(self, rows: NDArray[np.intp]) -> "Coded":
         """Only these rows."""
-        return Coded(self.scales, self.codes.take(rows, axis=0), self.labels.take(rows))
+        codes, labels = self.codes.take(rows, axis=0), self.labels.take(rows)
+        return attrs.evolve(self, codes=codes, labels=labels, rows=self.rows[rows])
+
+    def like(self, other: "Coded") -> "Coded":
+        """The same rows, with the derived columns of some others."""
+        scales = other.scales[len(self.scales) :]
+        added = [s.bins.codes(other.table[s.bins.column].take(self.rows)) for s in scales]
+        codes = np.column_stack([self.codes, *(each.astype(np.uint8) for each in added)])
+        return attrs.evolve(other, codes=codes, labels=self.labels, rows=self.rows)
 
 
 def code_table(table: Table, labels: Labels) -> Coded:
     """Code the columns that vary and are no copy of another, and merge equal rows."""
-    count = int(np.clip(math.sqrt(labels.weights.sum()), 16, MOST_QUANTILES))
     kept: dict[tuple[bool, bytes], Scale] = {}
     for column in table.columns:
-        scale, codes = _code_column(column, labels.weights, count)
-        if len(scale.bins) > 1:
+        scale, codes = code_column(column, labels.weights)
+        if len(scale.bins) > 1 or scale.totals.sum() < labels.weights.sum() * (1 - 1e-9):
             kept.setdefault((scale.ordered, codes.tobytes()), scale)
+    scales, names = list(kept.values()), [scale.bins.column for scale in kept.values()]
+    table, dropped = table.select(names), frozenset(table.by_name) - set(names)
     columns = np.frombuffer(b"".join(codes for _, codes in kept), np.uint8)
     columns = columns.reshape(len(kept), table.rows)
-    firsts, groups = _equal_rows(columns, labels)
+    firsts, groups = _equal_rows(table, labels)
     weights = np.bincount(groups, labels.weights).astype(np.float64)
     merged = Labels(labels.codes[firsts], labels.classes, weights)
-    return Coded(tuple(kept.values()), np.ascontiguousarray(columns.T[firsts]), merged)
+    copies = _rescaled_copies(table, columns[:, firsts[:COMPARED_ROWS]], scales)
+    used = [at for at, scale in enumerate(scales) if at not in copies and len(scale.bins) > 1]
+    codes = np.ascontiguousarray(columns[used].T[firsts])
+    return Coded(tuple(scales[at] for at in used), codes, merged, table, firsts, dropped)
 
 
-def _code_column(column: Column, weights: Floats, count: int) -> tuple[Scale, Codes]:
+def _rescaled_copies(table: Table, codes: Codes, scales: list[Scale]) -> set[int]:
+    """Columns that only restate another in other units, as a charge does the minutes."""
+    places = [at for at, s in enumerate(scales) if s.ordered and s.bins.present > FEW_LEVELS]
+    places, copies = places[:COMPARED_COLUMNS], set[int]()
+    if len(places) < 2 or codes.shape[1] < 2:
+        return copies
+    with np.errstate(all="ignore"):
+        alike = np.triu(np.corrcoef(codes[places]) > 0.999, 1)
+    for first, second in np.array(places)[np.argwhere(alike)].tolist():
+        for source, copy in ((first, second), (second, first)):
+            if not copies & {source, copy} and _follows(table.columns[source], table.columns[copy]):
+                copies.add(copy)
+    return copies
+
+
+def _follows(source: Column, copy: Column) -> bool:
+    """Whether one column never falls as another rises, and is blank where that is."""
+    assert isinstance(source, Numbers) and isinstance(copy, Numbers)
+    values = copy.values[np.lexsort((copy.values, source.values))]
+    return bool(
+        np.array_equal(source.missing(), copy.missing()) and not (values[1:] < values[:-1]).any()
+    )
+
+
+def code_column(column: Column, weights: Floats) -> tuple[Scale, Codes]:
+    """A column's bins, and each cell's."""
     if not isinstance(column, Numbers):
-        bins = fit_bins(column, count, weights)
+        bins = Bins(column.name, (), _binned_levels(column, weights), bool(column.missing().any()))
         codes = bins.codes(column).astype(np.uint8)
         return Scale(bins, _totals(bins, codes, weights)), codes
+    count = int(np.clip(QUANTILES * math.sqrt(weights.sum()), 16, MOST_QUANTILES))
     present = ~column.missing()
     values, totals = distinct(column.values[present], weights[present])
     if not len(values):
         return Scale(Bins(column.name), totals), np.zeros(len(present), np.uint8)
     scaled = np.nan_to_num(values)
-    scaled /= np.abs(scaled).max() or 1.0
+    unit = np.abs(scaled).max() or 1.0
+    scaled /= unit
     gaps = _fine_gaps(scaled, totals, count)
     bins = Bins(column.name, tuple(values[gaps]), None, not present.all(), column.kind == "date")
     codes = bins.codes(column).astype(np.uint8)
     starts = np.append(0, gaps + 1)
     in_bins = _totals(bins, codes, weights)
     means = np.add.reduceat(scaled * totals, starts) / in_bins[: bins.present]
-    return Scale(bins, in_bins, values[starts], means), codes
+    lows, highs = np.nan_to_num(values[starts]), np.nan_to_num(values[np.append(gaps, -1)])
+    return Scale(bins, in_bins, values[starts], (means.clip(-1, 1) * unit).clip(lows, highs)), codes
+
+
+def _binned_levels(column: Categories, weights: Floats) -> tuple[str, ...]:
+    totals = column.totals(weights)
+    kept = totals > (1 if np.count_nonzero(totals) > FEW_LEVELS else 0)
+    if kept.sum() > MOST_LEVELS:
+        kept &= totals >= COMMON_SHARE * weights.sum()
+    return tuple(sorted(column.levels[code] for code in np.flatnonzero(kept)))
 
 
 def _fine_gaps(values: Floats, totals: Floats, count: int) -> NDArray[np.intp]:
@@ -129,14 +217,22 @@ def _totals(bins: Bins, codes: Codes, weights: Floats) -> Floats:
     return np.bincount(codes, weights, CODES)[: len(bins)].astype(np.float64)
 
 
-def _equal_rows(columns: Codes, labels: Labels) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def _level_hash(level: str) -> int:
+    return int.from_bytes(hashlib.blake2b(ascii(level).encode(), digest_size=8).digest())
+
+
+def _equal_rows(table: Table, labels: Labels) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """One of each distinct row, and each row's place among them.
 
     They come in the order of a 64-bit hash, which is random and ignores the table's own order.
     """
     hashes = labels.codes.astype(np.uint64)
-    for codes in columns:
-        hashes = (hashes << np.uint64(8) | hashes >> np.uint64(56)) ^ codes
+    for column in table.columns:
+        if isinstance(column, Numbers):
+            cells = np.where(column.missing(), np.nan, column.values + 0.0).view(np.uint64)
+        else:
+            cells = column.spread(map(_level_hash, column.levels), 0, np.uint64)
+        hashes = (hashes << np.uint64(8) | hashes >> np.uint64(56)) ^ cells ^ cells >> np.uint64(32)
         hashes *= np.uint64(0x9E3779B97F4A7C15)
         hashes ^= hashes >> np.uint64(29)
     found, groups = np.unique(hashes, return_inverse=True)

@@ -1,84 +1,82 @@
-"""The plugin: its options, and the fitted encoder."""
-
-from collections.abc import Iterator
+"""The plugin: its options, its whole model, and its bits for any other predictor."""
 
 import attrs
 import numpy as np
 from attrs.validators import ge, le
-from numpy.typing import NDArray
 
 from ruleweave.errors import InputError
-from ruleweave.grids.bits import MISSING, Bits, Variable
-from ruleweave.tables.conditions import Cause, format_cause, matches
-from ruleweave.tables.contracts import Effects, PredictorPlugin
+from ruleweave.grids.bits import Bits, Variable
+from ruleweave.tables.conditions import Cause, format_cause, tested_columns
+from ruleweave.tables.contracts import Encoder, PredictorPlugin, State
 from ruleweave.tables.labels import Labels
-from ruleweave.tables.table import Table
+from ruleweave.tables.table import Numbers, Table
 from ruleweave_plugins.learners.conjunctions.columns import code_table
 from ruleweave_plugins.learners.conjunctions.learning import learn
 from ruleweave_plugins.learners.conjunctions.terms import terms
-from ruleweave_toolkit.encoders import as_table
+from ruleweave_toolkit.bins import fit_bins
+from ruleweave_toolkit.encoders import StoredCauses, as_table, load_causes
 from ruleweave_toolkit.logistic.classes import class_effects, seen_classes
 from ruleweave_toolkit.logistic.regression import one_thread
+from ruleweave_toolkit.searching import Found
 
-
-@attrs.frozen(eq=False)
-class Terms:
-    """One bit for each cause, with the `effects` that were fitted during the search."""
-
-    causes: tuple[Cause, ...]
-    effects: Effects
-
-    def transform(self, data: Table | Bits) -> Bits:
-        """Which causes hold. A cell that is in none of its column's bins leaves them undefined."""
-        table = as_table(data)
-        variables = [
-            Variable(format_cause(cause), column, exclusive=True)
-            if (column := _only_column(cause)) is not None
-            else Variable(format_cause(cause))
-            for cause in self.causes
-        ]
-        return Bits.from_arrays(variables, self._states(table), shape=(table.rows,))
-
-    def _states(self, table: Table) -> Iterator[NDArray[np.int8]]:
-        known: dict[str, NDArray[np.bool_]] = {}
-        for cause in self.causes:
-            if (column := _only_column(cause)) is not None:
-                known[column] = known.get(column, False) | matches(cause, table)
-        for cause in self.causes:
-            held, column = matches(cause, table).astype(np.int8), _only_column(cause)
-            yield held if column is None else np.where(known[column], held, np.int8(MISSING))
+INTERVALS = 8
 
 
 @attrs.frozen
 class Conjunctions:
-    """Bins of each column, and conjunctions that shorten the description of the classes.
+    """A curve or table for each column, and the rules and sums that shorten the description.
 
     `rules` is the most rules that join columns: in all with two classes, and otherwise that many
     times the number of classes. With 0, every column acts alone. `conditions` is the most that one
-    rule may have.
+    rule may have. `derived` is the most sums, ratios and products of columns.
     """
 
     rules: int = attrs.field(default=40, validator=[ge(0), le(1000)])
     conditions: int = attrs.field(default=4, validator=[ge(1), le(16)])
+    derived: int = attrs.field(default=8, validator=[ge(0), le(100)])
+
+    def search(self, table: Table, labels: Labels) -> Found:
+        """Search for the terms, fitting a logistic model over them on the way."""
+        seen = seen_classes(labels)
+        if seen.classes < 2:
+            return Found(class_effects(labels, np.zeros(1), np.zeros((0, 1))).base, {}, {})
+        joins = self.rules > 0 and self.conditions > 1
+        with one_thread():
+            learned = learn(
+                code_table(table, seen), self.rules, self.conditions, self.derived * joins
+            )
+            found = terms(learned)
+        intercepts = found.pop(())
+        weights = np.array(list(found.values())).reshape(len(found), len(intercepts))
+        effects = class_effects(labels, intercepts, weights)
+        return Found(effects.base, dict(zip(found, effects.one, strict=True)), learned.data.derived)
 
     def fit(
         self,
         data: Table | Bits,
         labels: Labels | None = None,
         predictor: PredictorPlugin | None = None,
-    ) -> Terms:
-        """Search for the terms, fitting a logistic model over them on the way."""
+    ) -> Encoder:
+        """A bit for each group of levels, interval and rule of a model with no derived columns."""
         if labels is None:
             raise InputError("the encoder 'conjunctions' needs each row's class")
-        table, seen = as_table(data), seen_classes(labels)
-        if seen.classes < 2:
-            return Terms((), class_effects(labels, np.zeros(1), np.zeros((0, 1))))
-        with one_thread():
-            coded = code_table(table, seen)
-            intercepts, effects = terms(coded, learn(coded, self.rules, self.conditions))
-        weights = np.array(list(effects.values())).reshape(len(effects), len(intercepts))
-        return Terms(tuple(effects), class_effects(labels, intercepts, weights))
+        table = as_table(data)
+        found = attrs.evolve(self, derived=0).search(table, labels).effects
+        own: dict[Cause, str] = {}
+        for cause in found:
+            if len(tested_columns(cause)) > 1:
+                continue
+            if isinstance(column := table[cause[0].column], Numbers):
+                bins = fit_bins(column, INTERVALS, labels.weights)
+                own |= dict.fromkeys(map(bins.cause, range(len(bins))), column.name)
+            else:
+                own[cause] = column.name
+        joint = (cause for cause in found if len(tested_columns(cause)) > 1)
+        rules = [cause for cause in joint if all(each.operator != "from" for each in cause)]
+        variables = [Variable(format_cause(c), name, exclusive=True) for c, name in own.items()]
+        variables += map(Variable, map(format_cause, rules))
+        return StoredCauses((*own, *rules), tuple(variables), tuple(dict.fromkeys(own.values())))
 
-
-def _only_column(cause: Cause) -> str | None:
-    return cause[0].column if all(each.column == cause[0].column for each in cause) else None
+    def load(self, state: State) -> Encoder:
+        """Rebuild the bits."""
+        return load_causes(state)

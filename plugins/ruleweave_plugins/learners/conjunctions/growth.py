@@ -7,13 +7,13 @@ import numpy as np
 
 from ruleweave.compiled import Floats
 from ruleweave_plugins.learners.conjunctions.columns import Coded
-from ruleweave_plugins.learners.conjunctions.pairs import Pairs
+from ruleweave_plugins.learners.conjunctions.pairs import Pairs, simple_tests
 from ruleweave_plugins.learners.conjunctions.rules import Language, Rule, covers
 from ruleweave_plugins.learners.conjunctions.search import Search
 from ruleweave_plugins.learners.conjunctions.shapes import Base
 from ruleweave_plugins.learners.conjunctions.splits import Splitter
 from ruleweave_toolkit.logistic.priors import Prior
-from ruleweave_toolkit.logistic.regression import Regression
+from ruleweave_toolkit.logistic.regression import Logit, Regression
 from ruleweave_toolkit.logistic.stepwise import Candidates, drop_cost, drop_feature
 
 ROUNDS = 10
@@ -62,6 +62,21 @@ class Growth:
         for _ in range(1 + start):
             self.prior.learn(self.model.logits)
             self.model.fit(tolerance)
+
+    def widened(self, data: Coded, base: Base) -> "Growth":
+        """The same model, with a weight of 0 for each further feature of a wider base."""
+        width, prior = self.base.width, base.prior(self.prior.families[-1])
+        prior.resume(self.prior)
+        added = prior.precision()[width:]
+        logits = [
+            Logit(
+                np.insert(e.weights, width, 0 * added), np.insert(e.precision, width, added), e.own
+            )
+            for e in self.model.logits
+        ]
+        model = Regression(base.design(data.codes), data.labels, logits)
+        language = Language(data.scales, self.language.longest)
+        return attrs.evolve(self, data=data, base=base, language=language, model=model, prior=prior)
 
     def grow(self) -> None:
         """Add and drop rules in rounds, until no logit finds any more."""
@@ -158,14 +173,18 @@ class Growth:
 
     def _pair_roots(self, search: Search) -> list[Rule]:
         """Conditions that matter in a pair. Alone they may say nothing, as in an exclusive or."""
-        if len(self.rules) > 1:  # more classes get shared pairs instead
+        if len(self.rules) > 1:  # more classes get products instead
             return []
-        pairs = Pairs(self.data, [shape.column for shape in self.base.shapes])
-        rows = slice(PAIR_CELLS // self.base.width)
-        pairs.score(search.codes[rows], *search.moments[rows].T)
+        scales, rows = self.data.scales, slice(PAIR_CELLS // self.base.width)
+        tests = [
+            (s.column, bins) for s in self.base.shapes for bins in simple_tests(scales[s.column])
+        ]
+        pairs = Pairs([column for column, _ in tests])
+        held = covers([(test,) for test in tests], search.codes[rows])
+        pairs.score(held.astype(np.float32), *search.moments[rows].T)
         return [
             ((column, side),)
-            for (column, chosen), _ in pairs.best(PAIR_ROOTS)
+            for column, chosen in (tests[first] for first, _ in pairs.best(PAIR_ROOTS))
             for side in (chosen, chosen ^ self.language.filled[column])
             if side
         ]

@@ -3,13 +3,14 @@
 import attrs
 import numpy as np
 
-from ruleweave.compiled import Floats
+from ruleweave.compiled import FloatMatrix, Floats
 from ruleweave_plugins.learners.conjunctions.columns import Coded
 from ruleweave_plugins.learners.conjunctions.covering import cover_class
+from ruleweave_plugins.learners.conjunctions.derived import best_formula, with_column
 from ruleweave_plugins.learners.conjunctions.growth import Growth
+from ruleweave_plugins.learners.conjunctions.products import add_products
 from ruleweave_plugins.learners.conjunctions.rules import Language, Rule, covers
 from ruleweave_plugins.learners.conjunctions.shapes import Base, base_of
-from ruleweave_plugins.learners.conjunctions.sharing import share_pairs
 from ruleweave_toolkit.logistic.confidence import embolden
 from ruleweave_toolkit.logistic.design import KEPT_CELLS
 from ruleweave_toolkit.logistic.priors import Family
@@ -36,39 +37,51 @@ FITTED_CELLS = 10_000_000
 
 @attrs.frozen(eq=False)
 class Learned:
-    """For each logit, its `rules`, and the `weights` of the features of `base` and of those."""
+    """For each logit, its `rules`, and the `weights` of the features of `base` and of those.
 
+    `model` was fitted on `data`. If that was thinned, the intercepts lack the `shifts`.
+    """
+
+    data: Coded
     base: Base
     rules: list[list[Rule]]
     weights: list[Floats]
+    model: Regression
+    shifts: Floats
+
+    def scores(self) -> FloatMatrix:
+        """Shape (logits, rows)."""
+        return self.model.scores_of(self.weights)
 
 
-def learn(data: Coded, most: int, longest: int) -> Learned:
-    """Learn at most `most` rules for each logit, each of at most `longest` conditions."""
+def learn(data: Coded, most: int, longest: int, derived: int) -> Learned:
+    """Learn at most `derived` columns, and for each logit `most` rules of `longest` conditions."""
     base, classes = base_of(data), data.labels.classes
     room = min(SEARCHED_ROWS, SEARCHED_CELLS // classes, KEPT_CELLS // base.width)
     searched, fitted = _thinned(data, room), _thinned(data, FITTED_CELLS // classes)
-    found = _search(searched, base, Language(data.scales, longest), most)
-    found = share_pairs(found)
+    found = add_products(_search(searched, base, Language(data.scales, longest), most, derived))
     found.settle()
-    model = found.model if fitted is searched else _refit(found, fitted)
+    if fitted is searched:
+        fitted, model = found.data, found.model
+    else:
+        fitted = fitted.like(found.data)
+        model = _refit(found, fitted)
     model.descend(0.002)
     weights = embolden(model, OPTIMISM * found.rule_costs())
-    for each, shift in zip(weights, _shifts(fitted, data), strict=True):
-        each[0] += shift
-    return Learned(found.base, found.rules, weights)
+    return Learned(fitted, found.base, found.rules, weights, model, _shifts(fitted, data))
 
 
-def _search(data: Coded, base: Base, language: Language, most: int) -> Growth:
+def _search(data: Coded, base: Base, language: Language, most: int, derived: int) -> Growth:
     prior = base.prior(MENDING)
     model = Regression.start(base.design(data.codes), data.labels, prior.precision())
     best = Growth(data, base, language, model, prior, [[] for _ in model.logits], most)
     best.settle(start=True)
+    best = _derive(best, derived)
     if not most or not data.scales:
         return best
     plain, totals = best.length(), data.labels.totals()
     best.grow()
-    if data.labels.classes > 2 or model.loss > CLEAN * -totals @ np.log(totals / totals.sum()):
+    if data.labels.classes > 2 or best.model.loss > CLEAN * -totals @ np.log(totals / totals.sum()):
         return best
     # Where columns nearly separate the classes, no one rule can pay for itself beside them, even
     # if a few rules together are the whole truth.
@@ -79,6 +92,20 @@ def _search(data: Coded, base: Base, language: Language, most: int) -> Growth:
             if (length := each.length()) < shortest:
                 best, shortest = each, length - 2  # a near tie is no reason for more terms
     return best
+
+
+def _derive(found: Growth, most: int) -> Growth:
+    """Add derived columns, one at a time, while they shorten the description."""
+    for _ in range(most):
+        formula = best_formula(found.data, found.base, found.model)
+        if formula is None or not (wider := with_column(found.data, found.base, formula)):
+            break
+        found = found.widened(*wider)
+        found.model.fit(1.0)
+        found.prior.learn(found.model.logits)
+    if found.data.derived:
+        found.settle()
+    return found
 
 
 def _rules_first(rival: Growth, label: int, limit: float) -> list[Growth]:

@@ -6,10 +6,9 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.compiled import Float32Matrix, FloatMatrix, Floats, jit
+from ruleweave.compiled import Float32Matrix, FloatMatrix, jit
+from ruleweave.tables.conditions import Cause
 from ruleweave_plugins.learners.conjunctions.columns import CODES, Coded, Codes, Scale
-from ruleweave_plugins.learners.conjunctions.rules import Test, covers, members
-from ruleweave_toolkit.bins import quantile_gaps
 from ruleweave_toolkit.logistic.design import Design, Rows, widest
 from ruleweave_toolkit.logistic.priors import Family, Prior
 
@@ -18,11 +17,13 @@ FAMILIES = [
     Family(variance=0.2, ties=6),
     Family(variance=0.015, ties=10),
     Family(variance=0.15, ties=10),
-    Family(variance=0.4, ties=10),
+    Family(variance=0.03, ties=10),
 ]
-# A column of numbers has at most STEPS values, on a line plus WAVES waves. Rules add sharp steps.
-STEPS = 16
+# A column of numbers acts as a line plus WAVES waves. Rules add sharp steps.
 WAVES = 4
+COMMON_LEVELS = 4
+RAMP_TAIL = 0.04
+HALVES = 0
 FALSE_DISCOVERIES = 0.1
 
 
@@ -35,27 +36,55 @@ class Shape:
     kinds: tuple[int, ...]
 
 
-@attrs.frozen
-class Product:
-    """A feature that multiplies two tests, each less the share of the rows that pass it."""
+@attrs.frozen(eq=False)
+class Factor:
+    """One side of a product: a ramp or a level. `lookup` has its standardised degree by code."""
 
-    tests: tuple[Test, Test]
-    shares: tuple[float, float]
+    column: int
+    cause: Cause
+    mean: float
+    spread: float
+    lookup: NDArray[np.float32]
+
+    def values(self, codes: Codes) -> NDArray[np.float32]:
+        """The standardised degrees of some rows."""
+        return self.lookup.take(codes[:, self.column])
 
 
-def product_of(tests: tuple[Test, Test], scales: Sequence[Scale]) -> Product:
-    """The product of two tests on these columns."""
-    first, second = (
-        float(scales[column].totals[members(chosen)].sum() / scales[column].totals.sum())
-        for column, chosen in tests
-    )
-    return Product(tests, (first, second))
+def factors_of(column: int, scale: Scale) -> list[Factor]:
+    """A ramp over the bulk of a column of numbers, or its commonest levels."""
+    present, degrees = scale.bins.present, {}
+    if scale.ordered and present > 2:
+        k = scale.knots
+        t = 1 if len(k) > 8 and RAMP_TAIL > 0.1 else 0
+        ends = (
+            [(k[t], k[-1 - t])]
+            if not HALVES or len(k) < 3
+            else [(k[t], k[len(k) // 2]), (k[len(k) // 2], k[-1 - t])]
+        )
+        for low, high in ends:
+            ramp = (scale.bins.test("from", (float(low), float(high))),)
+            degrees[ramp] = np.interp(scale.means, [low, high], [0, 1])
+    elif present > 1:
+        common = np.argsort(-scale.totals[:present], kind="stable")[:COMMON_LEVELS].tolist()
+        for code in [1] if present == 2 else common:
+            degrees[scale.cause(1 << code)] = (np.arange(present) == code).astype(np.float64)
+    factors, shares = [], scale.totals / scale.totals.sum()
+    for cause, each in degrees.items():
+        by_code = np.pad(each, (0, CODES - present))
+        mean = float(shares @ by_code[: len(shares)])
+        spread = max(0.2, float(shares @ (by_code[: len(shares)] - mean) ** 2) ** 0.5)
+        lookup = ((by_code - mean) / spread).astype(np.float32)
+        factors.append(Factor(column, cause, mean, spread, lookup))
+    return factors
 
 
 class Base:
     """What all logits share: a constant feature, the shapes of the columns, and any products."""
 
-    def __init__(self, shapes: Sequence[Shape], products: Sequence[Product] = ()) -> None:
+    def __init__(
+        self, shapes: Sequence[Shape], products: Sequence[tuple[Factor, Factor]] = ()
+    ) -> None:
         self.shapes, self.products = shapes, products
         self.starts = np.cumsum([1, *(len(shape.kinds) for shape in shapes)])
         self.width = int(self.starts[-1]) + len(products)
@@ -67,21 +96,24 @@ class Base:
         for shape, start in zip(self.shapes, self.starts, strict=False):
             lookup[: len(shape.features), start : start + len(shape.kinds)] = shape.features
 
+        factors = {factor for pair in self.products for factor in pair}
+
         def build(rows: Rows) -> Float32Matrix:
             chosen = codes[rows]
             features = np.empty((len(chosen), self.width), np.float32)
             _look_up(chosen, columns, self.starts, lookup, features)
             if self.products:
-                features[:, self.starts[-1] :] = (
-                    self._factor(0, chosen) * self._factor(1, chosen)
-                ).T
+                values = {each: each.values(chosen) for each in factors}
+                products = [values[first] * values[second] for first, second in self.products]
+                features[:, self.starts[-1] :] = np.array(products).T
             return features
 
         return Design(len(codes), self.width, build)
 
-    def _factor(self, side: int, codes: Codes) -> Float32Matrix:
-        shares = np.array([[each.shares[side]] for each in self.products], np.float32)
-        return covers([(each.tests[side],) for each in self.products], codes) - shares
+    def tables(self, weights: FloatMatrix) -> list[FloatMatrix]:
+        """Each shape's effects by bin and logit, from weights of shape (features, logits)."""
+        pairs = zip(self.shapes, self.starts, strict=False)
+        return [each.features @ weights[start : start + len(each.kinds)] for each, start in pairs]
 
     def prior(self, rules: Family) -> Prior:
         """A prior with a group for each family of each column, each rule, and all the products."""
@@ -93,21 +125,22 @@ class Base:
 
 def base_of(data: Coded) -> Base:
     """A shape for every column or, in a very wide table, for those that say most alone."""
-    shapes = [_shape(column, scale) for column, scale in enumerate(data.scales)]
+    shapes = [shape_of(column, scale) for column, scale in enumerate(data.scales)]
     room = widest(data.labels.classes - 1)
     if sum(len(shape.kinds) for shape in shapes) > room:
         shapes = _screen(shapes, data, room)
     return Base(shapes)
 
 
-def _shape(column: int, scale: Scale) -> Shape:
+def shape_of(column: int, scale: Scale) -> Shape:
+    """The features of one column."""
     count, present = len(scale.bins), scale.bins.present
     if count == 2:
         features, kinds = np.array([[0.0], [1.0]]) * 2**0.5, [LEVELS]
-    elif scale.means is None or present < 3:
+    elif not scale.ordered or present < 3:
         features, kinds = np.eye(count), [LEVELS] * count
     else:
-        features = _curves(scale.totals[:present], scale.means)
+        features = _curves(scale)
         kinds = [SLOPE] + [CURVE] * (features.shape[1] - 1)
         if scale.bins.blanks:
             features = np.pad(features, (0, 1))
@@ -116,17 +149,18 @@ def _shape(column: int, scale: Scale) -> Shape:
     return Shape(column, features - scale.totals @ features / scale.totals.sum(), tuple(kinds))
 
 
-def _curves(totals: Floats, means: Floats) -> FloatMatrix:
-    """A straight line in the value and the first waves of a random walk in the rank, in steps."""
-    steps = np.searchsorted(quantile_gaps(totals, STEPS), np.arange(len(totals)))
-    shares = np.bincount(steps, totals) / totals.sum()
-    line = np.bincount(steps, totals * means) / totals.sum() / shares
+def _curves(scale: Scale) -> FloatMatrix:
+    """A straight line in the value, and the first waves of a random walk in the knots' rank."""
+    knots, totals = scale.knots, scale.totals[: scale.bins.present]
+    shares = totals / totals.sum()
+    line = np.interp(scale.means, knots[[0, -1]], [0, 1])
     line -= shares @ line
     line /= np.sqrt(shares @ line**2) or 1.0
-    widths = (shares + 1 / len(shares)) / 2
-    orders = np.arange(1, min(WAVES, len(shares) - 1) + 1)
-    waves = np.cos(np.pi * np.outer(np.cumsum(widths) - widths / 2, orders)) * 2**0.5 / orders
-    return np.column_stack([line, waves - shares @ waves])[steps]
+    ranks = np.interp(knots, scale.means, shares.cumsum() - shares / 2)
+    ranks = (ranks + (np.arange(len(knots)) + 0.5) / len(knots)) / 2
+    orders = np.arange(1, min(WAVES, len(knots) - 1) + 1)
+    waves = np.array([np.interp(scale.means, knots, np.cos(np.pi * k * ranks)) for k in orders]).T
+    return np.column_stack([line, (waves - shares @ waves) * 2**0.5 / orders])
 
 
 def _screen(shapes: list[Shape], data: Coded, room: int) -> list[Shape]:

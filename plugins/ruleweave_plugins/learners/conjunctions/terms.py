@@ -1,86 +1,180 @@
-"""A learned model as conditions on raw cells, each with its effect on every logit."""
+"""A learned model as few terms on cells, each with its effect on every logit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from itertools import pairwise
 
+import attrs
 import numpy as np
 
 from ruleweave.compiled import FloatMatrix, Floats
-from ruleweave.tables.conditions import Cause
-from ruleweave_plugins.learners.conjunctions.columns import Coded, Scale
+from ruleweave.tables.conditions import Cause, Condition, Operator, Value, degree
+from ruleweave.tables.scores import log_softmax
+from ruleweave.tables.table import Categories, Numbers, Table
+from ruleweave_plugins.learners.conjunctions.columns import CODES, FEW_LEVELS, Scale
 from ruleweave_plugins.learners.conjunctions.learning import Learned
-from ruleweave_plugins.learners.conjunctions.rules import Rule, members
+from ruleweave_plugins.learners.conjunctions.projection import Target, project
+from ruleweave_plugins.learners.conjunctions.rare import rare_effects
+from ruleweave_plugins.learners.conjunctions.rules import covers, members
+from ruleweave_plugins.learners.conjunctions.simplify import simplified
+from ruleweave_toolkit.logistic.design import add_scores
 
-# In log-odds: bins whose effects are closer than this read as one.
-GRAIN = 0.1
-# Up to this many levels are a small table already, and keep a line each.
-FEW_LEVELS = 8
-# The faintest columns are left out while their effects' variances add up to less than this.
-FAINT = 0.005
+Terms = dict[Cause, Floats]
+# A bend, a group or a product must be worth PRICE nats, and PRICE_SHARE of the loss. A column's
+# line must be worth COLUMN_PRICE times as much.
+PRICE, PRICE_SHARE = 0.15, 1e-4
+COLUMN_PRICE = 2.0
+# Rows are weighed as if the model were this much as sure, so that those far from the boundary count.
+TEMPER = 0.7
+PROJECTED_ROWS = 6000
 
 
-def terms(data: Coded, learned: Learned) -> tuple[Floats, dict[Cause, Floats]]:
-    """The intercepts, and the effects of each column's bins and then of the rules."""
-    width = learned.base.width
-    weights = np.array([each[:width] for each in learned.weights]).T
-    intercepts, count = weights[0].copy(), len(learned.rules)
-    tables = [np.zeros((len(scale.bins), count)) for scale in data.scales]
-    for shape, start in zip(learned.base.shapes, learned.base.starts, strict=False):
-        tables[shape.column] += shape.features @ weights[start : start + len(shape.kinds)]
-    joint: dict[Rule, Floats] = {}
-    for product, weight in zip(
-        learned.base.products, weights[learned.base.starts[-1] :], strict=True
-    ):
-        joint[product.tests] = weight.copy()  # (a - p)(b - q) = ab - qa - pb + pq
-        intercepts += weight * product.shares[0] * product.shares[1]
-        for (column, chosen), share in zip(product.tests, product.shares[::-1], strict=True):
-            tables[column][members(chosen)] -= share * weight
-    for index, (own, rules) in enumerate(zip(learned.weights, learned.rules, strict=True)):
-        for rule, weight in zip(rules, own[width:], strict=True):
-            if len(rule) > 1:
-                joint.setdefault(rule, np.zeros(count))[index] += weight
+def terms(learned: Learned) -> Terms:
+    """The base, under the empty cause, then each column's own terms, and the rules."""
+    data, base = learned.data, learned.base
+    shared = np.array([each[: base.width] for each in learned.weights]).T
+    tables = {s.column: t for s, t in zip(base.shapes, base.tables(shared), strict=True)}
+    rules, fixed = _rules(learned, tables)
+    scores = learned.scores()
+    chances = _chances(TEMPER * scores + (1 - TEMPER) * scores.mean(axis=1, keepdims=True))
+    curvature = chances * (1 - chances) * data.labels.weights
+    price = PRICE + PRICE_SHARE * learned.model.loss
+    own = []
+    for column, table in sorted(tables.items()):
+        by_bin = np.array([np.bincount(data.codes[:, column], h, CODES) for h in curvature]).T
+        own.append(simplified(data.scales[column], table, by_bin[: len(table)], price))
+    found = _projected(learned, list(filter(None, own)), scores - fixed, curvature, price)
+    found[()] += learned.shifts
+    _add(found, rules.items())
+    _add(found, _rare(learned, scores))
+    return _tidy(found, {scale.bins.column: scale for scale in data.scales})
+
+
+def _add(total: Terms, more: Iterable[tuple[Cause, Floats]]) -> None:
+    for cause, effect in more:
+        total[cause] = total.get(cause, 0.0) + effect
+
+
+def _chances(scores: FloatMatrix) -> FloatMatrix:
+    """Probabilities of the same shape as the scores, (logits, rows)."""
+    padded = np.pad(scores, ((int(len(scores) == 1), 0), (0, 0)))
+    return np.exp(log_softmax(padded.T).T[-len(scores) :])
+
+
+def _rules(learned: Learned, tables: dict[int, FloatMatrix]) -> tuple[Terms, FloatMatrix]:
+    """The rules, and their scores. One that only tests a column of text goes into its table."""
+    data, found = learned.data, Terms()
+    units, scores = np.eye(len(learned.rules)), []
+    for unit, weights, rules in zip(units, learned.weights, learned.rules, strict=True):
+        kept = weights[learned.base.width :].copy()
+        for place, rule in enumerate(rules):
+            column, chosen = rule[0]
+            if len(rule) == 1 and not data.scales[column].ordered:
+                empty = np.zeros((len(data.scales[column].bins), len(unit)))
+                tables.setdefault(column, empty)[members(chosen)] += kept[place] * unit
+                kept[place] = 0.0
             else:
-                ((column, chosen),) = rule
-                tables[column][members(chosen), index] += weight
-    effects: dict[Cause, Floats] = {}
-    for scale, table in zip(data.scales, tables, strict=True):
+                cause = tuple(each for at, bins in rule for each in data.scales[at].cause(bins))
+                _add(found, [(cause, kept[place] * unit)])
+        scores.append(np.zeros(len(data.codes)))
+        add_scores(covers(rules, data.codes), kept, scores[-1])
+    return found, np.array(scores)
+
+
+def _projected(
+    learned: Learned,
+    columns: list[Terms],
+    scores: FloatMatrix,
+    curvature: FloatMatrix,
+    price: float,
+) -> Terms:
+    """The base, and the columns and products that are worth their price, fitted to the scores."""
+    data, products = learned.data, learned.base.products
+    drawn = [learned.model.draw(each, each.sum() / PROJECTED_ROWS) for each in curvature]
+    rows = np.unique(np.concatenate([own for own, _ in drawn]))
+    targets = [
+        Target(rows.searchsorted(own), z[own], h[own] * weights / data.labels.weights[own])
+        for (own, weights), z, h in zip(drawn, scores, curvature, strict=True)
+    ]
+    table, causes = data.table.take(data.rows[rows]), [cause for own in columns for cause in own]
+    factors = {factor for pair in products for factor in pair}
+    centred = {each: (degree(each.cause, table) - each.mean) / each.spread for each in factors}
+    features = [np.ones(len(rows)), *(degree(cause, table) for cause in causes)]
+    features += [centred[first] * centred[second] for first, second in products]
+    design = np.array(features, np.float32).T.copy()
+    start = np.zeros((len(features), len(scores)))
+    for place, effect in enumerate((effect for own in columns for effect in own.values()), 1):
+        start[place] = effect
+    for logit, (weights, target) in enumerate(zip(learned.weights, targets, strict=True)):
+        start[1 + len(causes) :, logit] = weights[learned.base.starts[-1] : learned.base.width]
+        misses = target.scores - design[target.rows] @ start[:, logit].astype(np.float32)
+        start[0, logit] = misses @ target.curvature / (target.curvature.sum() + 1e-300)
+    ends = np.cumsum([1, *map(len, columns), *[1] * len(products)]).tolist()
+    prices = np.array([price * COLUMN_PRICE] * len(columns) + [price] * len(products))
+    weights = project(design, start, targets, [slice(*each) for each in pairwise(ends)], prices)
+    found = dict(zip([(), *causes], weights, strict=False))
+    for (first, second), weight in zip(products, weights[1 + len(causes) :], strict=True):
+        if weight.any():  # (a - p)(b - q) = ab - qa - pb + pq
+            parts = {first.cause + second.cause: 1.0, (): first.mean * second.mean}
+            parts |= {first.cause: -second.mean, second.cause: -first.mean}
+            unit = weight / (first.spread * second.spread)
+            _add(found, ((cause, share * unit) for cause, share in parts.items()))
+    return {cause: effect for cause, effect in found.items() if effect.any() or not cause}
+
+
+def _rare(learned: Learned, scores: FloatMatrix) -> Iterable[tuple[Cause, Floats]]:
+    data = learned.data
+    binned = {scale.bins.column: scale.bins.levels or () for scale in data.scales}
+    for column in data.table.columns:
+        if isinstance(column, Categories) and len(column.levels) > FEW_LEVELS:
+            known, cells = binned.get(column.name, ()), column.take(data.rows)
+            yield from rare_effects(cells, known, scores, data.labels).items()
+
+
+def _tidy(found: Terms, scales: dict[str, Scale]) -> Terms:
+    """The same sums, with no two ramps, or sets of levels, of one column overlapping."""
+    own: dict[str, Terms] = {}
+    tidy = Terms()
+    for cause, effect in found.items():
+        is_table = len(cause) == 1 and (
+            cause[0].operator == "from" or _names_levels(cause[0], scales)
+        )
+        (own.setdefault(cause[0].column, {}) if is_table else tidy)[cause] = effect
+    for name, column in own.items():
+        is_curve = next(iter(column))[0].operator == "from"
+        _add(tidy, _curve(column) if is_curve else _levels(column, name, scales.get(name)))
+    return tidy
+
+
+def _names_levels(condition: Condition, scales: dict[str, Scale]) -> bool:
+    return condition.column not in scales or not scales[condition.column].ordered
+
+
+def _curve(ramps: Terms) -> Iterable[tuple[Cause, Floats]]:
+    (first,), knots = next(iter(ramps)), sorted({end for (each,) in ramps for end in each.values})
+    cells = Table.of(Numbers(first.column, np.array(knots)))
+    heights = np.array([degree(cause, cells) for cause in ramps]).T @ np.array([*ramps.values()])
+    for ends, rise in zip(pairwise(knots), np.diff(heights, axis=0), strict=True):
+        yield (attrs.evolve(first, value=ends),), rise
+
+
+def _levels(groups: Terms, name: str, scale: Scale | None) -> Iterable[tuple[Cause, Floats]]:
+    """A few levels are centred, so that a new level, which adds nothing, is an average one."""
+    effects: dict[Value | None, Floats] = {}
+    for (condition,), effect in groups.items():
+        for level in condition.values or [None]:
+            effects[level] = effects.get(level, 0.0) + effect
+    if scale and scale.bins.present <= FEW_LEVELS:
+        binned = [*(scale.bins.levels or ()), *[None] * scale.bins.blanks]
+        table = np.array([effects.get(level, 0 * effect) for level in binned])
         mean = scale.totals @ table / scale.totals.sum()
-        intercepts += mean  # so that an unseen value, which adds nothing, is an average one
-        table -= mean
-    for column in _audible(data, tables):
-        effects.update(_lines(data.scales[column], tables[column]))
-    for rule, effect in joint.items():
-        parts = (data.scales[column].cause(chosen) for column, chosen in rule)
-        effects[tuple(condition for part in parts for condition in part)] = effect
-    return intercepts, effects
-
-
-def _audible(data: Coded, tables: list[FloatMatrix]) -> list[int]:
-    """The columns whose tables are worth printing."""
-    pairs = zip(data.scales, tables, strict=True)
-    variances = np.array([(s.totals @ table**2).max() / s.totals.sum() for s, table in pairs])
-    order = np.argsort(variances, kind="stable")
-    return sorted(order[np.cumsum(variances[order]) > FAINT].tolist())
-
-
-def _lines(scale: Scale, table: FloatMatrix) -> Iterator[tuple[Cause, Floats]]:
-    """A column's bins and their effects, merged where they hardly differ."""
-    present, order = scale.bins.present, np.arange(len(table))
-    merged = scale.ordered or present > FEW_LEVELS
-    if merged and not scale.ordered:
-        order[:present] = np.argsort(table[:present, 0], kind="stable")
-    table, totals, codes = table[order], scale.totals[order], order.tolist()
-    starts = _run_starts(table[:present]) if merged else list(range(present))
-    starts += [present] * scale.bins.blanks
-    sums = np.add.reduceat(table * totals[:, None], starts)
-    means = sums / np.add.reduceat(totals, starts)[:, None]
-    for start, end, mean in zip(starts, [*starts[1:], len(table)], means, strict=True):
-        yield scale.cause(sum(1 << code for code in codes[start:end])), mean
-
-
-def _run_starts(table: FloatMatrix) -> list[int]:
-    starts = [0]
-    changes = np.flatnonzero((table[1:] != table[:-1]).any(axis=1)) + 1
-    for code in changes.tolist():
-        if np.abs(table[code] - table[starts[-1]]).max() >= GRAIN:
-            starts.append(code)
-    return starts
+        effects = dict(zip(binned, table, strict=True)) | effects
+        effects = {level: each - mean for level, each in effects.items()}
+        yield (), mean
+    if None in effects:
+        yield (Condition(name, "is missing"),), effects.pop(None)
+    alike: dict[tuple[float, ...], list[str]] = {}
+    for level, effect in effects.items():
+        alike.setdefault(tuple(effect), []).append(str(level))
+    for shared, levels in sorted(alike.items(), reverse=True):
+        operator: Operator = "in" if levels[1:] else "="
+        yield (Condition.of(name, "text", operator, sorted(levels)),), np.array(shared)

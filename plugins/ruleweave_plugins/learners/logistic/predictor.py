@@ -9,6 +9,7 @@ from ruleweave.errors import InputError
 from ruleweave.grids.bits import Bits
 from ruleweave.tables.contracts import Effects, State
 from ruleweave.tables.labels import Labels
+from ruleweave.tables.scores import log_softmax
 from ruleweave_toolkit.logistic.classes import class_effects, seen_classes
 from ruleweave_toolkit.logistic.confidence import embolden
 from ruleweave_toolkit.logistic.design import BLOCK_CELLS, Design, Rows, widest
@@ -37,8 +38,7 @@ class Weighted:
             rows = slice(start, start + step)
             scores[rows] = _unpack(ones[rows], len(one)) @ one + self.effects.base
             scores[rows] += _unpack(zeros[rows], len(one)) @ zero
-        scores -= scores.max(axis=1, keepdims=True)
-        return np.asarray(scores - np.log(np.exp(scores).sum(axis=1, keepdims=True)))
+        return log_softmax(scores)
 
     def state(self) -> State:
         """The effects."""
@@ -68,10 +68,6 @@ class Logistic:
         weights = np.zeros((len(means), len(model.logits)))
         weights[used] = fitted[1:]
         return Weighted(class_effects(labels, fitted[0], weights, means))
-
-    def adopt(self, effects: Effects) -> Weighted:
-        """Keep the weights that an encoder fitted as it searched, under priors only it knows."""
-        return Weighted(effects)
 
     def load(self, state: State) -> Weighted:
         """Rebuild a fitted model from its `state`."""

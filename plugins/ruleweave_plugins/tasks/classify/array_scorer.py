@@ -13,7 +13,7 @@ from ruleweave.tables.conditions import days
 from ruleweave.tables.scores import log_softmax
 from ruleweave_plugins.tasks.classify.models.partition import Partition
 from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
-from ruleweave_plugins.tasks.classify.reading.frames import text_of
+from ruleweave_plugins.tasks.classify.reading.frames import text_of, widened
 from ruleweave_plugins.tasks.classify.rules.expert import Expert
 from ruleweave_toolkit.formulas import Formula, evaluate, operands
 from ruleweave_toolkit.spelling import clean
@@ -21,7 +21,7 @@ from ruleweave_toolkit.spelling import clean
 Floats = NDArray[np.float64]
 FEW_ROWS = 10
 _CELLS_AT_ONCE = 50_000
-_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32})
+_NUMBERS = frozenset({float, int, bool, np.float64, np.int64, np.int32})
 
 
 @attrs.frozen(slots=False)
@@ -39,7 +39,7 @@ class ArrayScorer:
         if array.dtype.kind in "fiub" and self._all_numbers:
             step = max(128, _CELLS_AT_ONCE // array.shape[1])
             blocks = (array[at : at + step].T[self._used] for at in range(0, len(array), step))
-            parts = [self._proba_at(np.ascontiguousarray(each, np.float64)) for each in blocks]
+            parts = [self._proba_at(np.ascontiguousarray(widened(each))) for each in blocks]
             return parts[0] if len(parts) == 1 else np.concatenate(parts)
         if len(array) > FEW_ROWS or array.dtype.kind not in "OU":
             return None

@@ -1,8 +1,7 @@
 """Fitting a classifier: an encoder and a predictor chosen by name, an expert's rules, and costs."""
 
-import re
 from collections.abc import Sequence
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import attrs
 import numpy as np
@@ -11,19 +10,20 @@ from ruleweave.defaults import DEFAULT_ENCODER, DEFAULT_PREDICTOR
 from ruleweave.errors import InputError
 from ruleweave.options import Choice, choose
 from ruleweave.tables.conditions import Condition
-from ruleweave.tables.contracts import Additive, Adopting, Readable
-from ruleweave.tables.labels import Labels, as_counts
-from ruleweave.tables.table import Categories, Column, Table
+from ruleweave.tables.contracts import Additive, Readable
+from ruleweave.tables.labels import as_counts
+from ruleweave.tables.table import Table
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.costs import Costs, cost_matrix
 from ruleweave_plugins.tasks.classify.examples import Examples
 from ruleweave_plugins.tasks.classify.fitting.priors import fit_priors
 from ruleweave_plugins.tasks.classify.fitting.refit import refit
-from ruleweave_plugins.tasks.classify.models.folding import fold
+from ruleweave_plugins.tasks.classify.models.folding import adopt, fold
 from ruleweave_plugins.tasks.classify.models.pipeline import Pipeline
 from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
 from ruleweave_plugins.tasks.classify.models.tally import tally_columns
 from ruleweave_plugins.tasks.classify.models.terms import Term, used_by
+from ruleweave_plugins.tasks.classify.reading.leaks import is_identifier
 from ruleweave_plugins.tasks.classify.rules.advice import Advice, consult
 from ruleweave_plugins.tasks.classify.rules.expert import Expert
 from ruleweave_plugins.tasks.classify.rules.findings import judge
@@ -33,17 +33,8 @@ from ruleweave_plugins.tasks.classify.rules.vocabulary import (
     read_table_rules,
 )
 from ruleweave_toolkit.encoders import storable
-
-_ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|key)|index|idx|row|row.?(id|no|num|number)|no\.?|unnamed: 0|column 1)"
-    r"|.*[a-z]I[dD]"
-)
-_ENOUGH_ROWS = 20
-
-
-@runtime_checkable
-class _Searched(Readable, Additive, Protocol):
-    """An encoder that has fitted effects for its own bits."""
+from ruleweave_toolkit.formulas import extend
+from ruleweave_toolkit.searching import Searching
 
 
 def _as_encoder(spec: object) -> Choice:
@@ -102,7 +93,7 @@ class Learner:
         if advice.is_model:
             model: Scorecard | Pipeline = _refitted([t for t, _ in advice.terms], advice, table)
         else:
-            model = self._model(informative(table), labels)
+            model = self._model(informative(table), advice)
         model, expert = _advised(self._monotone(model, advice, table), advice, table)
         findings = judge(advice, classes)
         return Classifier(
@@ -123,12 +114,12 @@ class Learner:
             return model
         return _refitted(model.terms, advice, table)
 
-    def _model(self, table: Table, labels: Labels) -> Scorecard | Pipeline:
-        plugin = self.predictor.plugin
+    def _model(self, table: Table, advice: Advice) -> Scorecard | Pipeline:
+        plugin, labels = self.predictor.plugin, advice.labels
+        if isinstance(self.encoder.plugin, Searching) and self.predictor.name == DEFAULT_PREDICTOR:
+            found = self.encoder.plugin.search(extend(table, advice.derived), labels)
+            return adopt(found.over(advice.derived), table, labels)
         encoder = self.encoder.plugin.fit(table, labels, plugin)
-        if isinstance(encoder, _Searched) and isinstance(plugin, Adopting):
-            adopted: Any = plugin.adopt(encoder.effects)
-            return fold(encoder, adopted.effects, table, labels)
         bits = encoder.transform(table)
         predictor = plugin.fit(bits, labels)
         if isinstance(encoder, Readable) and isinstance(predictor, Additive):
@@ -160,7 +151,7 @@ def _advised(
         derived = {**model.derived, **advice.derived}
         if terms:
             model = Scorecard.counted([*model.terms, *terms], derived, table, advice.labels)
-        usable = {*model.kinds, *model.derived}
+        usable = {*table.kinds, *model.derived}
         directions = tuple(each for each in advice.directions if each.column in usable)
         model, terms = attrs.evolve(model, directions=directions), []
     else:
@@ -173,18 +164,3 @@ def informative(table: Table) -> Table:
     """The table without the columns that are empty or only identify the rows."""
     filled = (each for each in table.columns if not each.missing().all())
     return table.select(each.name for each in filled if not is_identifier(each))
-
-
-def is_identifier(column: Column) -> bool:
-    """Text that hardly ever repeats, or whole numbers that never do and are named like a key.
-
-    A numbered key would give away a file that is sorted by class.
-    """
-    if isinstance(column, Categories):
-        totals = column.totals()
-        distinct = np.count_nonzero(totals)
-        return bool(distinct >= _ENOUGH_ROWS and distinct > 0.9 * totals.sum())
-    if column.kind != "number" or not _ID_NAME.fullmatch(column.name[-100:]):
-        return False
-    values = column.values
-    return bool((values % 1 == 0).all() and len(np.unique(values)) == len(values) >= _ENOUGH_ROWS)

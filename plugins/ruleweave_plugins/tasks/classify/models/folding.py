@@ -14,6 +14,8 @@ from ruleweave_plugins.tasks.classify.models.partition import Partition, partiti
 from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
 from ruleweave_plugins.tasks.classify.models.tally import BLANK, Tally, tally_columns
 from ruleweave_plugins.tasks.classify.models.terms import DECIMALS, Term
+from ruleweave_toolkit.formulas import extend
+from ruleweave_toolkit.searching import Found
 
 Floats = NDArray[np.float64]
 
@@ -48,6 +50,21 @@ def fold(encoder: Readable, effects: Effects, table: Table, labels: Labels) -> S
             by_case += np.einsum("bc,bk->ck", zeros.astype(np.float64), effects.zero[own])
         terms += _lines(part, _tidy(by_case, rarer).tolist(), table[name])
     return Scorecard.counted(terms, {}, table, labels)
+
+
+def adopt(found: Found, table: Table, labels: Labels) -> Scorecard:
+    """The scorecard of an encoder that fitted its own effects."""
+    rarer, whole = int(labels.totals().argmin()), extend(table, found.derived)
+    joint = [cause for cause in found.effects if len(tested_columns(cause)) > 1]
+    effects = np.array([found.effects[cause] for cause in joint]).reshape(-1, labels.classes)
+    texts = [(test,) for cause in joint for test in cause if test.operator == "in"]
+    terms = [Term((), tuple(_tidy(found.base[None], rarer)[0].tolist()))]
+    terms += _rules(joint, effects, whole, tally_columns(whole, labels, texts))
+    for cause, effect in found.effects.items():
+        if len(tested_columns(cause)) == 1 and any(own := _tidy(effect[None], rarer)[0].tolist()):
+            is_centred = whole[cause[0].column].kind == "text" or cause[0].operator == "is missing"
+            terms.append(Term(cause, tuple(own), averaged=not is_centred))
+    return Scorecard.counted(terms, found.derived, table, labels)
 
 
 def _with_seen_levels(part: Partition, column: Column) -> Partition:

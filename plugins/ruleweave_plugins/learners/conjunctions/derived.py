@@ -1,0 +1,247 @@
+"""Derived columns: sums, ratios and products of columns that explain what a model gets wrong.
+
+A candidate is a weighted sum of inputs. These are the columns and their logarithms, so that ratios
+and products are sums too. It is scored by what a step for each of a few bins would gain.
+"""
+
+import math
+from functools import reduce
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleweave.compiled import Float32Matrix, FloatMatrix, Floats, jit
+from ruleweave.tables.table import Numbers
+from ruleweave_plugins.learners.conjunctions.columns import Coded, code_column
+from ruleweave_plugins.learners.conjunctions.shapes import Base, shape_of
+from ruleweave_toolkit.formulas import Formula, Operation, extend, format_formula, operands
+from ruleweave_toolkit.logistic.regression import Regression
+
+MOST_INPUTS = 16
+MOST_SUMMANDS = 6
+FEWEST_VALUES = 5
+SCORED_CELLS = 4000  # rows times the root of the number of logits
+BINS, REACH = 14, 2.45  # the bins cover this many standard deviations on each side
+PRECISION = 2.0
+# In nats: what naming a derived column costs, what its curve costs for each logit, and what each
+# further summand costs. Chance alone gains about BINS / 2 for each logit.
+COST, COST_PER_LOGIT, COST_PER_SUMMAND = 9.0, 7.0, 3.0
+LEAST_SHARE = 0.002  # of the loss: a column that saves less is not worth reading
+SEEDS = 2
+STEPS = np.array([1.0, -1.0, 0.4, -0.4, 0.15, -0.15])
+LONGEST_INLINE = 2
+
+
+@attrs.frozen(eq=False)
+class Candidate:
+    """A weight for each input, and the nats that their sum would gain, less its cost."""
+
+    weights: Floats
+    merit: float
+
+
+class Inputs:
+    """Some columns and the logarithms of those that are never negative, on a sample of rows.
+
+    `values` are standardised, by dividing by `spreads`. `moments` has the slope and the curvature
+    of each row's loss for each logit.
+    """
+
+    def __init__(self, columns: list[Numbers], moments: FloatMatrix, noise: float) -> None:
+        positive = [each for each in columns if not (each.values < 0).any()]
+        self.columns, self.raw = [*columns, *positive], len(columns)
+        self.moments, self.noise = moments, noise
+        with np.errstate(all="ignore"):
+            cells = np.array([c.values for c in columns] + [np.log(c.values) for c in positive])
+            self.divisible = ~np.isneginf(cells).any(axis=1)
+            known = np.where(np.isfinite(cells), cells, np.nan)
+            low, middle, high = _quantiles(known, (0.05, 0.5, 0.95))
+            self.spreads: Floats = (high - low) / 3.3
+            self.usable = np.isfinite(self.spreads) & (self.spreads > 0)
+            self.spreads[~self.usable] = 1.0
+            cells = ((cells - middle[:, None]) / self.spreads[:, None]).clip(-1e6, 1e6)
+        self.values = cells.astype(np.float32)
+        self._bounded = np.nan_to_num(cells).clip(-3, 3)
+        self._means, self._covariance = self._bounded.mean(axis=1), np.cov(self._bounded)
+        self._alone = self.gains(np.eye(len(cells)))
+
+    def gains(self, weights: FloatMatrix) -> Floats:
+        """The nats that a curve on each sum would gain. `weights` has a row for each sum."""
+        spreads = np.sqrt(((weights @ self._covariance) * weights).sum(axis=1).clip(0)) + 1e-9
+        scaled = weights * (BINS / 2 / REACH / spreads[:, None])
+        gains = np.empty(len(weights))
+        _gains(self.values, scaled, BINS / 2 - scaled @ self._means, self.moments, gains)
+        return gains / self.noise
+
+    def merits(self, weights: FloatMatrix) -> Floats:
+        """What each sum gains beyond its description, or beyond any one of its inputs."""
+        chance = COST_PER_LOGIT * self.moments.shape[1] / 2
+        alone = ((weights != 0) * self._alone).max(axis=1)
+        costs = COST + np.maximum(chance, alone) + COST_PER_SUMMAND * ((weights != 0).sum(1) - 2)
+        return np.asarray(self.gains(weights) - costs)
+
+    def pairs(self) -> FloatMatrix:
+        """Each standardised sum and difference of two columns, and each ratio and product."""
+        first, second = np.triu_indices(len(self.values), 1)
+        alike = (
+            ((first < self.raw) == (second < self.raw)) & self.usable[first] & self.usable[second]
+        )
+        first, second = first[alike], second[alike]
+        units = np.diag(np.where(np.arange(len(self.values)) < self.raw, 1.0, self.spreads))
+        divisible = self.divisible[first] | self.divisible[second]
+        differences = (units[first] - units[second])[divisible]
+        return np.vstack([units[first] + units[second], differences])
+
+    def grown(self, seed: Candidate) -> Candidate:
+        """A sum with columns added and weights changed, one at a time, while that pays."""
+        units = np.eye(len(self.values))[: self.raw][self.usable[: self.raw]]
+        steps = np.concatenate([step * units for step in STEPS])
+        for _ in range(2 * MOST_SUMMANDS):
+            options = seed.weights + steps * np.abs(seed.weights).max()
+            options[np.abs(options) < 1e-6] = 0.0
+            sizes = (options != 0).sum(axis=1)
+            options = options[(sizes >= 2) & (sizes <= MOST_SUMMANDS)]
+            merits = self.merits(options)
+            if merits.max() < seed.merit + 1:
+                break
+            seed = Candidate(options[merits.argmax()], float(merits.max()))
+        return self._plainest(seed)
+
+    def _plainest(self, found: Candidate) -> Candidate:
+        """The same columns, simply added and subtracted, unless their weights pay."""
+        plain = np.sign(found.weights) * self.spreads
+        merit = float(self.merits(plain[None] / np.abs(plain).max())[0])
+        saved = COST_PER_SUMMAND * (np.count_nonzero(plain) - 1)
+        return Candidate(plain, found.merit) if merit + saved >= found.merit else found
+
+    def formula(self, weights: Floats) -> Formula:
+        """A candidate in the columns' own units, with short coefficients."""
+        places = np.flatnonzero(weights)
+        names = [self.columns[place].name for place in places]
+        if places[0] >= self.raw:
+            if weights[places].prod() > 0:
+                return Operation("*", *names)
+            return Operation("/", *(names if self.divisible[places[1]] else names[::-1]))
+        lead = np.abs(weights[places]).argmax()
+        ratios = (weights / self.spreads)[places]
+        ratios /= ratios[lead]
+        others = [(n, float(f"{r:.2g}")) for n, r in zip(names, ratios, strict=True)]
+        del others[lead]
+        return reduce(_plus, others, names[lead])
+
+
+def _plus(total: Formula, summand: tuple[str, float]) -> Formula:
+    name, factor = summand
+    scaled = name if abs(factor) == 1 else Operation("*", abs(factor), name)
+    return Operation("+" if factor > 0 else "-", total, scaled)
+
+
+def _quantiles(cells: FloatMatrix, shares: tuple[float, ...]) -> FloatMatrix:
+    """Of each row, less its NaNs. Shape (shares, rows)."""
+    places = np.outer((~np.isnan(cells)).sum(axis=1), shares).astype(np.intp)
+    return np.take_along_axis(np.sort(cells, axis=1), places, axis=1).T
+
+
+def best_formula(data: Coded, base: Base, model: Regression) -> Formula | None:
+    """The derived column that shortens the description most, if any does."""
+    names = _strongest(data, base, model)
+    if len(names) < 2:
+        return None
+    residuals, curvature = model.targets - model.chances, model.chances * (1 - model.chances)
+    mass = np.abs(residuals).max(axis=0) * model.labels.weights
+    rows, weights = model.draw(mass, mass.sum() * math.sqrt(len(residuals)) / SCORED_CELLS)
+    if len(rows) < BINS:
+        return None
+    moments = (
+        np.stack([residuals[:, rows].T, curvature[:, rows].T], axis=2) * weights[:, None, None]
+    )
+    noise = max(
+        1.0, (moments[..., 0] ** 2 / model.labels.weights[rows, None]).sum() / moments[..., 1].sum()
+    )
+    chosen = data.table.select(names).take(data.rows[rows]).columns
+    columns = [each for each in chosen if isinstance(each, Numbers)]
+    inputs = Inputs(columns, np.ascontiguousarray(moments.reshape(len(rows), -1)), noise)
+    if not len(pairs := inputs.pairs()):
+        return None
+    merits = inputs.merits(pairs)
+    found = [Candidate(pairs[merits.argmax()], float(merits.max()))]
+    sums = np.flatnonzero(pairs[:, : inputs.raw].any(axis=1) & (merits > -COST / 2))
+    for place in sums[np.argsort(-merits[sums], kind="stable")[:SEEDS]]:
+        found.insert(0, inputs.grown(Candidate(pairs[place], float(merits[place]))))
+    best = max(found, key=lambda each: each.merit)
+    return inputs.formula(best.weights) if best.merit > LEAST_SHARE * model.loss else None
+
+
+def _strongest(data: Coded, base: Base, model: Regression) -> list[str]:
+    """The raw columns of numbers whose own effects are largest."""
+    weights = np.array([logit.weights[: base.width] for logit in model.logits]).T
+    sizes = {}
+    for shape, table in zip(base.shapes, base.tables(weights), strict=True):
+        scale = data.scales[shape.column]
+        is_raw = scale.bins.column not in data.derived and not scale.bins.dated
+        if scale.ordered and is_raw and scale.bins.present >= FEWEST_VALUES:
+            sizes[scale.bins.column] = (scale.totals @ table**2).sum()
+    kept = sorted(sizes, key=lambda name: -sizes[name])[:MOST_INPUTS]
+    return [name for name in sizes if name in kept]
+
+
+def with_column(data: Coded, base: Base, formula: Formula) -> tuple[Coded, Base] | None:
+    """The rows and the base with one more column, or None if it would be nothing new."""
+    name: str = format_formula(formula)
+    taken = data.dropped | data.table.by_name.keys()
+    if formula in data.derived.values() or name in taken:
+        return None
+    if len(operands(formula)) > LONGEST_INLINE:
+        numbered = (f"sum{number}" for number in range(1, len(taken) + 2))
+        name = next(each for each in numbered if each not in taken)
+    table = extend(data.table, {name: formula})
+    scale, codes = code_column(table[name].take(data.rows), data.labels.weights)
+    if scale.bins.present < 2:
+        return None
+    wider = attrs.evolve(
+        data,
+        table=table,
+        derived={**data.derived, name: formula},
+        scales=(*data.scales, scale),
+        codes=np.column_stack([data.codes, codes]),
+    )
+    return wider, Base([*base.shapes, shape_of(len(data.scales), scale)])
+
+
+@jit(fastmath={"contract"})
+def _gains(
+    values: Float32Matrix,
+    weights: FloatMatrix,
+    offsets: Floats,
+    moments: FloatMatrix,
+    gains: Floats,
+) -> None:
+    """Each sum, plus its offset, is a place among the bins. Blank rows have a bin of their own."""
+    places = np.empty(values.shape[1], np.float32)
+    bins, sums = np.empty(len(places), np.uint8), np.empty((BINS + 1, moments.shape[1]))
+    for candidate in range(len(weights)):
+        places[:] = offsets[candidate]
+        for column in range(len(values)):
+            weight, cells = np.float32(weights[candidate, column]), values[column]
+            for row in range(len(places) if weight else 0):
+                places[row] += weight * cells[row]
+        for row in range(len(places)):
+            place = places[row]
+            bins[row] = np.uint8(min(max(place, 0), BINS - 1) if place == place else BINS)
+        _histogram(bins, moments, sums)
+        gain = 0.0
+        for place in range(BINS):
+            for slope in range(0, moments.shape[1], 2):
+                gain += sums[place, slope] ** 2 / (sums[place, slope + 1] + PRECISION)
+        gains[candidate] = gain / 2
+
+
+@jit(inline="always")
+def _histogram(bins: NDArray[np.uint8], moments: FloatMatrix, sums: FloatMatrix) -> None:
+    sums[:] = 0.0
+    for slope in range(0, moments.shape[1], 2):
+        first, second = np.uint64(slope), np.uint64(slope + 1)
+        for row in range(len(bins)):
+            sums[bins[row], first] += moments[row, first]
+            sums[bins[row], second] += moments[row, second]
