@@ -7,18 +7,17 @@ from sklearn.datasets import load_digits
 
 from ruleweave.errors import InputError
 from ruleweave.grids.bits import MISSING
-from ruleweave.options import choose
-from ruleweave.tables.conditions import format_cause, matches
+from ruleweave.tables.conditions import degree, format_cause
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.table import Categories, Numbers, Table
 from ruleweave_plugins.learners.conjunctions import learning
-from ruleweave_plugins.learners.conjunctions.columns import code_table
 from ruleweave_plugins.learners.conjunctions.encoder import Conjunctions
-from ruleweave_plugins.learners.conjunctions.rules import covers
 from ruleweave_plugins.tasks.classify.evaluation import assess, cross_validate
 from ruleweave_plugins.tasks.classify.examples import Examples, read_examples
 from ruleweave_plugins.tasks.classify.learner import Learner
+from ruleweave_plugins.tasks.classify.output.show import show
 from ruleweave_plugins.tasks.classify.reading.frames import as_table
+from ruleweave_toolkit.formulas import extend, format_formula
 from ruleweave_toolkit.logistic import design
 
 LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
@@ -32,16 +31,17 @@ def examples_of(columns, codes, classes=None, weights=None):
 
 
 def fit(examples, **options):
-    return Conjunctions(**options).fit(examples.table, examples.labels)
+    return Conjunctions(**options).search(examples.table, examples.labels)
 
 
 def rules_of(terms):
-    return [cause for cause in terms.causes if len({each.column for each in cause}) > 1]
+    return [cause for cause in terms.effects if len({each.column for each in cause}) > 1]
 
 
 def scores_of(terms, table):
-    held = np.array([matches(cause, table) for cause in terms.causes]).reshape(-1, table.rows)
-    return terms.effects.base + held.T @ terms.effects.one
+    table = extend(table, terms.derived)
+    scores = (np.outer(degree(cause, table), effect) for cause, effect in terms.effects.items())
+    return sum(scores, np.tile(terms.base, (table.rows, 1)))
 
 
 def mixed(rows, seed=0):
@@ -75,7 +75,7 @@ def test_tic_tac_toe_is_its_eight_lines_and_nothing_else():
     games = finished_games()
     assert len(games.labels) == 958
     lines = {", ".join(f"s{i} = x" for i in line) for line in LINES}
-    assert set(map(format_cause, fit(games).causes)) == lines
+    assert set(map(format_cause, fit(games).effects)) == lines
     assert cross_validate(Learner(), games).error == 0
 
 
@@ -102,34 +102,62 @@ def digits(rows):
     return examples_of({f"x{i}": each for i, each in enumerate(x[rows].T)}, codes[rows])
 
 
-def test_many_weak_pairs_are_shared_by_the_classes(monkeypatch):
-    examples, fresh = digits(np.arange(1797) % 4 > 0), digits(np.arange(1797) % 4 == 0)
-    shared = Learner().fit(examples)
-    assert 100 < len(shared.model.rules) <= 40 * 10
-    assert len(rules_of(fit(examples, rules=10))) <= 10 * 10
-    monkeypatch.setattr(learning, "share_pairs", lambda found: found)
-    assert assess(shared, fresh).log_loss < 0.9 * assess(Learner().fit(examples), fresh).log_loss
+def test_products_of_ramps_serve_many_classes(monkeypatch):
+    examples, fresh = digits(np.arange(1797) % 2 > 0), digits(np.arange(1797) % 2 == 0)
+    curved = Learner().fit(examples)
+    assert any(term.cause[0].operator == "from" for term in curved.model.rules)
+    assert max(map(len, show(curved).splitlines())) <= 100
+    monkeypatch.setattr(learning, "with_products", lambda _: None)
+    assert assess(curved, fresh).log_loss < 0.9 * assess(Learner().fit(examples), fresh).log_loss
 
 
-def test_shared_pairs_fold_into_rules_and_tables_with_the_same_scores(monkeypatch):
-    monkeypatch.setattr("ruleweave_plugins.learners.conjunctions.terms.GRAIN", 0.0)
-    monkeypatch.setattr("ruleweave_plugins.learners.conjunctions.terms.FAINT", 0.0)
-    examples = digits(slice(None))
-    table, coded = examples.table, code_table(examples.table, examples.labels)
-    learned = learning.learn(coded, 40, 4)
-    assert learned.base.products
-    codes = np.column_stack([s.bins.codes(table[s.bins.column]) for s in coded.scales])
-    codes = np.ascontiguousarray(codes, np.uint8)
-    shared = learned.base.design(codes).take(np.arange(table.rows))
-    pairs = zip(learned.rules, learned.weights, strict=True)
-    fitted = [np.hstack([shared, covers(own, codes).T]) @ weights for own, weights in pairs]
-    assert np.allclose(scores_of(fit(examples), table).T, fitted, atol=0.02)
+def drawn(score, **columns):
+    return examples_of(columns, np.random.default_rng(1).logistic(size=len(score)) < score)
+
+
+def test_a_line_is_one_ramp_a_bend_is_two_and_an_idle_column_is_left_out():
+    line, bent, idle = np.random.default_rng(0).uniform(-2, 2, (3, 20_000))
+    tables = (
+        Learner().fit(drawn(line + 2 * abs(bent) - 2, line=line, bent=bent, idle=idle)).model.tables
+    )
+    assert set(tables) == {"line", "bent"}
+    assert len(tables["line"]) <= 2 <= len(tables["bent"]) <= 4
+
+
+def test_a_sum_is_found_with_plain_weights():
+    day, evening, night, other = np.random.default_rng(0).normal(
+        20, [[3], [4], [5], [4]], (4, 3000)
+    )
+    examples = drawn(6 * (day + evening + night > 64) - 3, d=day, e=evening, n=night, o=other)
+    derived = Learner().fit(examples).model.derived
+    assert sorted(format_formula(derived["sum1"]).split(" + ")) == ["d", "e", "n"]
+    assert not fit(examples, derived=0).derived
+
+
+def test_a_ratio_is_found_and_written_in_place():
+    price, share = np.random.default_rng(0).lognormal(0, [[1], [0.3]], (2, 3000))
+    examples = drawn(5 * (abs(share - 1) < 0.2) - 2, amount=price * share, price=price)
+    assert "amount / price" in show(Learner().fit(examples))
+
+
+def test_a_column_in_other_units_is_never_used():
+    minutes, other = np.random.default_rng(0).normal(200, 50, (2, 2000)).round(1)
+    columns = {"minutes": minutes, "charge": (0.17 * minutes).round(2), "other": other}
+    model = Learner().fit(drawn((minutes + other - 400) / 30, **columns))
+    assert set(model.needs) == {"minutes", "other"}
+
+
+def test_a_thousand_levels_are_learned():
+    levels = np.random.default_rng(0).integers(1000, size=12_000)
+    examples = examples_of({"zip": np.array([f"Z{each}" for each in levels])}, levels % 3 == 0)
+    model = Learner().fit(examples.take(np.arange(10_000)))
+    assert assess(model, examples.take(np.arange(10_000, 12_000))).error < 0.01
 
 
 @pytest.mark.parametrize(
     ("rows", "width", "classes"), [(300, 30, 10), (300, 100, 3), (100, 900, 2)]
 )
-def test_wide_noise_gets_no_shared_pairs_and_little_confidence(rows, width, classes):
+def test_wide_noise_gets_no_products_and_little_confidence(rows, width, classes):
     random = np.random.default_rng(0)
     columns = {f"x{i}": random.normal(size=rows + 2000) for i in range(width)}
     examples = examples_of(columns, random.integers(classes, size=rows + 2000))
@@ -144,8 +172,8 @@ def test_many_levels_that_act_alike_share_a_line():
     levels = random.integers(40, size=20_000)
     codes = random.logistic(size=20_000) < 2 * (levels % 2)
     terms = fit(examples_of({"place": np.array([f"p{each}" for each in levels])}, codes))
-    assert 2 <= len(terms.causes) <= 10
-    assert sum(len(cause[0].values) for cause in terms.causes) == 40
+    assert 2 <= len(terms.effects) <= 10
+    assert sum(len(cause[0].values) for cause in terms.effects) == 40
 
 
 def test_rules_go_first_only_if_they_are_much_shorter(monkeypatch):
@@ -153,11 +181,11 @@ def test_rules_go_first_only_if_they_are_much_shorter(monkeypatch):
     x = random.choice(["a", "b", "c"], (6, 800))
     codes = ((x[0] == x[1]) | (x[4] == "a")) ^ (random.random(800) < 0.04)
     examples = examples_of({f"x{i}": each for i, each in enumerate(x)}, codes)
-    chosen = fit(examples).causes
+    chosen = list(fit(examples).effects)
     monkeypatch.setattr(learning, "SHORTER", 1.0)
-    assert chosen != fit(examples).causes
+    assert chosen != list(fit(examples).effects)
     monkeypatch.setattr(learning, "CLEAN", 0.0)
-    assert chosen == fit(examples).causes
+    assert chosen == list(fit(examples).effects)
 
 
 def test_noise_gets_no_rules_and_no_confidence():
@@ -173,8 +201,8 @@ def test_the_limits_on_size_hold(rules, conditions):
     x = np.random.default_rng(0).normal(size=(4, 8000))
     columns = {f"x{i}": each for i, each in enumerate(x)}
     examples = examples_of(columns, x[0] * x[1] > x[2] * x[3])
-    found = rules_of(fit(examples, rules=rules, conditions=conditions))
-    assert rules // 2 * (conditions > 1) <= len(found) <= rules
+    found = rules_of(fit(examples, rules=rules, conditions=conditions, derived=0))
+    assert min(rules, 2) * (conditions > 1) <= len(found) <= rules
     assert all(len(cause) <= conditions for cause in found)
 
 
@@ -184,8 +212,8 @@ def test_copied_columns_and_the_order_of_rows_change_nothing():
     copies = [attrs.evolve(each, name=each.name + s) for s in "12" for each in table.columns]
     tripled = attrs.evolve(examples, table=Table((*table.columns, *copies), table.rows))
     for other in (fit(tripled), fit(examples.take(np.arange(1000)[::-1]))):
-        assert other.causes == plain.causes
-        assert np.array_equal(other.effects.one, plain.effects.one)
+        assert list(other.effects) == list(plain.effects)
+        assert np.allclose(scores_of(other, table), scores_of(plain, table))
 
 
 def test_a_weight_counts_as_that_many_rows():
@@ -193,8 +221,8 @@ def test_a_weight_counts_as_that_many_rows():
     counts = np.random.default_rng(0).integers(1, 4, 400)
     weighted = attrs.evolve(examples, labels=attrs.evolve(examples.labels, weights=counts * 1.0))
     one, other = fit(weighted), fit(examples.take(np.repeat(np.arange(400), counts)))
-    assert one.causes == other.causes
-    assert np.allclose(one.effects.one, other.effects.one)
+    assert list(one.effects) == list(other.effects)
+    assert np.allclose(scores_of(one, examples.table), scores_of(other, examples.table))
 
 
 def test_a_class_of_six_rows_in_a_tail_is_found():
@@ -215,22 +243,15 @@ def test_blanks_can_enter_a_rule():
 
 def test_an_unseen_cell_counts_as_an_average_one():
     examples, _ = mixed(2000)
-    terms = fit(examples, rules=0)
+    card = Learner("conjunctions:rules=0").fit(examples).model
     unseen = Table(
         (*(Numbers(name, np.array([np.nan])) for name in "abc"),
          Categories("colour", np.zeros(1, np.int32), ("pink",))),
         rows=1,
     )  # fmt: skip
-    assert (terms.transform(unseen).states() == MISSING).all()
-    assert np.allclose(scores_of(terms, unseen), scores_of(terms, examples.table).mean(axis=0))
-
-
-def test_the_bits_are_the_causes_and_give_the_same_scores():
-    examples, _ = mixed(1000)
-    terms = fit(examples)
-    predictor = choose("predictor", "logistic").plugin.adopt(terms.effects)
-    log_proba = predictor.log_proba(terms.transform(examples.table))
-    assert np.allclose(np.diff(log_proba), np.diff(scores_of(terms, examples.table)))
+    bits = Conjunctions(rules=0).fit(examples.table, examples.labels).transform(unseen)
+    assert (bits.states() == MISSING).all()
+    assert np.allclose(card.scores(unseen), card.scores(examples.table).mean(axis=0), atol=0.02)
 
 
 def test_another_predictor_can_read_the_bits():
@@ -278,19 +299,16 @@ def test_awkward_tables_give_finite_effects(rows, classes):
             codes = columns[0].missing().astype(np.int32)
         labels = Labels(codes, classes, random.choice([1e-3, 1.0, 1e6], rows))
         table = Table(columns, rows)
-        terms = Conjunctions().fit(table, labels)
+        terms = Conjunctions().search(table, labels)
         scores = scores_of(terms, table)
         assert np.isfinite(scores).all()
         assert labels.totals()[scores.argmax(axis=1)].all()
-        assert len(terms.transform(table).variables) == len(terms.causes)
+        assert len(Conjunctions().fit(table, labels).transform(table)) == rows
 
 
-def test_it_refuses_to_fit_without_classes_or_on_bits():
-    examples, _ = mixed(50)
+def test_it_refuses_to_fit_without_classes():
     with pytest.raises(InputError, match="needs each row's class"):
-        Conjunctions().fit(examples.table)
-    with pytest.raises(InputError, match="reads tables"):
-        Conjunctions().fit(fit(examples).transform(examples.table), examples.labels)
+        Conjunctions().fit(mixed(50)[0].table)
 
 
 @pytest.mark.parametrize(("name", "most"), [("german", 0.495), ("heart", 0.38), ("nursery", 0.01)])

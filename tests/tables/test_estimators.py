@@ -59,7 +59,7 @@ def test_a_scorecard_predicts_as_its_encoder_and_predictor(pair, loans_csv):
         choose("predictor", pair[1]).plugin,
     )
     bits = encoder.transform(table)
-    predictor = plugin.adopt(encoder.effects) if pair == PAIRS[0] else plugin.fit(bits, labels)
+    predictor = plugin.fit(bits, labels)
     proba = Learner(*pair).fit(examples).proba(table)
     assert proba == pytest.approx(np.exp(predictor.log_proba(bits)), abs=1e-3)
 

@@ -17,7 +17,7 @@ JUDGED_ROWS = 2000
 NOISY = 10.0
 FACTORS = 2 ** (np.arange(-28, 15) / 14)
 FACTOR_COSTS = 5 * np.log(FACTORS) ** 2
-WIDENINGS = (3.0, 3.0)
+WIDENINGS = (3.0, 3.0, 3.0, 3.0)
 
 
 def embolden(model: Regression, optimism: float = 0.0) -> list[Floats]:

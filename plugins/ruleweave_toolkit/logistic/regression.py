@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 from ruleweave.compiled import Float32Matrix, FloatMatrix, Floats
 from ruleweave.tables.labels import Labels
+from ruleweave.tables.scores import log_softmax
 from ruleweave_toolkit.logistic.design import (
     BLOCK_ROWS,
     Covers,
@@ -228,6 +229,12 @@ class Regression:
         # more from it than its whole loss. The second term is the least that prevents this.
         curvature = np.maximum(miss * (1 - miss), miss**2 / (-2 * np.log1p(-miss)))
         return Sample(rows, weights, weights * curvature)
+
+
+def chances_of(scores: FloatMatrix) -> FloatMatrix:
+    """Each logit's probability, from scores of shape (logits, rows)."""
+    padded = np.pad(scores, ((int(len(scores) == 1), 0), (0, 0)))
+    return np.exp(log_softmax(padded.T).T[-len(scores) :])
 
 
 def _dot(first: list[Floats], second: list[Floats]) -> float:

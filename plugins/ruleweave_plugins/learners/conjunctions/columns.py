@@ -29,7 +29,8 @@ WIDEST_GAPS = 8
 MOST_LEVELS, COMMON_SHARE = 254, 0.005
 FEW_LEVELS = 8  # of more, a level that has one row gets no bin
 # A curve may bend at these many quantiles. It is level beyond its ends, which cut off TAIL each.
-KNOTS, TAIL = 12, 0.015
+KNOTS, TAIL = 12, 0.004
+BULK, REACH = 0.03, 0.5
 COMPARED_COLUMNS, COMPARED_ROWS = 2000, 500
 
 
@@ -63,6 +64,7 @@ class Scale:
         totals = self.totals[: self.bins.present]
         shares = totals.cumsum() / totals.sum()
         first, last = shares.searchsorted([TAIL, 1 - TAIL]).tolist()
+        first, last = self._within_reach(first, last, shares)
         if last - first < 2:
             first, last = 0, len(totals) - 1
         inner = first + quantile_gaps(totals[first : last + 1], KNOTS)
@@ -71,6 +73,15 @@ class Scale:
         gaps = np.diff(means / 2)
         slack = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps)) / 3
         return np.array(list(map(_shortest, means.tolist(), slack.tolist())))
+
+    def _within_reach(self, first: int, last: int, shares: Floats) -> tuple[int, int]:
+        """The same bins, less any whose outliers would decide the slope of a line."""
+        low, high = (self.means[shares.searchsorted([BULK, 1 - BULK])] / 4).tolist()
+        if low == high:
+            return first, last
+        reach = [low - (high - low) * REACH, high + (high - low) * REACH]
+        start, end = (self.means / 4).searchsorted(reach).tolist()
+        return max(first, start), min(last, end - 1)
 
     def cause(self, chosen: int) -> Cause:
         """The conditions that select a set of bins: a range, some levels, or the missing cells."""

@@ -8,7 +8,7 @@ from ruleweave_plugins.learners.conjunctions.columns import Coded
 from ruleweave_plugins.learners.conjunctions.covering import cover_class
 from ruleweave_plugins.learners.conjunctions.derived import best_formula, with_column
 from ruleweave_plugins.learners.conjunctions.growth import Growth
-from ruleweave_plugins.learners.conjunctions.products import add_products
+from ruleweave_plugins.learners.conjunctions.products import judged_loss, loosen, with_products
 from ruleweave_plugins.learners.conjunctions.rules import Language, Rule, covers
 from ruleweave_plugins.learners.conjunctions.shapes import Base, base_of
 from ruleweave_toolkit.logistic.confidence import embolden
@@ -59,8 +59,11 @@ def learn(data: Coded, most: int, longest: int, derived: int) -> Learned:
     base, classes = base_of(data), data.labels.classes
     room = min(SEARCHED_ROWS, SEARCHED_CELLS // classes, KEPT_CELLS // base.width)
     searched, fitted = _thinned(data, room), _thinned(data, FITTED_CELLS // classes)
-    found = add_products(_search(searched, base, Language(data.scales, longest), most, derived))
-    found.settle()
+    found = _search(searched, base, Language(data.scales, longest), most, derived)
+    if found.base.products:
+        loosen(found)
+    else:
+        found.settle()
     if fitted is searched:
         fitted, model = found.data, found.model
     else:
@@ -79,8 +82,12 @@ def _search(data: Coded, base: Base, language: Language, most: int, derived: int
     best = _derive(best, derived)
     if not most or not data.scales:
         return best
-    plain, totals = best.length(), data.labels.totals()
-    best.grow()
+    plain, totals, curved = best.length(), data.labels.totals(), with_products(best)
+    if not curved or data.labels.classes == 2:
+        best.grow()
+    if curved and (data.labels.classes > 2 or _beats_rules(curved, best)):
+        curved.grow()
+        return curved
     if data.labels.classes > 2 or best.model.loss > CLEAN * -totals @ np.log(totals / totals.sum()):
         return best
     # Where columns nearly separate the classes, no one rule can pay for itself beside them, even
@@ -92,6 +99,11 @@ def _search(data: Coded, base: Base, language: Language, most: int, derived: int
             if (length := each.length()) < shortest:
                 best, shortest = each, length - 2  # a near tie is no reason for more terms
     return best
+
+
+def _beats_rules(curved: Growth, ruled: Growth) -> bool:
+    """Whether products do better than the rules that fit on a page. Half of the rows judge."""
+    return judged_loss(curved) < judged_loss(ruled) + OPTIMISM * ruled.rule_costs() / 2
 
 
 def _derive(found: Growth, most: int) -> Growth:

@@ -17,13 +17,12 @@ FAMILIES = [
     Family(variance=0.2, ties=6),
     Family(variance=0.015, ties=10),
     Family(variance=0.15, ties=10),
-    Family(variance=0.03, ties=10),
+    Family(variance=0.05, ties=10),
 ]
 # A column of numbers acts as a line plus WAVES waves. Rules add sharp steps.
 WAVES = 4
 COMMON_LEVELS = 4
-RAMP_TAIL = 0.04
-HALVES = 0
+LEAST_SPREAD = 0.2  # of a ramp's degree; a level's is taken as that of an even chance
 FALSE_DISCOVERIES = 0.1
 
 
@@ -55,16 +54,8 @@ def factors_of(column: int, scale: Scale) -> list[Factor]:
     """A ramp over the bulk of a column of numbers, or its commonest levels."""
     present, degrees = scale.bins.present, {}
     if scale.ordered and present > 2:
-        k = scale.knots
-        t = 1 if len(k) > 8 and RAMP_TAIL > 0.1 else 0
-        ends = (
-            [(k[t], k[-1 - t])]
-            if not HALVES or len(k) < 3
-            else [(k[t], k[len(k) // 2]), (k[len(k) // 2], k[-1 - t])]
-        )
-        for low, high in ends:
-            ramp = (scale.bins.test("from", (float(low), float(high))),)
-            degrees[ramp] = np.interp(scale.means, [low, high], [0, 1])
+        ends = tuple(scale.knots[[0, -1]].tolist())
+        degrees[(scale.bins.test("from", ends),)] = np.interp(scale.means, ends, [0, 1])
     elif present > 1:
         common = np.argsort(-scale.totals[:present], kind="stable")[:COMMON_LEVELS].tolist()
         for code in [1] if present == 2 else common:
@@ -73,7 +64,8 @@ def factors_of(column: int, scale: Scale) -> list[Factor]:
     for cause, each in degrees.items():
         by_code = np.pad(each, (0, CODES - present))
         mean = float(shares @ by_code[: len(shares)])
-        spread = max(0.2, float(shares @ (by_code[: len(shares)] - mean) ** 2) ** 0.5)
+        spread = float(shares @ (by_code[: len(shares)] - mean) ** 2) ** 0.5
+        spread = max(spread, LEAST_SPREAD if cause[0].operator == "from" else 0.5)
         lookup = ((by_code - mean) / spread).astype(np.float32)
         factors.append(Factor(column, cause, mean, spread, lookup))
     return factors

@@ -8,7 +8,6 @@ import numpy as np
 
 from ruleweave.compiled import FloatMatrix, Floats
 from ruleweave.tables.conditions import Cause, Condition, Operator, Value, degree
-from ruleweave.tables.scores import log_softmax
 from ruleweave.tables.table import Categories, Numbers, Table
 from ruleweave_plugins.learners.conjunctions.columns import CODES, FEW_LEVELS, Scale
 from ruleweave_plugins.learners.conjunctions.learning import Learned
@@ -17,11 +16,12 @@ from ruleweave_plugins.learners.conjunctions.rare import rare_effects
 from ruleweave_plugins.learners.conjunctions.rules import covers, members
 from ruleweave_plugins.learners.conjunctions.simplify import simplified
 from ruleweave_toolkit.logistic.design import add_scores
+from ruleweave_toolkit.logistic.regression import chances_of
 
 Terms = dict[Cause, Floats]
-# A bend, a group or a product must be worth PRICE nats, and PRICE_SHARE of the loss. A column's
-# line must be worth COLUMN_PRICE times as much.
-PRICE, PRICE_SHARE = 0.15, 1e-4
+# Shortening the model may lose about BUDGET nats and BUDGET_SHARE of the loss. Shared among the
+# columns and products, that is the price of a bend or group. A whole column costs COLUMN_PRICE.
+BUDGET, BUDGET_SHARE = 3.0, 0.002
 COLUMN_PRICE = 2.0
 # Rows are weighed as if the model were this much as sure, so that those far from the boundary count.
 TEMPER = 0.7
@@ -35,9 +35,9 @@ def terms(learned: Learned) -> Terms:
     tables = {s.column: t for s, t in zip(base.shapes, base.tables(shared), strict=True)}
     rules, fixed = _rules(learned, tables)
     scores = learned.scores()
-    chances = _chances(TEMPER * scores + (1 - TEMPER) * scores.mean(axis=1, keepdims=True))
+    chances = chances_of(TEMPER * scores + (1 - TEMPER) * scores.mean(axis=1, keepdims=True))
     curvature = chances * (1 - chances) * data.labels.weights
-    price = PRICE + PRICE_SHARE * learned.model.loss
+    price = (BUDGET + BUDGET_SHARE * learned.model.loss) / max(20, len(tables) + len(base.products))
     own = []
     for column, table in sorted(tables.items()):
         by_bin = np.array([np.bincount(data.codes[:, column], h, CODES) for h in curvature]).T
@@ -52,12 +52,6 @@ def terms(learned: Learned) -> Terms:
 def _add(total: Terms, more: Iterable[tuple[Cause, Floats]]) -> None:
     for cause, effect in more:
         total[cause] = total.get(cause, 0.0) + effect
-
-
-def _chances(scores: FloatMatrix) -> FloatMatrix:
-    """Probabilities of the same shape as the scores, (logits, rows)."""
-    padded = np.pad(scores, ((int(len(scores) == 1), 0), (0, 0)))
-    return np.exp(log_softmax(padded.T).T[-len(scores) :])
 
 
 def _rules(learned: Learned, tables: dict[int, FloatMatrix]) -> tuple[Terms, FloatMatrix]:
