@@ -30,6 +30,7 @@ MOST_LEVELS, COMMON_SHARE = 254, 0.005
 FEW_LEVELS = 8  # of more, a level that has one row gets no bin
 # A curve may bend at these many quantiles. It is level beyond its ends, which cut off TAIL each.
 KNOTS, TAIL = 12, 0.004
+TAIL_ROWS = 6
 BULK, REACH = 0.03, 0.5
 COMPARED_COLUMNS, COMPARED_ROWS = 2000, 500
 
@@ -63,13 +64,14 @@ class Scale:
         """Short numbers at which a curve may bend or end. There must be three bins of numbers."""
         totals = self.totals[: self.bins.present]
         shares = totals.cumsum() / totals.sum()
-        first, last = shares.searchsorted([TAIL, 1 - TAIL]).tolist()
+        tail = min(0.1, max(TAIL, TAIL_ROWS / totals.sum()))
+        first, last = shares.searchsorted([tail, 1 - tail]).tolist()
         first, last = self._within_reach(first, last, shares)
         if last - first < 2:
             first, last = 0, len(totals) - 1
         inner = first + quantile_gaps(totals[first : last + 1], KNOTS)
         places = np.unique([first, *inner, last])
-        means = self.means[places]
+        means = 2 * np.unique(self.means[places] / 2)
         gaps = np.diff(means / 2)
         slack = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps)) / 3
         return np.array(list(map(_shortest, means.tolist(), slack.tolist())))
@@ -137,9 +139,12 @@ class Coded:
 
 
 def code_table(table: Table, labels: Labels) -> Coded:
-    """Code the columns that vary and are no copy of another, and merge equal rows."""
+    """Code the columns that vary and are no copy of another, and merge equal rows.
+
+    Columns are taken in the order of their names, so that their order in a file changes nothing.
+    """
     kept: dict[tuple[bool, bytes], Scale] = {}
-    for column in table.columns:
+    for column in sorted(table.columns, key=lambda each: (each.name.casefold(), each.name)):
         scale, codes = code_column(column, labels.weights)
         if len(scale.bins) > 1 or scale.totals.sum() < labels.weights.sum() * (1 - 1e-9):
             kept.setdefault((scale.ordered, codes.tobytes()), scale)

@@ -76,7 +76,8 @@ class Growth:
         ]
         model = Regression(base.design(data.codes), data.labels, logits)
         language = Language(data.scales, self.language.longest)
-        return attrs.evolve(self, data=data, base=base, language=language, model=model, prior=prior)
+        rules = [list(own) for own in self.rules]
+        return Growth(data, base, language, model, prior, rules, self.most)
 
     def grow(self) -> None:
         """Add and drop rules in rounds, until no logit finds any more."""

@@ -103,7 +103,7 @@ def _search(data: Coded, base: Base, language: Language, most: int, derived: int
 
 def _beats_rules(curved: Growth, ruled: Growth) -> bool:
     """Whether products do better than the rules that fit on a page. Half of the rows judge."""
-    return judged_loss(curved) < judged_loss(ruled) + OPTIMISM * ruled.rule_costs() / 2
+    return judged_loss(curved) < judged_loss(ruled) + ruled.rule_costs() / 2
 
 
 def _derive(found: Growth, most: int) -> Growth:

@@ -20,7 +20,6 @@ MOST_PRODUCTS = 400
 MOST_WEIGHTS = 6000
 ROWS_PER_PRODUCT = 5
 # Products are chosen against a fit that is this much as sure, since a sure one misses too few rows.
-SCALE = 0.5
 TEMPER = 0.4
 SCORED_ROWS = 1000
 # They are chosen on half of the rows and judged on the others. Since they make a model long, they
@@ -33,7 +32,7 @@ NATS_PER_ROW = 0.005
 def with_products(found: Growth) -> Growth | None:
     """A model that has no rules yet, with products, if they help much."""
     model, logits = found.model, len(found.rules)
-    count = min(MOST_PRODUCTS, MOST_WEIGHTS // logits, found.most * logits)
+    count = min(MOST_PRODUCTS, MOST_WEIGHTS // logits, found.most * logits * 3 // 4)
     count = min(count, model.design.rows // ROWS_PER_PRODUCT)
     if count < 1 or found.language.longest < 2:
         return None
@@ -42,6 +41,7 @@ def with_products(found: Growth) -> Growth | None:
     if loss < 2 * wanted or not (pairs := _best_pairs(found, ~judged, count)):
         return None
     wider = found.widened(found.data, Base(found.base.shapes, pairs))
+    wider.most -= -(-len(pairs) // logits)
     loosen(wider)
     return wider if judged_loss(wider) < loss - wanted else None
 
@@ -81,5 +81,5 @@ def _best_pairs(
         rows, weights = model.draw(mass, mass.sum() / SCORED_ROWS)
         curvature, codes = (chances * (1 - chances))[rows] * weights, found.data.codes[rows]
         values = np.array([each.values(codes) for each in factors]).reshape(-1, len(rows))
-        pairs.score(values * SCALE, residuals[rows] * weights, curvature)
+        pairs.score(values / 2, residuals[rows] * weights, curvature)
     return [(factors[first], factors[second]) for first, second in pairs.best(count)]

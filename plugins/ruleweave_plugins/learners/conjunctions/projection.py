@@ -16,6 +16,7 @@ from ruleweave.compiled import Float32Matrix, FloatMatrix, Floats
 from ruleweave_toolkit.logistic.design import gram
 from ruleweave_toolkit.logistic.regression import inverse
 
+PAGE = 20
 _RIDGE = 0.02  # ties the weights to their first values, where the rows say nothing
 
 
@@ -34,24 +35,30 @@ def project(
     targets: Sequence[Target],
     groups: Sequence[slice],
     prices: Floats,
+    surcharge: float,
 ) -> FloatMatrix:
     """Weights of shape (features, logits), near `start`. A group that is left out has zeros.
 
-    It is left out if that loses fewer nats than its price.
+    It is left out if that loses fewer nats than its price. That is higher by the `surcharge` for as
+    long as the model has more groups than fit on a PAGE.
     """
     fits = [_least_squares(features, *each) for each in zip(start.T, targets, strict=True)]
     weights, covariance = (np.array(each) for each in zip(*fits, strict=True))
     kept = list(range(len(groups)))
     while kept:
-        losses = _losses(weights, covariance, [groups[each] for each in kept]) / prices[kept]
+        asked = prices + surcharge * (len(kept) > PAGE)
+        losses = _losses(weights, covariance, [groups[each] for each in kept]) / asked[kept]
         cheap = [kept[place] for place in np.argsort(losses, kind="stable") if losses[place] < 1]
         if not cheap:
             break
-        limit = min(1.0, 0.1 + 2 * losses.min())  # several go in a pass, the cheapest first
+        count, limit = len(kept), 0.1 + 2 * losses.min()  # several go in a pass, the cheapest first
         for group in cheap:
-            if _losses(weights, covariance, [groups[group]])[0] <= limit * prices[group]:
+            price = prices[group] + surcharge * (len(kept) > PAGE)
+            if _losses(weights, covariance, [groups[group]])[0] <= min(limit, 1) * price:
                 _leave_out(weights, covariance, groups[group])
                 kept.remove(group)
+        if len(kept) == count:
+            break
     for group in set(range(len(groups))) - set(kept):
         weights[:, groups[group]] = 0.0
     return np.asarray(weights.T)

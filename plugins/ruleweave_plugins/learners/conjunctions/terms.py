@@ -11,7 +11,7 @@ from ruleweave.tables.conditions import Cause, Condition, Operator, Value, degre
 from ruleweave.tables.table import Categories, Numbers, Table
 from ruleweave_plugins.learners.conjunctions.columns import CODES, FEW_LEVELS, Scale
 from ruleweave_plugins.learners.conjunctions.learning import Learned
-from ruleweave_plugins.learners.conjunctions.projection import Target, project
+from ruleweave_plugins.learners.conjunctions.projection import PAGE, Target, project
 from ruleweave_plugins.learners.conjunctions.rare import rare_effects
 from ruleweave_plugins.learners.conjunctions.rules import covers, members
 from ruleweave_plugins.learners.conjunctions.simplify import simplified
@@ -19,10 +19,12 @@ from ruleweave_toolkit.logistic.design import add_scores
 from ruleweave_toolkit.logistic.regression import chances_of
 
 Terms = dict[Cause, Floats]
-# Shortening the model may lose about BUDGET nats and BUDGET_SHARE of the loss. Shared among the
-# columns and products, that is the price of a bend or group. A whole column costs COLUMN_PRICE.
-BUDGET, BUDGET_SHARE = 3.0, 0.002
+# Shortening the model may add about BUDGET of its loss, which counts as at least FLOOR nats a row.
+# Shared among the columns and products, that is the price of a bend, a group or a product. A whole
+# column costs COLUMN_PRICE times as much. To get nearer to one page, PAGE_BUDGET more nats may go.
+BUDGET, FLOOR = 0.004, 0.01
 COLUMN_PRICE = 2.0
+PAGE_BUDGET = 6.0
 # Rows are weighed as if the model were this much as sure, so that those far from the boundary count.
 TEMPER = 0.7
 PROJECTED_ROWS = 6000
@@ -37,7 +39,8 @@ def terms(learned: Learned) -> Terms:
     scores = learned.scores()
     chances = chances_of(TEMPER * scores + (1 - TEMPER) * scores.mean(axis=1, keepdims=True))
     curvature = chances * (1 - chances) * data.labels.weights
-    price = (BUDGET + BUDGET_SHARE * learned.model.loss) / max(20, len(tables) + len(base.products))
+    budget = BUDGET * (learned.model.loss + FLOOR * data.labels.weights.sum())
+    price = budget / max(PAGE, len(tables) + len(base.products))
     own = []
     for column, table in sorted(tables.items()):
         by_bin = np.array([np.bincount(data.codes[:, column], h, CODES) for h in curvature]).T
@@ -104,7 +107,14 @@ def _projected(
         start[0, logit] = misses @ target.curvature / (target.curvature.sum() + 1e-300)
     ends = np.cumsum([1, *map(len, columns), *[1] * len(products)]).tolist()
     prices = np.array([price * COLUMN_PRICE] * len(columns) + [price] * len(products))
-    weights = project(design, start, targets, [slice(*each) for each in pairwise(ends)], prices)
+    weights = project(
+        design,
+        start,
+        targets,
+        [slice(*each) for each in pairwise(ends)],
+        prices,
+        PAGE_BUDGET / max(1, len(prices)),
+    )
     found = dict(zip([(), *causes], weights, strict=False))
     for (first, second), weight in zip(products, weights[1 + len(causes) :], strict=True):
         if weight.any():  # (a - p)(b - q) = ab - qa - pb + pq

@@ -69,6 +69,8 @@ class ArrayScorer:
             return np.nan
         if part.kind == "date":
             return days(cell) if isinstance(cell, datetime) and cell == cell else None
+        if type(cell) is np.float32:
+            return float(str(cell))
         return cell if type(cell) in _NUMBERS else None
 
     @cached_property
