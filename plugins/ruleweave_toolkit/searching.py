@@ -27,12 +27,14 @@ class Found:
     def over(self, given: Mapping[str, Formula]) -> "Found":
         """The same model over raw columns, if the search was `given` some derived ones."""
         formulas = {name: substitute(each, given) for name, each in self.derived.items()}
-        names = {n: format_formula(f) for n, f in formulas.items() if isinstance(n, Verbatim)}
+        names = {
+            n: format_formula(f) if isinstance(n, Verbatim) else n for n, f in formulas.items()
+        }
         effects: dict[Cause, NDArray[np.float64]] = {}
         for cause, effect in self.effects.items():
             renamed = tuple(attrs.evolve(c, column=names.get(c.column, c.column)) for c in cause)
             effects[renamed] = effects.get(renamed, 0.0) + effect
-        derived = {names.get(name, name): formula for name, formula in formulas.items()}
+        derived = {names[name]: formula for name, formula in formulas.items()}
         return Found(self.base, effects, {**given, **derived})
 
 

@@ -54,7 +54,7 @@ class Inputs:
         self.moments, self.noise = moments, noise
         with np.errstate(all="ignore"):
             cells = np.array([c.values for c in columns] + [np.log(c.values) for c in positive])
-            self.divisible = ~np.isneginf(cells).any(axis=1)
+            self.divisible = np.asarray(~np.isneginf(cells).any(axis=1))
             known = np.where(np.isfinite(cells), cells, np.nan)
             low, middle, high = _quantiles(known, (0.05, 0.5, 0.95))
             self.spreads: Floats = (high - low) / 3.3
@@ -128,7 +128,8 @@ class Inputs:
         ratios /= ratios[lead]
         others = [(n, float(f"{r:.2g}")) for n, r in zip(names, ratios, strict=True)]
         del others[lead]
-        return reduce(_plus, others, names[lead])
+        first: Formula = names[lead]
+        return reduce(_plus, others, first)
 
 
 def _plus(total: Formula, summand: tuple[str, float]) -> Formula:

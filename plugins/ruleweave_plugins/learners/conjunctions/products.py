@@ -13,8 +13,8 @@ from ruleweave_plugins.learners.conjunctions.shapes import SLOPE, Base, Factor, 
 from ruleweave_toolkit.logistic.confidence import left_out_loss
 from ruleweave_toolkit.logistic.regression import chances_of
 
-# The prior variance of a column's line, of all products together, and of any one. The evidence would
-# set them too low where the classes are nearly separable.
+# The prior variance of a column's line, of all products together, and of any one. The evidence
+# would set them too low where the classes are nearly separable.
 LINE_VARIANCE, TOTAL_VARIANCE, MOST_VARIANCE = 1.0, 10.0, 0.3
 MOST_PRODUCTS = 400
 MOST_WEIGHTS = 6000
@@ -52,7 +52,7 @@ def judged_loss(found: Growth) -> float:
 
 
 def _judged(found: Growth) -> NDArray[np.bool_]:
-    return np.arange(found.model.design.rows) % 2 == 0
+    return np.asarray(np.arange(found.model.design.rows) % 2 == 0)
 
 
 def loosen(found: Growth) -> None:

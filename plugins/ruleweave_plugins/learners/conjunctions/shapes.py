@@ -52,7 +52,7 @@ class Factor:
 
 def factors_of(column: int, scale: Scale) -> list[Factor]:
     """A ramp over the bulk of a column of numbers, or its commonest levels."""
-    present, degrees = scale.bins.present, {}
+    present, degrees = scale.bins.present, dict[Cause, Floats]()
     if scale.ordered and present > 2:
         ends = tuple(scale.knots[[0, -1]].tolist())
         degrees[(scale.bins.test("from", ends),)] = np.interp(scale.means, ends, [0, 1])

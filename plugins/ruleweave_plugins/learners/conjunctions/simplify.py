@@ -12,7 +12,9 @@ from ruleweave.compiled import FloatMatrix, Floats
 from ruleweave.tables.conditions import Cause
 from ruleweave_plugins.learners.conjunctions.columns import FEW_LEVELS, Scale
 
-FREE_BENDS = 2  # each further bend costs more
+# A bend costs BEND nats more than its price. After FEW_BENDS, the next costs STEEPER times as much,
+# and each further one twice the last.
+BEND, FEW_BENDS, STEEPER = 0.04, 2, 10.0
 _RIDGE = 1e-3
 
 
@@ -53,7 +55,8 @@ def _polyline(
         sizes, variances = heights @ bends.T, (ties * bends.T).sum(axis=1).clip(1e-30)
         losses = np.where(kept, (sizes**2 / variances).sum(axis=0) / 2, np.inf)
         knot = int(losses.argmin())
-        if losses[knot] > price * 2 ** max(0, count - 2 - FREE_BENDS):
+        further = count - 3 - FEW_BENDS
+        if losses[knot] > (price + BEND) * (STEEPER * 2**further if further >= 0 else 1):
             break
         tie, variance = ties[:, :, knot], variances[:, knot, None]
         heights = heights - tie * sizes[:, knot, None] / variance

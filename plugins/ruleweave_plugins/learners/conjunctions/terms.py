@@ -25,7 +25,7 @@ Terms = dict[Cause, Floats]
 BUDGET, FLOOR = 0.004, 0.01
 COLUMN_PRICE = 2.0
 PAGE_BUDGET = 6.0
-# Rows are weighed as if the model were this much as sure, so that those far from the boundary count.
+# Rows are weighed as if the model were this much as sure, so that those far from the edge count.
 TEMPER = 0.7
 PROJECTED_ROWS = 6000
 
@@ -43,7 +43,9 @@ def terms(learned: Learned) -> Terms:
     price = budget / max(PAGE, len(tables) + len(base.products))
     own = []
     for column, table in sorted(tables.items()):
-        by_bin = np.array([np.bincount(data.codes[:, column], h, CODES) for h in curvature]).T
+        by_bin = np.array(
+            [np.bincount(data.codes[:, column], h, CODES) for h in curvature], float
+        ).T
         own.append(simplified(data.scales[column], table, by_bin[: len(table)], price))
     found = _projected(learned, list(filter(None, own)), scores - fixed, curvature, price)
     found[()] += learned.shifts

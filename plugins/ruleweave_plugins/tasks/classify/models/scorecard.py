@@ -77,7 +77,7 @@ class Scorecard:
     def base(self) -> NDArray[np.float64]:
         """The scores of a row that meets no condition."""
         constants = [term.effects for term in self.terms if not term.cause]
-        return np.asarray(np.sum([np.zeros(self.classes), *constants], axis=0))
+        return np.asarray(np.array(constants, float).reshape(-1, self.classes).sum(axis=0))
 
     @cached_property
     def columns(self) -> frozenset[str]:
