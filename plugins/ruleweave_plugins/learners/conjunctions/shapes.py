@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.compiled import Float32Matrix, FloatMatrix, jit
+from ruleweave.compiled import Float32Matrix, FloatMatrix, Floats, jit
 from ruleweave.tables.conditions import Cause
 from ruleweave_plugins.learners.conjunctions.columns import CODES, Coded, Codes, Scale
 from ruleweave_toolkit.logistic.design import Design, Rows, widest
