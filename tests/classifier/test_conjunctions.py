@@ -11,6 +11,7 @@ from ruleweave.tables.conditions import degree, format_cause
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.table import Categories, Numbers, Table
 from ruleweave_plugins.learners.conjunctions import learning
+from ruleweave_plugins.learners.conjunctions.columns import code_table
 from ruleweave_plugins.learners.conjunctions.encoder import Conjunctions
 from ruleweave_plugins.tasks.classify.evaluation import assess, cross_validate
 from ruleweave_plugins.tasks.classify.examples import Examples, read_examples
@@ -144,6 +145,11 @@ def test_a_column_in_other_units_is_never_used():
     columns = {"minutes": minutes, "charge": (0.17 * minutes).round(2), "other": other}
     model = Learner().fit(drawn((minutes + other - 400) / 30, **columns))
     assert set(model.needs) == {"minutes", "other"}
+
+
+def test_a_level_of_one_row_has_the_slot_after_the_blanks():
+    examples = examples_of({"x": [*"abcdefghi" * 2, "once"]}, np.arange(19) % 2)
+    assert code_table(examples.table, examples.labels).codes.max() == 10
 
 
 def test_a_thousand_levels_are_learned():

@@ -13,11 +13,11 @@ from ruleweave.compiled import Floats
 from ruleweave.tables.conditions import Cause
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.table import Categories, Column, Numbers, Table
-from ruleweave_toolkit.bins import Bins, cut_between, distinct, quantile_gaps
+from ruleweave_toolkit.bins import UNKNOWN, Bins, cut_between, distinct, quantile_gaps
 from ruleweave_toolkit.formulas import Formula
 
 Codes = NDArray[np.uint8]
-"""Each cell's bin, shape (rows, columns). A level that is too rare to have a bin is 255."""
+"""Each cell's bin, shape (rows, columns). Missing cells follow the bins, then rare levels."""
 
 CODES = 256
 QUANTILES = 1.5  # for each root of a row
@@ -189,7 +189,8 @@ def code_column(column: Column, weights: Floats) -> tuple[Scale, Codes]:
     """A column's bins, and each cell's."""
     if not isinstance(column, Numbers):
         bins = Bins(column.name, (), _binned_levels(column, weights), bool(column.missing().any()))
-        codes = bins.codes(column).astype(np.uint8)
+        found = bins.codes(column)
+        codes = np.where(found == UNKNOWN, bins.present + 1, found).astype(np.uint8)
         return Scale(bins, _totals(bins, codes, weights)), codes
     count = int(np.clip(QUANTILES * math.sqrt(weights.sum()), 16, MOST_QUANTILES))
     present = ~column.missing()

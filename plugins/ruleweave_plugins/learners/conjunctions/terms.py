@@ -26,7 +26,7 @@ BUDGET, FLOOR = 0.004, 0.01
 COLUMN_PRICE = 2.0
 PAGE_BUDGET = 6.0
 # Rows are weighed as if the model were this much as sure, so that those far from the edge count.
-TEMPER = 0.7
+TEMPER = 0.6
 PROJECTED_ROWS = 6000
 
 
