@@ -257,6 +257,9 @@ def test_a_float32_is_the_decimal_that_it_stands_for():
         table = as_table(data)
         assert Condition("x0", ">", 0.3).holds(table).sum() == 40
         assert Condition("x0", "=", 0.1).holds(table).sum() == 20
+    model = RuleClassifier(rules="x0 > 0.3 -> b").fit(doses[:, None], ["a"] * 99 + ["b"])
+    assert "".join(model.predict(doses[:5, None])) == "aaabb"
+    assert "".join(model.predict([[each] for each in doses[:5]])) == "aaabb"
     chance = np.random.default_rng(0)
     short = np.array([float(f"{n}e{e}") for n, e in chance.integers((1, -12), (1e6, 1), (999, 2))])
     assert np.array_equal(widened(short.astype(np.float32)), short)
@@ -283,6 +286,7 @@ def test_a_row_counter_is_left_out_whatever_its_name(write, counter):
     assert list(map(is_identifier, read_examples(path, "y").table.columns)) == [True, False]
     kept = read_examples(TableFile(path, formats={"loan_no": "number"}), "y")
     assert not is_identifier(kept.table["loan_no"])
+    assert "loan_no" not in Learner().fit(read_examples(path, "y")).needs
 
 
 def test_a_column_that_gives_the_class_away_is_named(loans, caplog):
