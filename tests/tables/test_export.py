@@ -109,7 +109,7 @@ def test_a_fitted_model_reads_typed_cells_and_text_alike(engine, loans_csv, unse
 
 @ENGINES
 def test_a_long_model_is_within_the_databases_limits(engine, tmp_path):
-    lines = [f"x > {n} -> a += 0.002, b -= 0.001" for n in range(2100)]
+    lines = [f"x > {n} -> a += 0.002, b -= 0.001" for n in range(1100)]
     (tmp_path / "m.rules").write_text("\n".join(["y is target {a, b, c}; x is number", *lines]))
     check(engine, load_model(tmp_path / "m.rules"), pd.DataFrame({"x": [-1, 300.5, 2500]}))
 

@@ -17,7 +17,7 @@ table { border-collapse: collapse } .scroll { overflow-x: auto }
 th, td { padding: .2rem .6rem; text-align: right; border-bottom: 1px solid #eee;
          font-variant-numeric: tabular-nums; white-space: nowrap }
 th:first-child, td:first-child { padding-left: 0 }
-.text { text-align: left; white-space: normal; overflow-wrap: normal }
+th, .text { white-space: normal; overflow-wrap: normal } .text { text-align: left; min-width: 6rem }
 .grid { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr));
         gap: 0 2rem }
 .curves { display: flex; flex-wrap: wrap; gap: 0 1.5rem } .curves div { max-width: 292px }
