@@ -1,146 +1,88 @@
-"""The belief agent, as the kernel and its user see it."""
-
-from typing import Any
-
 import attrs
 import numpy as np
+from ruleweave.agents.observations import CUT, GOAL
+from ruleweave_plugins.agents.belief.chain import Chain
+from ruleweave_plugins.agents.belief.history import *
+from ruleweave_plugins.agents.belief.model import build_model
+from ruleweave_plugins.agents.belief.objective import pose
+from ruleweave_plugins.agents.belief.planner import *
+from ruleweave_plugins.agents.belief.sensors import Sensors
 
-from ruleweave.agents.contracts import CompiledAgent, Interface
-from ruleweave.agents.observations import CUT
-from ruleweave.archive import Arrays
-from ruleweave.errors import InputError
-from ruleweave.rules.rule import Rules
-from ruleweave_plugins.agents.belief import advised, snapshot, steps
-from ruleweave_plugins.agents.belief.advice import Advice
-from ruleweave_plugins.agents.belief.drawing import drawing
-from ruleweave_plugins.agents.belief.experience import set_learning
-from ruleweave_plugins.agents.belief.explanation import explanation
-from ruleweave_plugins.agents.belief.export import export
-from ruleweave_plugins.agents.belief.hidden import Hidden
-from ruleweave_plugins.agents.belief.labels import START_SPREAD
-from ruleweave_plugins.agents.belief.memory import ACTION, CORE, NOISE, UNSEEN, Mind, Records, blank
-from ruleweave_plugins.agents.belief.rows import SLOTS
-from ruleweave_plugins.agents.belief.scout import unbar
-from ruleweave_plugins.agents.belief.symbols import Symbols
+LEAST_EFFORT, EFFORT, MAX_EFFORT, GROWTH = 25, 48000, 1500, 36
+SHARE=240; BACKUPS=0.15; LEAST_BACKUPS=12; RESTLESS=200
 
-MAX_ACTIONS = 256
-DISCOUNT = 0.95  # for rewards, if the user gives none
+class BeliefAgent:
+    def __init__(self, interface, rng):
+        self.interface, self.rng = interface, rng
+        self.sensors, self.history, self.chain = Sensors(interface.observations), History(), Chain()
+        self.model = None; self.plans = no_plans(); self.belief = np.ones(1, np.float32)
+        self.action = -1; self.new = 0; self.by_reward = False; self.certainty = 0.0; self.lived = 0
+        self.goals = 0; self.last_goal = 0; self.known = 0; self.trips = 1
+        self.worth = np.zeros(len(interface.actions), np.float32)
 
+    def filter(self, belief, action, reward, observation):
+        m = self.model
+        if action < 0:
+            ahead = m.start
+        else:
+            ahead = (belief * m.results[action, m.classes.number(0, reward) if self.by_reward else 0]) @ m.transitions[action]
+        w = ahead * m.likelihood(observation, self.sensors) + TINY
+        return w / w.sum()
 
-class BeliefAgent(CompiledAgent):
-    """`state` and its two functions change when the agent gets rules, or loses them."""
+    def act(self, observation, reward):
+        if self.action < 0 and not self.interface.observations[observation]:
+            observation = UNSEEN
+        self.by_reward |= reward != 0
+        if self.action >= 0:
+            self.history.close_step(self.action, ONWARD, reward)
+        m = self.model
+        if m: self.belief = self.filter(self.belief, self.action, reward, observation)
+        state = self.belief.argmax()
+        self.certainty += (self.belief[state] - self.certainty) / 200
+        self.history.open_step(observation, state)
+        self.new += 1; self.lived += 1
+        n = len(self.history)
+        if not m or self.new >= 4 * (self.action >= 0) + n // SHARE:
+            self.think()
+        a = back_up(self.problem, self.plans, self.belief, self.worth)
+        if self.by_reward: chance = RESTLESS / (self.lived + 2 * RESTLESS)
+        else: chance = 0.25 * ((self.lived - self.last_goal) * (self.goals + 1) > 10 * self.last_goal + 500)
+        if chance and self.rng.random() < chance: a = int(self.rng.integers(len(self.worth)))
+        self.action = a
+        return a
 
-    act_function: Any = staticmethod(steps.act)  # type: ignore[misc]
-    end_function: Any = staticmethod(steps.end)  # type: ignore[misc]
+    def think(self):
+        steps = self.history.steps; n = len(steps)
+        effort = min(GROWTH * n**.5, MAX_EFFORT, LEAST_EFFORT + EFFORT * ((self.known + 100) / n) ** 2)
+        sample = self.sample = self.chain.run(steps, self.sensors, len(self.interface.moves), self.new, int(effort * self.new), self.rng)
+        self.known = np.count_nonzero(sample.counts.transitions > .5)
+        m = self.model = build_model(sample, steps, self.sensors)
+        starts = np.flatnonzero(begins_trip(steps))
+        first = max(starts[-1], n - 16)
+        if first == starts[-1]: b = self.filter(None, -1, 0, steps["observation"][first])
+        else: b = np.eye(len(m.start), dtype=np.float32)[steps["state"][first]]
+        for (_, _, a, _, _, r), o in zip(steps[first:-1].tolist(), steps["observation"][first + 1:].tolist()):
+            b = self.filter(b, a, r, o)
+        self.belief = b
+        self.problem = pose(m, self.interface, self.by_reward, float(self.certainty))
+        q = solve_visible(self.problem)
+        old = self.plans.values
+        v = np.minimum(old[np.minimum(sample.former, len(old) - 1)], q.max(axis=0)[:, None])
+        self.plans = self.plans._replace(values=v)
+        roots = np.array([b] + [self.filter(None, -1, 0, o) for o in set(steps["observation"][starts[-16:]].tolist())])
+        backups = LEAST_BACKUPS + BACKUPS * min(n / len(starts), 20) * self.new
+        improve(self.problem, self.plans, q.argmax(axis=0), roots, int(backups), self.rng)
+        self.new = 0
 
-    def __init__(self, interface: Interface, rng: np.random.Generator) -> None:
-        self._interface, self._rng = interface, rng
-        self._cores, self.actions = _new_core(interface), blank(ACTION, len(interface.actions))
-        self.core = self._cores[0]
-        self._symbols = Symbols(self.core, interface.observations)
-        self._rules = Rules()
-        self._advice: Advice | None = None
-        self._join()
-
-    @property
-    def learning(self) -> bool:
-        """While this is False, the agent remembers nothing new and does not explore."""
-        return bool(self.core.learning)
-
-    @learning.setter
-    def learning(self, learning: bool) -> None:
-        if bool(learning) != self.learning:
-            set_learning(self.core, bool(learning))
-
-    def act(self, observation: int, reward: float) -> int:
-        if observation >= self._symbols.count:
-            if self._advice and not self._advice.automaton.admit():
-                self._advice = Advice(self._rules, self._interface, self._advice)
-            self._join()
-        return int(self.act_function(self.state, observation, reward))
-
-    def end(self, ending: int, reward: float) -> None:
-        self.end_function(self.state, ending, reward)
-
-    def advise(self, rules: Rules) -> None:
-        """Rules with an empty cause say nothing about an action, and are only kept."""
-        speaks = any(cause.episodes for cause in rules.sets)
-        self._advice = Advice(rules, self._interface, self._advice) if speaks else None
-        self._rules = rules
-        unbar(self.core, self.actions)
-        self._join()
-
-    def rules(self) -> Rules:
-        told = [rule for rule in self._rules if not rule.cause.episodes]
-        return export(self._settled(), told + (self._advice.trusted() if self._advice else []))
-
-    def drawing(self) -> str:
-        return drawing(self._settled())
-
-    def explain(self) -> str:
-        hidden = Hidden(self.core, self.actions, self._symbols, self._interface)
-        return explanation(hidden, self._advice.behind(self.core) if self._advice else [])
-
-    def snapshot(self) -> Arrays:
-        return {name: array.copy() for name, array in self._saved().items()}
-
-    def resume(self, arrays: Arrays) -> None:
-        places = dict(self._saved())
-        # New observations since the last step can give the automaton more states.
-        if self._advice and arrays["lift"].shape != self._advice.lift.shape:
-            del places["lift"]
-        snapshot.copy_into(places, snapshot.upgraded(arrays))
-        snapshot.check_indices(self.core, self.actions, len(self._interface.observations))
-        self._join()
-
-    def _saved(self) -> Arrays:
-        saved = snapshot.fields("core", self._cores) | snapshot.fields("action", self.actions)
-        if self._advice:
-            saved |= snapshot.fields("set", self._advice.sets) | {"lift": self._advice.lift}
-        return saved
-
-    def _join(self) -> None:
-        """Build the state for compiled code, around the same records."""
-        self._symbols.catch_up()
-        mind = Mind(self._cores, self.actions, self._symbols.of, self._rng)
-        self.state = self._advice.join(mind, self.core) if self._advice else mind
-        stepper = advised if self._advice else steps
-        self.act_function, self.end_function = stepper.act, stepper.end
-
-    def _settled(self) -> Hidden:
-        """The model of a copy that has thought once more without hope; the run is not disturbed."""
-        cores, actions = blank(CORE, 1), blank(ACTION, len(self.actions))
-        cores[:], actions[:] = self._cores, self.actions
-        set_learning(cores[0], False)
-        mind = Mind(cores, actions, np.array([UNSEEN], np.int16), np.random.default_rng(0))
-        steps.end(mind, CUT, 0.0)
-        cores[0].scouting = False
-        steps.act(mind, 0, 0.0)
-        cores[0].scouting = self.core.scouting
-        return Hidden(cores[0], actions, self._symbols, self._interface)
-
-
-def _new_core(interface: Interface) -> Records:
-    cores = blank(CORE, 1)
-    core = cores[0]
-    core.moves, core.scouting = len(interface.moves), interface.reset is not None
-    core.learning = core.must_think = core.nodes = 1
-    core.user_discount = min(DISCOUNT if interface.discount is None else interface.discount, 0.99)
-    core.start_spread = START_SPREAD
-    core.error[:], core.mildest_reward = 0.1, 1e30
-    core.emission[UNSEEN] = core.start[:] = 1.0
-    quantiles = (np.random.default_rng(0).permutation(NOISE) + 0.5) / NOISE
-    core.noise[:] = np.resize(-1 / np.log(quantiles), NOISE + SLOTS)
-    core.uniform[:] = np.resize(quantiles, NOISE + SLOTS)
-    core.log_noise[:] = np.log(core.noise)
-    return cores
-
+    def end(self, ending, reward):
+        self.by_reward |= reward != 0
+        if self.action < len(self.interface.moves):
+            self.history.close_step(self.action, ending if ending != CUT else ONWARD, reward)
+            if ending == CUT: self.history.open_step(UNSEEN, 0)
+        if ending == GOAL: self.goals += 1; self.last_goal = self.lived
+        self.action = -1
 
 @attrs.frozen
 class Belief:
-    """Samples a hidden machine that explains its history, and plans over beliefs about it."""
-
-    def build(self, interface: Interface, rng: np.random.Generator) -> BeliefAgent:
-        if len(interface.actions) > MAX_ACTIONS:
-            raise InputError(f"the agent 'belief' takes at most {MAX_ACTIONS} actions; try 'aro'")
+    def build(self, interface, rng):
         return BeliefAgent(interface, rng)

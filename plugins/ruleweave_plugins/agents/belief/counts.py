@@ -1,89 +1,182 @@
-"""The counts of the present sample, and the chances that they give a step in each slot.
+"""The counts of a sample, and the chances that they give a step in each hidden state.
 
-Transition probabilities are integrated out under a Dirichlet prior whose base favours the slots
-that are in use. A `prior` below is that base, times `core.prior`.
+Every distribution of the model has a Dirichlet prior and is integrated out, so each chance is
+(count + prior count) / (all counts + all prior counts).
+
+The last state is a holding place. It is never drawn, and what is counted there is added to every
+other state, which is how `groups` asks "what if all these steps were in that state?".
 """
 
-from numpy.random import Generator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ruleweave.agents.observations import CUT
-from ruleweave_plugins.agents.belief.memory import NOISE, ONWARD, Record, Records
-from ruleweave_plugins.agents.belief.rows import Row, filled, heaviest, inner, row, smaller, total
+from ruleweave.compiled import Float32Matrix, Float32s, Int32Matrix, jit
+from ruleweave_plugins.agents.belief.history import ONWARD, UNSEEN, Steps
 
-# Priors, in trials.
-ENDING_PRIOR = 0.012
-PAYOFF_PRIOR = 0.05
-
-
-@inner
-def draw(core: Record, weights: Row, rng: Generator) -> int:
-    """A slot, with a chance in proportion to its weight."""
-    return heaviest(weights * row(core.noise, int(rng.random() * NOISE)))
+Float32Cube = NDArray[np.float32]
+HELD = -1  # the holding place, as an index
+TINY = np.float32(1e-20)  # added to weights, which so never become subnormal and slow
 
 
-@inner
-def begins_trip(core: Record, step: int) -> bool:
-    return bool(step == 0 or core.ending[step - 1] != ONWARD)
+class Counts(NamedTuple):
+    """How often each thing happened. The last axis is always a state."""
+
+    starts: Float32s
+    transitions: Float32Cube  # [action, from, to]
+    onward: Float32Matrix  # [action]: the sum of its transitions
+    results: Float32Cube  # [action, class of ending and reward]
+    tries: Float32Matrix  # [action]: the sum of its results
+    emissions: Float32Matrix  # [value of a sensor]
+    seen: Float32s  # the steps that showed anything
+    visits: Float32s
 
 
-@inner
-def count(core: Record, actions: Records, first: int, end: int, change: float) -> None:
+class Priors(NamedTuple):
+    """Prior counts. Each `weight` is their sum over one distribution, in trials."""
+
+    start_weight: np.float32
+    transition_weight: np.float32
+    results: Float32s
+    result_weight: np.float32
+    emissions: Float32s
+    emission_weights: Float32s  # [sensor]
+    novelty: np.float32  # all empty states together are as likely a target as so many in use
+
+
+def no_counts(states: int, actions: int, results: int, values: int) -> Counts:
+    """Zeros."""
+    shapes = (), (actions, states), (actions,), (actions, results), (actions,), (values,), (), ()
+    return Counts(*(np.zeros((*shape, states), np.float32) for shape in shapes))
+
+
+@jit
+def count(
+    counts: Counts, steps: Steps, readings: Int32Matrix, first: int, end: int, change: float
+) -> None:
     """Add to the counts, or take from them, all that leads into, through and out of some steps."""
-    if begins_trip(core, first):
-        core.starts[core.slot[first]] += change
+    before = steps[first - 1]
+    if first > 0 and before["ending"] == ONWARD:
+        counts.transitions[before["action"], before["state"], steps[first]["state"]] += change
+    for at in range(first, end):
+        step = steps[at]
+        state, action = step["state"], step["action"]
+        counts.visits[state] += change
+        if at == 0 or steps[at - 1]["ending"] != ONWARD:
+            counts.starts[state] += change
+        if step["observation"] != UNSEEN:
+            counts.seen[state] += change
+            for sensor in range(readings.shape[1]):
+                counts.emissions[readings[step["observation"], sensor], state] += change
+        if step["ending"] != CUT:
+            counts.tries[action, state] += change
+            counts.results[action, step["result"], state] += change
+        if step["ending"] == ONWARD:
+            counts.onward[action, state] += change
+            counts.transitions[action, state, steps[at + 1]["state"]] += change
+
+
+@jit(fastmath=True)
+def fill_base(visits: Float32s, novelty: np.float32, base: Float32s) -> None:
+    """Where a transition that was never seen leads: mostly to any of the states in use."""
+    used = np.float32(0)
+    for state in range(len(base)):
+        base[state] = visits[state] > 0
+        used += base[state]
+    used -= base[HELD]
+    empty = np.float32(len(base) - 1) - used
+    scale = np.float32(1) / (used + novelty * np.float32(empty > 0))
+    spare = novelty / max(empty, np.float32(1))
+    for state in range(len(base)):
+        base[state] = (base[state] if base[state] > 0 else spare) * scale
+    base[HELD] = 0
+
+
+@jit(fastmath=True)
+def fill_entering(
+    counts: Counts, priors: Priors, steps: Steps, at: int, base: Float32s, weights: Float32s
+) -> None:
+    """The weight of each state for a step, given the step before it."""
+    before = steps[at - 1]
+    if at == 0 or before["ending"] != ONWARD:
+        row, prior = counts.starts, priors.start_weight
     else:
-        first -= 1
-    for step in range(first, end):
-        ending, slot = core.ending[step], core.slot[step]
-        if ending == CUT:
-            break
-        action = actions[core.action[step]]
-        action.tries[slot] += change
-        action.pays[core.payoff[step], slot] += change
-        if ending == ONWARD:
-            target = core.slot[step + 1]
-            before = action.leads[slot, target]
-            action.leads[slot, target] = action.comes[target, slot] = before + change
-            core.entries[target] += change * (2 * before + change == 1)
-        else:
-            action.ends[~ending, slot] += change
+        row, prior = counts.transitions[before["action"], before["state"]], priors.transition_weight
+    held = row[HELD]
+    for state in range(len(weights)):
+        weights[state] = row[state] + held + prior * base[state]
 
 
-@inner
-def move(core: Record, actions: Records, step: int, slot: int) -> None:
-    """Put a step in another slot."""
-    count(core, actions, step, step + 1, -1.0)
-    core.slot[step] = slot
-    count(core, actions, step, step + 1, 1.0)
+@jit(fastmath=True)
+def weigh(
+    counts: Counts, priors: Priors, steps: Steps, readings: Int32Matrix, at: int, weights: Float32s
+) -> np.float32:
+    """Multiply by the chance of what a step showed and got, and return the new sum.
+
+    Of the chance of its transition, this takes the denominator; `leaving` is the numerator.
+    """
+    step, total = steps[at], np.float32(1)
+    action = step["action"]
+    if step["ending"] != CUT:
+        row, rows = counts.results[action, step["result"]], counts.tries[action]
+        total = _times(weights, total, row, priors.results[step["result"]], rows, priors.result_weight)
+    if step["ending"] == ONWARD:
+        rows, prior = counts.onward[action], priors.transition_weight + counts.onward[action, HELD]
+        for state in range(len(weights)):
+            weights[state] /= rows[state] + prior
+    for sensor in range(readings.shape[1] if step["observation"] != UNSEEN else 0):
+        value, weight = readings[step["observation"], sensor], priors.emission_weights[sensor]
+        row = counts.emissions[value]
+        total = _times(weights, total, row, priors.emissions[value], counts.seen, weight)
+    weights[HELD] = total = np.float32(0)
+    for state in range(len(weights)):
+        total += weights[state]
+    return total
 
 
-@inner
-def slots_in_use(core: Record) -> float:
-    return total(smaller(row(core.entries), 1.0))
+@jit(fastmath=True)
+def _times(
+    weights: Float32s,
+    total: np.float32,
+    hits: Float32s,
+    prior_hits: np.float32,
+    trials: Float32s,
+    prior_trials: np.float32,
+) -> np.float32:
+    """Multiply by one chance, and divide by the last sum so that many chances do not underflow."""
+    prior_hits, prior_trials = prior_hits + hits[HELD], prior_trials + trials[HELD]
+    scale, total = np.float32(1) / total, np.float32(0)
+    for state in range(len(weights)):
+        chance = (hits[state] + prior_hits) / (trials[state] + prior_trials)
+        weights[state] = weights[state] * scale * chance + TINY
+        total += weights[state]
+    return total
 
 
-@inner
-def base(core: Record) -> Row:
-    """Where a transition that was never seen is expected to lead."""
-    pull = smaller(row(core.entries), 1.0) + row(core.welcome)
-    return pull * (1 / total(pull))
+@jit(fastmath=True)
+def leaving(
+    counts: Counts, priors: Priors, steps: Steps, at: int, base: Float32s, state: int
+) -> np.float32:
+    """How often a state has led where a step leads, with the prior count."""
+    step = steps[at]
+    if step["ending"] != ONWARD:
+        return np.float32(1)
+    action, target = step["action"], steps[at + 1]["state"]
+    led = counts.transitions[action, state, target] + counts.transitions[action, HELD, target]
+    return np.float32(led + priors.transition_weight * base[target])
 
 
-@inner
-def entering(core: Record, actions: Records, step: int, prior: Row) -> Row:
-    """The weight of each slot for a step, given the step before it."""
-    if begins_trip(core, step):
-        return row(core.starts) + prior * (core.start_spread / core.prior)
-    return row(actions[core.action[step - 1]].leads, core.slot[step - 1]) + prior
-
-
-@inner
-def leaving(core: Record, actions: Records, step: int) -> Row:
-    """How often each slot has had a step's outcome. `core.pull` must hold the prior."""
-    action, ending = actions[core.action[step]], core.ending[step]
-    if ending == ONWARD:
-        target = core.slot[step + 1]
-        return row(action.comes, target) + core.pull[target]
-    if ending == CUT:
-        return filled(1.0)
-    return row(action.ends, ~ending) + ENDING_PRIOR
+@jit(fastmath=True)
+def draw(weights: Float32s, length: int, uniform: float) -> int:
+    """An index below `length`, with a chance in proportion to its weight."""
+    total = np.float32(0)
+    for index in range(length):
+        total += weights[index]
+    left = np.float32(uniform) * total
+    for index in range(length - 1):
+        left -= weights[index]
+        if left < 0:
+            return index
+    return length - 1

@@ -1,144 +1,158 @@
-"""Point-based value iteration over beliefs, carried on from one model to the next."""
+"""Point-based value iteration (Pineau, Gordon and Thrun, 2003), carried from model to model."""
 
+from typing import NamedTuple
+
+import numpy as np
 from numpy.random import Generator
 
-from ruleweave.agents.observations import FAILURE
-from ruleweave_plugins.agents.belief.counts import draw
-from ruleweave_plugins.agents.belief.memory import BLOCK, OPENINGS, PAGES, Record, Records
-from ruleweave_plugins.agents.belief.model import plays_for_rewards
-from ruleweave_plugins.agents.belief.rows import (
-    SLOTS,
-    Row,
-    best,
-    blend,
-    filled,
-    inner,
-    larger,
-    peak,
-    put,
-    row,
-    smaller,
-    total,
-    where_above,
-)
+from ruleweave.compiled import Float32Matrix, Float32s, Int64s, jit
+from ruleweave_plugins.agents.belief.counts import TINY, draw
+from ruleweave_plugins.agents.belief.objective import Problem
 
-EVERY = -1e30  # as the least weight of a blend
+PLANS = 256
+HORIZON = 32  # the most steps of an imagined trip
+NEGLIGIBLE = np.float32(0.003)  # as a share of a belief
 MARGIN = 1e-3  # by which a plan must beat its rival to be kept beside it
 FROM_START = 0.8  # the share of imagined trips that begin at the start
-GUIDED = 0.3  # the share of their steps that act as if the slot could be seen
-LEAST_ALIVE = 0.1  # an imagined trip stops when it has most likely ended
+GUIDED = 0.3  # the share of their steps that act as if the state could be seen
 
 
-@inner
-def step_gain(core: Record, action: Record) -> Row:
-    return row(action.gain) + row(action.ending, ~FAILURE) * (core.discount * core.restart_value)
+class Plans(NamedTuple):
+    """Alpha vectors: each is a first action, and the value in each state of going on as planned."""
+
+    values: Float32Matrix  # [state, plan]
+    actions: Int64s
+    idle: Int64s  # the backups since each was last the best
 
 
-@inner
-def _values(core: Record, action: Record, after: Row) -> Row:
-    """What an action is worth in each slot, given the value of each slot that it may lead to."""
-    after = where_above(row(core.pull), 0.0, after, EVERY)  # closed slots are skipped
-    return step_gain(core, action) + blend(after, EVERY, action.backward) * core.discount
+def no_plans() -> Plans:
+    """Plans that promise nothing."""
+    return Plans(np.zeros((1, PLANS), np.float32), *np.zeros((2, PLANS), np.int64))
 
 
-@inner
-def cap_plans(core: Record, actions: Records) -> None:
-    """Solve the model as if slots could be seen; no plan of an older model may promise more."""
-    value, restart = filled(0.0), 0.0 if plays_for_rewards(core) else core.restart_value
-    for _ in range(200):
-        core.restart_value = 0.0 if plays_for_rewards(core) else total(value * row(core.start))
-        before, value = value, filled(EVERY)
-        for index in range(len(actions)):
-            action = actions[index]
-            ceiling = _values(core, action, before)
-            put(ceiling, action.ceiling)
-            value = larger(value, ceiling)
-        if peak(larger(value - before, before - value)) < 1e-3 * peak(larger(value, 0 - value)):
+def solve_visible(problem: Problem) -> Float32Matrix:
+    """Each action's value in each state if states could be seen, by policy iteration."""
+    states = np.arange(len(problem.start))
+    policy = problem.gains.argmax(axis=0)
+    for _ in range(12):
+        leads = np.eye(len(states)) - problem.discount * problem.transitions[policy, states]
+        value = np.linalg.solve(leads, problem.gains[policy, states]).astype(np.float32)
+        values: Float32Matrix = problem.gains + problem.discount * (problem.transitions @ value)
+        if (values.max(axis=0) - value).max() <= MARGIN * np.abs(value).max():
             break
-    core.restart_value = min(restart, core.restart_value)
-    for plan in range(PAGES * SLOTS):
-        put(smaller(row(core.plan, plan), value), core.plan, plan)
-    put(value, core.spare)
-    for page in range(PAGES):
-        for slot in range(SLOTS):
-            capped = smaller(row(core.plan_page, page, slot), core.spare[slot])
-            put(capped, core.plan_page, page, slot)
+        policy = values.argmax(axis=0)
+    return values
 
 
-@inner
-def best_plan(core: Record, weights: Row) -> int:
-    """The plan that is worth most at a belief, which need not sum to 1."""
-    chosen, top, least = 0, EVERY, total(weights) * 0.003
-    for page in range(PAGES):
-        values = blend(weights, least, core.plan_page, page)
-        if peak(values) > top:
-            chosen, top = page * SLOTS + best(values), peak(values)
-    core.plan_used[chosen] = core.plan_clock
-    return chosen
+@jit(fastmath=True)
+def _blend(weights: Float32s, least: float, rows: Float32Matrix, out: Float32s) -> None:
+    """The weighted sum of a matrix's rows, over the weights above `least`."""
+    for column in range(len(out)):
+        out[column] = 0
+    for row in range(len(weights)):
+        weight = weights[row]
+        if weight > least:
+            for column in range(len(out)):
+                out[column] += weight * rows[row, column]
 
 
-@inner
-def back_up(core: Record, actions: Records, belief: Row) -> int:
-    """Set each action's `worth` at a belief, keep the best as a plan, and return it."""
-    core.plan_clock += 1
-    rival = best_plan(core, belief)
-    chosen, sequel = 0, filled(0.0)
-    for index in range(len(actions)):
-        action = actions[index]
-        ahead, after = blend(belief, 3e-4, action.forward), filled(0.0)
-        for sign in range(core.signs):
-            shows = row(core.shows, sign)
-            plan = best_plan(core, ahead * shows) if total(ahead * shows) > 0.003 else rival
-            after = after + shows * row(core.plan, plan)
-        action.worth = total(belief * step_gain(core, action) + ahead * after * core.discount)
-        if index == 0 or action.worth > actions[chosen].worth:
-            chosen, sequel = index, after
-    action = actions[chosen]
-    values = _values(core, action, sequel)
+@jit(fastmath=True)
+def _product(first: Float32s, second: Float32s, out: Float32s) -> float:
+    """Multiply item by item, and return the sum."""
+    total = np.float32(0)
+    for index in range(len(out)):
+        out[index] = first[index] * second[index]
+        total += out[index]
+    return float(total)
+
+
+@jit(fastmath=True)
+def _greatest(values: Float32s) -> int:
+    best, top = 0, values[0]
+    for index in range(len(values)):
+        if values[index] > top:
+            best, top = index, values[index]
+    return best
+
+
+@jit(fastmath=True)
+def best_plan(plans: Plans, weights: Float32s, total: float) -> int:
+    """The plan that is worth most at a belief, whose weights sum to `total`."""
+    worth = np.empty(PLANS, np.float32)
+    _blend(weights, total * NEGLIGIBLE, plans.values, worth)
+    return _greatest(worth)
+
+
+@jit(fastmath=True)
+def back_up(problem: Problem, plans: Plans, belief: Float32s, worth: Float32s) -> int:
+    """Fill in each action's `worth` at a belief, keep the best as a plan, and return it."""
+    states, rival = len(belief), best_plan(plans, belief, 1.0)
+    ahead, weights = np.empty(states, np.float32), np.empty(states, np.float32)
+    sequels = np.empty((len(worth), states), np.float32)  # what it is worth to arrive in each state
+    for action in range(len(worth)):
+        _blend(belief, 3e-4, problem.transitions[action], ahead)
+        for state in range(states):
+            sequels[action, state] = 0
+        for symbol in range(len(problem.shows)):
+            chance = _product(ahead, problem.shows[symbol], weights)
+            plan = best_plan(plans, weights, chance) if chance > NEGLIGIBLE else rival
+            plans.idle[plan] = 0
+            for state in range(states):
+                sequels[action, state] += problem.shows[symbol, state] * plans.values[state, plan]
+        later = problem.discount * _product(ahead, sequels[action], weights)
+        worth[action] = _product(belief, problem.gains[action], weights) + later
+    action, gain = _greatest(worth), 0.0
+    for state in range(states):
+        later = _product(problem.transitions[action, state], sequels[action], weights)
+        ahead[state] = problem.gains[action, state] + problem.discount * later
+        gain += belief[state] * (ahead[state] - plans.values[state, rival])
     # A rival that promises as much as the backup is the same plan, or is out of date.
-    place = rival
-    if total(belief * (values - row(core.plan, rival))) > MARGIN * abs(action.worth):
-        oldest = core.plan_clock
-        for plan in range(PAGES * SLOTS):
-            if core.plan_used[plan] < oldest:
-                place, oldest = plan, core.plan_used[plan]
-    put(values, core.plan, place)
-    core.plan_action[place], core.plan_used[place] = chosen, core.plan_clock
-    for slot in range(SLOTS):
-        core.plan_page[place // SLOTS, slot, place % SLOTS] = core.plan[place, slot]
-    return chosen
+    place = plans.idle[rival] = 0
+    for plan in range(PLANS):
+        plans.idle[plan] += 1
+        place = plan if plans.idle[plan] > plans.idle[place] else place
+    place = place if gain > MARGIN * abs(worth[action]) else rival
+    plans.actions[place], plans.idle[place] = action, 0
+    for state in range(states):
+        plans.values[state, place] = ahead[state]
+    return action
 
 
-@inner
-def rehearse(core: Record, actions: Records, backups: int, rng: Generator) -> None:
-    """Imagine trips, from here and from the start, and back up their beliefs, last first."""
-    trial = 0
+@jit(fastmath=True)
+def improve(
+    problem: Problem, plans: Plans, guide: Int64s, roots: Float32Matrix, backups: int, rng: Generator
+) -> None:
+    """Imagine trips and back up their beliefs, last first.
+
+    `roots` holds the present belief, and then some with which trips have begun. `guide` is the
+    best action in each state.
+    """
+    states, trips = len(problem.start), 0
+    beliefs, worth = np.empty((HORIZON, states), np.float32), np.empty(len(problem.gains), np.float32)
+    weights, shown = np.empty(states, np.float32), np.empty(len(problem.shows), np.float32)
     while backups > 0:
-        belief = row(core.belief)
-        from_start = trial > 1 and rng.random() < FROM_START
-        if from_start:
-            opening = core.opening[int(rng.random() * min(core.trips, OPENINGS))]
-            belief = row(core.start) * row(core.emission, opening)
-        depth, alive = 0, 1.0
-        while depth < BLOCK and alive > LEAST_ALIVE:
-            belief = belief * (1 / total(belief))
-            put(belief, core.trail, depth)
+        is_start = trips > 1 and rng.random() < FROM_START
+        root = 1 + int(rng.random() * (len(roots) - 1)) if is_start else 0
+        for state in range(states):
+            weights[state] = roots[root, state]
+        depth, total, alive = 0, 1.0, 1.0
+        while depth < HORIZON and alive > 0.1:
+            belief = beliefs[depth]
+            for state in range(states):
+                belief[state] = weights[state] / total + TINY
             depth += 1
-            chosen = core.plan_action[best_plan(core, belief)]
-            if trial == 0 or rng.random() < GUIDED:
-                slot = draw(core, belief, rng)
-                for index in range(len(actions)):
-                    if actions[index].ceiling[slot] > actions[chosen].ceiling[slot]:
-                        chosen = index
-            ahead = blend(belief, 1e-4, actions[chosen].forward)
-            alive *= total(ahead) * 0.9
-            slot, left, sign = draw(core, ahead, rng), rng.random(), 0
-            while sign < core.signs - 1 and left > core.shows[sign, slot]:
-                left -= core.shows[sign, slot]
-                sign += 1
-            belief = ahead * row(core.shows, sign) + 1e-20
+            action = plans.actions[best_plan(plans, belief, 1.0)]
+            if trips == 0 or rng.random() < GUIDED:
+                action = guide[draw(belief, states, rng.random())]
+            _blend(belief, 1e-4, problem.transitions[action], weights)
+            state = draw(weights, states, rng.random())
+            for symbol in range(len(shown)):
+                shown[symbol] = problem.shows[symbol, state]
+            total = 0.0
+            for state in range(states):
+                total += weights[state]
+            alive *= 0.9 * total
+            total = _product(weights, problem.shows[draw(shown, len(shown), rng.random())], weights)
         for step in range(depth - 1, -1, -1):
-            chosen = back_up(core, actions, row(core.trail, step))
-        if from_start and not plays_for_rewards(core):
-            core.restart_value += 0.2 * (actions[chosen].worth - core.restart_value)
-        trial, backups = trial + 1, backups - depth
+            back_up(problem, plans, beliefs[step], worth)
+        trips, backups = trips + 1, backups - depth

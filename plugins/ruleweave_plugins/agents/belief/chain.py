@@ -1,0 +1,105 @@
+"""The Markov chain over the hidden states of the history. It is never restarted."""
+
+import attrs
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from ruleweave.agents.observations import CUT, FAILURE, GOAL
+from ruleweave.compiled import Floats, Int64s
+from ruleweave_plugins.agents.belief.counts import Counts, Priors, count, no_counts
+from ruleweave_plugins.agents.belief.gibbs import resample
+from ruleweave_plugins.agents.belief.groups import regroup
+from ruleweave_plugins.agents.belief.history import ONWARD, Steps
+from ruleweave_plugins.agents.belief.priors import Weights
+from ruleweave_plugins.agents.belief.sensors import Sensors
+
+MAX_STATES = 256
+MAX_TRANSITIONS = 1_000_000  # actions times states squared, so many actions get fewer states
+SPARE_STATES = 8
+STRIDE = 16  # the number of states is a multiple of this, which suits vector instructions
+REWARD_CLASSES = 8
+MAX_SWEEPS = 100
+REGROUPS = 0.4  # for each sweep
+SAMPLES = 5  # that are averaged
+FIRST_SAMPLES = 24
+GROUPS_FROM = 250
+
+
+@attrs.frozen(eq=False)
+class Results:
+    """Classes of what an action gives at once: an ending, and a reward near some level."""
+
+    levels: Floats
+    endings: tuple[int, ...] = (ONWARD, GOAL, FAILURE)
+
+    @classmethod
+    def fitted(cls, steps: Steps) -> "Results":
+        """A level for each reward that was paid, or for some quantiles if there are many."""
+        rewards = steps["reward"][steps["ending"] != CUT]
+        levels = np.unique(rewards) if rewards.any() else np.zeros(1)
+        if len(levels) > REWARD_CLASSES:
+            levels = np.quantile(levels, np.linspace(0, 1, REWARD_CLASSES), method="nearest")
+        return cls(levels.astype(np.float64))
+
+    def __len__(self) -> int:
+        return len(self.endings) * len(self.levels)
+
+    def number(self, ending: NDArray[np.int32] | int, reward: NDArray[np.float32] | float) -> Int64s:
+        """The class of each ending and reward."""
+        level = np.searchsorted((self.levels[1:] + self.levels[:-1]) / 2, reward)
+        return np.asarray(-ending * len(self.levels) + level)
+
+
+@attrs.frozen(eq=False)
+class Sample:
+    """The mean counts of the chain's latest samples."""
+
+    counts: Counts
+    priors: Priors
+    results: Results
+    former: Int64s
+    """What each state was numbered before."""
+
+
+@attrs.define
+class Chain:
+    """The states themselves are in the history."""
+
+    weights: Weights = attrs.Factory(Weights)
+    cursor: int = 0
+    """The next step to resample."""
+
+    def run(
+        self, steps: Steps, sensors: Sensors, moves: int, new: int, work: int, rng: Generator
+    ) -> Sample:
+        """Resample the `new` last steps, and then `work` steps of the history."""
+        former, results, readings = _renumber(steps, moves), Results.fitted(steps), sensors.readings
+        steps["result"] = results.number(steps["ending"], steps["reward"])
+        shape = len(former), moves, len(results), len(sensors.owners)
+        counts, mean = no_counts(*shape), no_counts(*shape)
+        count(counts, steps, readings, 0, len(steps), 1.0)
+        priors = self.weights.refit(counts, sensors)
+        resample(counts, priors, steps, readings, max(len(steps) - new - 1, 0), len(steps), rng)
+        sweeps = min(work // len(steps), MAX_SWEEPS) + 1
+        samples = min(sweeps, max(SAMPLES, FIRST_SAMPLES - len(steps) // 50))
+        for left in range(sweeps, 0, -1):
+            if len(steps) > GROUPS_FROM and rng.random() < REGROUPS:
+                regroup(counts, priors, steps, readings, rng)
+            first = self.cursor % len(steps) if sweeps == 1 else 0
+            stop = min(first + work, len(steps))
+            self.cursor = resample(counts, priors, steps, readings, first, stop, rng)
+            if left <= samples:
+                for total, part in zip(mean, counts, strict=True):
+                    total += part
+        return Sample(Counts(*(total / samples for total in mean)), priors, results, former)
+
+
+def _renumber(steps: Steps, moves: int) -> Int64s:
+    """Put the states in use first, and keep a few empty ones. Returns their former numbers."""
+    most = min(MAX_STATES, int((MAX_TRANSITIONS / moves) ** 0.5)) // STRIDE * STRIDE
+    is_used = np.bincount(steps["state"], minlength=MAX_STATES) > 0
+    order = np.argsort(~is_used, kind="stable")
+    wanted = -(-(np.count_nonzero(is_used) + SPARE_STATES) // STRIDE) * STRIDE
+    steps["state"] = np.minimum(np.argsort(order), most - 2)[steps["state"]]
+    return order[: min(wanted, most)]

@@ -1,0 +1,57 @@
+"""What the agent plays for, as a POMDP whose discounted gains the planner maximises."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ruleweave.agents.contracts import Interface
+from ruleweave.agents.observations import FAILURE, GOAL
+from ruleweave.compiled import Float32Matrix, Float32s
+from ruleweave_plugins.agents.belief.counts import Float32Cube
+from ruleweave_plugins.agents.belief.history import ONWARD
+from ruleweave_plugins.agents.belief.model import Model
+
+DISCOUNT = 0.97
+MAX_DISCOUNT = 0.99
+DOUBT = 0.6  # the tries after which half of the doubt about a move is gone
+OPTIMISM = 0.03
+SURE_OPTIMISM = 0.3
+LASTING = 0.008
+POWER = 4
+
+
+class Problem(NamedTuple):
+    """A POMDP. What a row of `transitions` lacks of 1 is the chance that all gains end."""
+
+    transitions: Float32Cube  # [action, from, to]
+    gains: Float32Matrix  # [action, state]
+    shows: Float32Matrix  # [symbol, state]
+    start: Float32s
+    discount: float
+
+
+def pose(model: Model, interface: Interface, by_reward: bool, certainty: float | None) -> Problem:
+    """The return of a trip if rewards are paid; else 1 for the goal, so that it should come soon.
+
+    To explore, a move that was rarely tried in a state gets a chance of the best there is. That
+    chance grows with the `certainty` of beliefs, and there is none if that is None.
+    """
+    transitions = model.transitions * model.ending(ONWARD)[:, :, None]
+    if by_reward:
+        discount = min(DISCOUNT if interface.discount is None else interface.discount, MAX_DISCOUNT)
+        least, most = model.classes.levels[[0, -1]]
+        gains, reset_gain = model.rewards, min(least, 0.0)
+        best = max(most, 0.0) / (1 - discount) if most > least else 2 * abs(most) / (1 - discount)
+    else:
+        discount, gains, reset_gain, best = DISCOUNT, model.ending(GOAL), 0.0, 1.0
+        transitions += model.ending(FAILURE)[:, :, None] * model.start
+    if certainty is not None:
+        doubt = DOUBT / (DOUBT + model.tries)
+        sure = certainty**POWER
+        hope = doubt * (doubt * (OPTIMISM + SURE_OPTIMISM * sure) + LASTING)
+        gains = gains * (1 - hope) + hope * best
+        transitions *= (1 - hope)[:, :, None]
+    if interface.reset is not None:
+        transitions = np.concatenate([transitions, [np.tile(model.start, (len(model.start), 1))]])
+        gains = np.vstack([gains, np.full(len(model.start), reset_gain)])
+    return Problem(transitions, gains.astype(np.float32), model.shows, model.start, discount)

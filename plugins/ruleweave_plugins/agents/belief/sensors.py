@@ -1,0 +1,55 @@
+"""Observations as rows of numbers, one for each sensor's value."""
+
+import numpy as np
+
+from ruleweave.agents.observations import Observations
+from ruleweave.compiled import Int32Matrix
+
+MAX_VALUES = 1024
+"""Of one sensor. Later ones count as one value, as no model has the states to tell them apart."""
+
+
+class Sensors:
+    """Numbers the values of all sensors together. An absent sensor has a value too."""
+
+    def __init__(self, observations: Observations) -> None:
+        self._observations = observations
+        self._table = np.zeros((16, 0), np.int32)
+        self._count = 0
+        self._numbers: list[dict[str | None, int]] = []
+        self.names: dict[str, int] = {}
+        """The number of each sensor."""
+        self.owners: list[int] = []
+        """The sensor of each value."""
+
+    @property
+    def readings(self) -> Int32Matrix:
+        """The value of each sensor (column) in each observation (row)."""
+        while self._count < len(self._observations):
+            self._add_observation(dict(self._observations[self._count]))
+        return self._table[: self._count]
+
+    def _add_observation(self, readings: dict[str, str]) -> None:
+        if self._count == len(self._table):
+            self._table = np.concatenate([self._table, self._table])
+        for name in readings:
+            if name not in self.names:
+                self._add_sensor(name)
+        row = [self._value(sensor, readings.get(name)) for name, sensor in self.names.items()]
+        self._table[self._count] = row
+        self._count += 1
+
+    def _add_sensor(self, name: str) -> None:
+        sensor = self.names[name] = len(self.names)
+        self._numbers.append({})
+        absent = np.full((len(self._table), 1), self._value(sensor, None), np.int32)
+        self._table = np.hstack([self._table, absent])
+
+    def _value(self, sensor: int, text: str | None) -> int:
+        numbers = self._numbers[sensor]
+        if text not in numbers:
+            if len(numbers) > MAX_VALUES:
+                return next(reversed(numbers.values()))
+            numbers[text] = len(self.owners)
+            self.owners.append(sensor)
+        return numbers[text]
