@@ -84,7 +84,7 @@ class Chain:
         sweeps = min(work // len(steps), MAX_SWEEPS) + 1
         samples = min(sweeps, max(SAMPLES, FIRST_SAMPLES - len(steps) // 50))
         for left in range(sweeps, 0, -1):
-            if len(steps) > GROUPS_FROM and rng.random() < REGROUPS:
+            if len(steps) > GROUPS_FROM and rng.random() < REGROUPS * min(work / len(steps), 1):
                 regroup(counts, priors, steps, readings, rng)
             first = self.cursor % len(steps) if sweeps == 1 else 0
             stop = min(first + work, len(steps))

@@ -7,18 +7,21 @@ The last state is a holding place. It is never drawn, and what is counted there 
 other state, which is how `groups` asks "what if all these steps were in that state?".
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.agents.observations import CUT
-from ruleweave.compiled import Float32Matrix, Float32s, Int32Matrix, jit
+from ruleweave.compiled import F, Float32Matrix, Float32s, Int32Matrix, jit
 from ruleweave_plugins.agents.belief.history import ONWARD, UNSEEN, Steps
 
 Float32Cube = NDArray[np.float32]
 HELD = -1  # the holding place, as an index
 TINY = np.float32(1e-20)  # added to weights, which so never become subnormal and slow
+
+inlined: Callable[[F], F] = jit(fastmath=True, forceinline=True)
 
 
 class Counts(NamedTuple):
@@ -52,7 +55,7 @@ def no_counts(states: int, actions: int, results: int, values: int) -> Counts:
     return Counts(*(np.zeros((*shape, states), np.float32) for shape in shapes))
 
 
-@jit
+@inlined
 def count(
     counts: Counts, steps: Steps, readings: Int32Matrix, first: int, end: int, change: float
 ) -> None:
@@ -78,7 +81,7 @@ def count(
             counts.transitions[action, state, steps[at + 1]["state"]] += change
 
 
-@jit(fastmath=True)
+@inlined
 def fill_base(visits: Float32s, novelty: np.float32, base: Float32s) -> None:
     """Where a transition that was never seen leads: mostly to any of the states in use."""
     used = np.float32(0)
@@ -94,7 +97,7 @@ def fill_base(visits: Float32s, novelty: np.float32, base: Float32s) -> None:
     base[HELD] = 0
 
 
-@jit(fastmath=True)
+@inlined
 def fill_entering(
     counts: Counts, priors: Priors, steps: Steps, at: int, base: Float32s, weights: Float32s
 ) -> None:
@@ -109,66 +112,55 @@ def fill_entering(
         weights[state] = row[state] + held + prior * base[state]
 
 
-@jit(fastmath=True)
+@inlined
 def weigh(
     counts: Counts, priors: Priors, steps: Steps, readings: Int32Matrix, at: int, weights: Float32s
 ) -> np.float32:
     """Multiply by the chance of what a step showed and got, and return the new sum.
 
-    Of the chance of its transition, this takes the denominator; `leaving` is the numerator.
+    Of the chance of its transition this takes the denominator, and `weigh_leaving` the numerator.
     """
-    step, total = steps[at], np.float32(1)
-    action = step["action"]
+    step, total = steps[at], np.float32(0)
     if step["ending"] != CUT:
-        row, rows = counts.results[action, step["result"]], counts.tries[action]
-        total = _times(weights, total, row, priors.results[step["result"]], rows, priors.result_weight)
-    if step["ending"] == ONWARD:
-        rows, prior = counts.onward[action], priors.transition_weight + counts.onward[action, HELD]
+        hits, tries = counts.results[step["action"], step["result"]], counts.tries[step["action"]]
+        onward, goes_on = counts.onward[step["action"]], np.float32(step["ending"] == ONWARD)
+        prior_hits = priors.results[step["result"]] + hits[HELD]
+        prior_tries = priors.result_weight + tries[HELD]
+        prior_onward = priors.transition_weight + onward[HELD] * goes_on
         for state in range(len(weights)):
-            weights[state] /= rows[state] + prior
+            trials = (tries[state] + prior_tries) * (onward[state] * goes_on + prior_onward)
+            weights[state] *= (hits[state] + prior_hits) / trials
+    scale = np.float32(1)  # of each sum before the last, so that many chances do not underflow
     for sensor in range(readings.shape[1] if step["observation"] != UNSEEN else 0):
-        value, weight = readings[step["observation"], sensor], priors.emission_weights[sensor]
-        row = counts.emissions[value]
-        total = _times(weights, total, row, priors.emissions[value], counts.seen, weight)
-    weights[HELD] = total = np.float32(0)
+        value = readings[step["observation"], sensor]
+        hits, total = counts.emissions[value], np.float32(0)
+        prior_hits = priors.emissions[value] + hits[HELD]
+        prior_seen = priors.emission_weights[sensor] + counts.seen[HELD]
+        for state in range(len(weights)):
+            chance = (hits[state] + prior_hits) / (counts.seen[state] + prior_seen)
+            weights[state] = weights[state] * scale * chance + TINY
+            total += weights[state]
+        scale = np.float32(1) / total
+    if total == 0:
+        for state in range(len(weights)):
+            total += weights[state]
+    return total
+
+
+@inlined
+def weigh_leaving(
+    counts: Counts, priors: Priors, steps: Steps, at: int, base: Float32s, weights: Float32s
+) -> np.float32:
+    """Multiply by how often each state has led where a step leads, and return the new sum."""
+    leads, target = counts.transitions[steps[at]["action"]], np.uint32(steps[at + 1]["state"])
+    prior, total = priors.transition_weight * base[target] + leads[HELD, target], np.float32(0)
     for state in range(len(weights)):
+        weights[state] *= leads[state, target] + prior
         total += weights[state]
     return total
 
 
-@jit(fastmath=True)
-def _times(
-    weights: Float32s,
-    total: np.float32,
-    hits: Float32s,
-    prior_hits: np.float32,
-    trials: Float32s,
-    prior_trials: np.float32,
-) -> np.float32:
-    """Multiply by one chance, and divide by the last sum so that many chances do not underflow."""
-    prior_hits, prior_trials = prior_hits + hits[HELD], prior_trials + trials[HELD]
-    scale, total = np.float32(1) / total, np.float32(0)
-    for state in range(len(weights)):
-        chance = (hits[state] + prior_hits) / (trials[state] + prior_trials)
-        weights[state] = weights[state] * scale * chance + TINY
-        total += weights[state]
-    return total
-
-
-@jit(fastmath=True)
-def leaving(
-    counts: Counts, priors: Priors, steps: Steps, at: int, base: Float32s, state: int
-) -> np.float32:
-    """How often a state has led where a step leads, with the prior count."""
-    step = steps[at]
-    if step["ending"] != ONWARD:
-        return np.float32(1)
-    action, target = step["action"], steps[at + 1]["state"]
-    led = counts.transitions[action, state, target] + counts.transitions[action, HELD, target]
-    return np.float32(led + priors.transition_weight * base[target])
-
-
-@jit(fastmath=True)
+@inlined
 def draw(weights: Float32s, length: int, uniform: float) -> int:
     """An index below `length`, with a chance in proportion to its weight."""
     total = np.float32(0)

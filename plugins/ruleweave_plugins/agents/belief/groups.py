@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from ruleweave.compiled import Int32Matrix, Int64s, jit
 from ruleweave_plugins.agents.belief.counts import (
+    HELD,
     TINY,
     Counts,
     Priors,
@@ -17,8 +18,8 @@ from ruleweave_plugins.agents.belief.counts import (
     draw,
     fill_base,
     fill_entering,
-    leaving,
     weigh,
+    weigh_leaving,
 )
 from ruleweave_plugins.agents.belief.history import ONWARD, Steps
 
@@ -70,10 +71,12 @@ def _move(
         odds[state] = 1
     for at in group:
         fill_entering(counts, priors, steps, at, base, entering)
-        scale = np.float32(1) / weigh(counts, priors, steps, readings, at, odds)
+        total = weigh(counts, priors, steps, readings, at, odds)
+        if steps[at]["ending"] == ONWARD:
+            total = weigh_leaving(counts, priors, steps, at, base, odds)
         for state in range(states):
-            chance = entering[state] * leaving(counts, priors, steps, at, base, state)
-            odds[state] = odds[state] * scale * chance + TINY
+            odds[state] = odds[state] * entering[state] / total + TINY
+        odds[HELD] = 0
         steps[at]["state"] = states - 1
         count(counts, steps, readings, at, at + 1, 1.0)
     chosen = draw(odds, states - 1, uniform)
