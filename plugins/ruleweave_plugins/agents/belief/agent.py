@@ -65,9 +65,10 @@ class BeliefAgent:
             b = self.filter(b, a, r, o)
         self.belief = b
         self.problem = pose(m, self.interface, self.by_reward, float(self.certainty))
-        q = solve_visible(self.problem)
         old = self.plans.values
-        v = np.minimum(old[np.minimum(sample.former, len(old) - 1)], q.max(axis=0)[:, None])
+        old = old[np.minimum(sample.former, len(old) - 1)]
+        q = solve_visible(self.problem, old.max(axis=1))
+        v = np.minimum(old, q.max(axis=0)[:, None])
         self.plans = self.plans._replace(values=v)
         roots = np.array([b] + [self.filter(None, -1, 0, o) for o in set(steps["observation"][starts[-16:]].tolist())])
         backups = LEAST_BACKUPS + BACKUPS * min(n / len(starts), 20) * self.new

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ruleweave.agents.observations import CUT, FAILURE, GOAL
 from ruleweave.compiled import Floats, Int64s
 from ruleweave_plugins.agents.belief.counts import Counts, Priors, count, no_counts
+from ruleweave_plugins.agents.belief.cues import split_by_cue
 from ruleweave_plugins.agents.belief.gibbs import resample
 from ruleweave_plugins.agents.belief.groups import regroup
 from ruleweave_plugins.agents.belief.history import ONWARD, Steps
@@ -24,6 +25,7 @@ REGROUPS = 0.4  # for each sweep
 SAMPLES = 5  # that are averaged
 FIRST_SAMPLES = 24
 GROUPS_FROM = 250
+CUE_INTERVAL = 200
 
 
 @attrs.frozen(eq=False)
@@ -74,8 +76,12 @@ class Chain:
         self, steps: Steps, sensors: Sensors, moves: int, new: int, work: int, rng: Generator
     ) -> Sample:
         """Resample the `new` last steps, and then `work` steps of the history."""
-        former, results, readings = _renumber(steps, moves), Results.fitted(steps), sensors.readings
+        results, readings = Results.fitted(steps), sensors.readings
         steps["result"] = results.number(steps["ending"], steps["reward"])
+        most = min(MAX_STATES, int((MAX_TRANSITIONS / moves) ** 0.5)) // STRIDE * STRIDE
+        if rng.random() < new / CUE_INTERVAL:
+            split_by_cue(steps[: len(steps)], most - 1, rng)
+        former = _renumber(steps, most)
         shape = len(former), moves, len(results), len(sensors.owners)
         counts, mean = no_counts(*shape), no_counts(*shape)
         count(counts, steps, readings, 0, len(steps), 1.0)
@@ -95,9 +101,8 @@ class Chain:
         return Sample(Counts(*(total / samples for total in mean)), priors, results, former)
 
 
-def _renumber(steps: Steps, moves: int) -> Int64s:
+def _renumber(steps: Steps, most: int) -> Int64s:
     """Put the states in use first, and keep a few empty ones. Returns their former numbers."""
-    most = min(MAX_STATES, int((MAX_TRANSITIONS / moves) ** 0.5)) // STRIDE * STRIDE
     is_used = np.bincount(steps["state"], minlength=MAX_STATES) > 0
     order = np.argsort(~is_used, kind="stable")
     wanted = -(-(np.count_nonzero(is_used) + SPARE_STATES) // STRIDE) * STRIDE

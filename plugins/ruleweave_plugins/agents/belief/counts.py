@@ -21,7 +21,7 @@ Float32Cube = NDArray[np.float32]
 HELD = -1  # the holding place, as an index
 TINY = np.float32(1e-20)  # added to weights, which so never become subnormal and slow
 
-inlined: Callable[[F], F] = jit(fastmath=True, forceinline=True)
+inlined: Callable[[F], F] = jit(allocates=False, fastmath=True, forceinline=True)
 
 
 class Counts(NamedTuple):
@@ -82,11 +82,11 @@ def count(
 
 
 @inlined
-def fill_base(visits: Float32s, novelty: np.float32, base: Float32s) -> None:
+def fill_base(counts: Counts, novelty: np.float32, base: Float32s) -> None:
     """Where a transition that was never seen leads: mostly to any of the states in use."""
     used = np.float32(0)
     for state in range(len(base)):
-        base[state] = visits[state] > 0
+        base[state] = counts.visits[state] > counts.starts[state]
         used += base[state]
     used -= base[HELD]
     empty = np.float32(len(base) - 1) - used

@@ -3,11 +3,13 @@
 Counts stand still inside a block, so the sampler is approximate.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ruleweave.compiled import Float32Matrix, Float32s, Int32Matrix, jit
+from ruleweave.compiled import Float32Matrix, Float32s, Int32Matrix, Int64s, jit
 from ruleweave_plugins.agents.belief.counts import (
     HELD,
     Counts,
@@ -27,7 +29,16 @@ LIGHT = np.float32(0.02)  # the share of a belief under which a state may be ski
 _DICE = np.random.default_rng(0).random(1024, np.float32)  # a draw for each state would be slow
 
 
-@jit(fastmath=True)
+class _Block(NamedTuple):
+    """Room to work in. For each step: the states that its belief kept, and their weights."""
+
+    kept: NDArray[np.uint32]
+    weights: Float32Matrix
+    lengths: Int64s
+    base: Float32s
+    ahead: Float32s
+
+
 def resample(
     counts: Counts,
     priors: Priors,
@@ -38,17 +49,31 @@ def resample(
     rng: Generator,
 ) -> int:
     """Draw new states for the steps from `first` up to about `stop`. Returns where it stopped."""
-    states = len(counts.visits)
-    base, ahead = np.empty(states, np.float32), np.empty(states, np.float32)
-    # For each step of a block: the states that its belief kept, their weights, and their number.
-    kept, weights = np.empty((BLOCK, states), np.uint32), np.empty((BLOCK, states), np.float32)
-    lengths = np.empty(BLOCK, np.int64)
+    rows = np.empty((BLOCK + 2, len(counts.visits)), np.float32)
+    kept, lengths = np.empty(rows.shape, np.uint32), np.empty(BLOCK, np.int64)
+    block = _Block(kept, rows[2:], lengths, rows[0], rows[1])
+    return _resample(counts, priors, steps, readings, first, stop, block, rng)
+
+
+@jit(allocates=False, fastmath=True)
+def _resample(
+    counts: Counts,
+    priors: Priors,
+    steps: Steps,
+    readings: Int32Matrix,
+    first: int,
+    stop: int,
+    block: _Block,
+    rng: Generator,
+) -> int:
+    kept, weights, lengths, base, ahead = block
+    states = len(base)
     while first < stop:
         end, limit = first + 1, first + BLOCK - int(rng.random() * BLOCK / 2)
         while end < limit and steps[end - 1]["ending"] == ONWARD:
             end += 1
         count(counts, steps, readings, first, end, -1.0)
-        fill_base(counts.visits, priors.novelty, base)
+        fill_base(counts, priors.novelty, base)
         fill_entering(counts, priors, steps, first, base, ahead)
         for row in range(end - first):
             at = first + row

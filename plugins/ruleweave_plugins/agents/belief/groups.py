@@ -8,7 +8,7 @@ type-based sampling (Liang, Jordan and Klein, 2010).
 import numpy as np
 from numpy.random import Generator
 
-from ruleweave.compiled import Int32Matrix, Int64s, jit
+from ruleweave.compiled import Float32Matrix, Int32Matrix, Int64s, jit
 from ruleweave_plugins.agents.belief.counts import (
     HELD,
     TINY,
@@ -41,7 +41,8 @@ def regroup(
         if steps[at]["ending"] == ONWARD:
             cell = steps[at]["action"] * states + steps[at]["state"]
             earlier[at], latest[cell] = latest[cell], at
-    group, shares = np.empty(len(steps), np.int64), np.empty(states, np.float32)
+    group, rows = np.empty(len(steps), np.int64), np.empty((3, states), np.float32)
+    shares = rows[0]
     for cell in range(len(latest)):
         action, source = cell // states, cell % states
         for state in range(states):
@@ -53,20 +54,19 @@ def regroup(
                 size += 1
             at = earlier[at]
         if size >= LEAST_GROUP:
-            _move(counts, priors, steps, readings, group[:size], rng.random())
+            _move(counts, priors, steps, readings, group[:size], rows, rng.random())
 
 
-@jit(fastmath=True)
+@jit(allocates=False, fastmath=True)
 def _move(
-    counts: Counts, priors: Priors, steps: Steps, readings: Int32Matrix, group: Int64s, uniform: float
+    counts: Counts, priors: Priors, steps: Steps, readings: Int32Matrix, group: Int64s, rows: Float32Matrix, uniform: float
 ) -> None:
     """Draw one state for a group. Its odds are those of each member, given the members before."""
     states, former = len(counts.visits), steps[group[0]]["state"]
-    base, odds = np.empty(states, np.float32), np.empty(states, np.float32)
-    entering = np.empty(states, np.float32)
+    base, odds, entering = rows[0], rows[1], rows[2]
     for at in group:
         count(counts, steps, readings, at, at + 1, -1.0)
-    fill_base(counts.visits, priors.novelty, base)
+    fill_base(counts, priors.novelty, base)
     for state in range(states):
         odds[state] = 1
     for at in group:

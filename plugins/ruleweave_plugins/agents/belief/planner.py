@@ -30,11 +30,11 @@ def no_plans() -> Plans:
     return Plans(np.zeros((1, PLANS), np.float32), *np.zeros((2, PLANS), np.int64))
 
 
-def solve_visible(problem: Problem) -> Float32Matrix:
+def solve_visible(problem: Problem, guess: Float32s) -> Float32Matrix:
     """Each action's value in each state if states could be seen, by policy iteration."""
     states = np.arange(len(problem.start))
-    policy = problem.gains.argmax(axis=0)
-    for _ in range(12):
+    policy = (problem.gains + problem.discount * (problem.transitions @ guess)).argmax(axis=0)
+    for _ in range(2):
         leads = np.eye(len(states)) - problem.discount * problem.transitions[policy, states]
         value = np.linalg.solve(leads, problem.gains[policy, states]).astype(np.float32)
         values: Float32Matrix = problem.gains + problem.discount * (problem.transitions @ value)

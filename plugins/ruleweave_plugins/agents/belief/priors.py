@@ -2,6 +2,7 @@
 
 import attrs
 import numpy as np
+from scipy.special import digamma
 
 from ruleweave.compiled import Float32Matrix, Float32s, Floats
 from ruleweave_plugins.agents.belief.counts import Counts, Priors, fill_base
@@ -11,8 +12,8 @@ TRANSITION_WEIGHT = 0.3
 RESULT_WEIGHT = 0.3
 NOVELTY = 2.0
 # Where each fitted weight starts, and the evidence that this guess is worth.
-START_WEIGHT, START_EVIDENCE = 250.0, 50.0
-EMISSION_WEIGHT, EMISSION_EVIDENCE = 0.02, 1.0
+START_GUESS = 250.0, 10.0
+EMISSION_GUESS = 0.05, 0.2
 SUREST_WEIGHT = 0.05
 """The most for the surest sensor. A model that trusts none has no reason to tell states apart."""
 
@@ -21,27 +22,25 @@ SUREST_WEIGHT = 0.05
 class Weights:
     """The fitted weights. A large one says that states hardly differ in that respect."""
 
-    start: float = START_WEIGHT
+    start: float = START_GUESS[0]
     emissions: Floats = attrs.Factory(lambda: np.zeros(0))  # [sensor]
 
     def refit(self, counts: Counts, sensors: Sensors) -> Priors:
         """Take a step of Minka's leave-one-out iteration, and return the priors."""
         owners = np.array(sensors.owners, np.int64)
+        crowded=False
         new = len(sensors.names) - len(self.emissions)
-        weights = np.append(self.emissions, np.full(new, EMISSION_WEIGHT))
+        weights = np.append(self.emissions, np.full(new, EMISSION_GUESS[0]))
         shares = counts.emissions.sum(axis=1) + 0.1
         shares /= np.bincount(owners, shares)[owners]
-        novel = _novel(counts.emissions, (weights[owners] * shares)[:, None]).sum(axis=1)
-        chances = _novel(counts.seen, weights[:, None]).sum(axis=1) / weights
-        weights = np.bincount(owners, novel, len(weights)) + EMISSION_EVIDENCE
-        weights = weights / (chances + EMISSION_EVIDENCE / EMISSION_WEIGHT)
-        if len(weights):
+        tables = _tables(counts.emissions, (weights[owners] * shares)[:, None]).sum(axis=1)
+        weights = _refitted(weights, np.bincount(owners, tables), counts.seen, EMISSION_GUESS)
+        if len(weights) and not crowded:
             weights[weights.argmin()] = min(weights.min(), SUREST_WEIGHT)
         self.emissions = weights
-
-        novel = _novel(counts.starts, self.start * base_of(counts)).sum() + START_EVIDENCE
-        chances = _novel(counts.starts.sum(), self.start) / self.start
-        self.start = float(novel / (chances + START_EVIDENCE / START_WEIGHT))
+        tables = _tables(counts.starts, self.start * base_of(counts)).sum(keepdims=True)
+        trips = counts.starts.sum(keepdims=True)
+        self.start = float(_refitted(np.array([self.start]), tables, trips, START_GUESS)[0])
 
         results = np.count_nonzero(counts.results, axis=(0, 2)) + 0.1
         return Priors(
@@ -58,10 +57,17 @@ class Weights:
 def base_of(counts: Counts) -> Float32s:
     """Where a transition that was never seen is expected to lead."""
     base = np.empty_like(counts.visits)
-    fill_base(counts.visits, np.float32(NOVELTY), base)
+    fill_base(counts, np.float32(NOVELTY), base)
     return base
 
 
-def _novel(counts: Float32Matrix, prior: Floats | float) -> Floats:
-    """How many of some events the prior accounts for, if each is predicted from the others."""
-    return counts * prior / (np.maximum(counts - 1, 1e-9) + prior)
+def _tables(counts: Float32Matrix, prior: Floats) -> Floats:
+    """How many of some events the prior accounts for: the tables of a Chinese restaurant."""
+    return np.asarray(prior * (digamma(counts + prior + 1e-9) - digamma(prior + 1e-9)))
+
+
+def _refitted(weights: Floats, tables: Floats, trials: Float32s, guess: tuple[float, float]) -> Floats:
+    """A step of Minka's fixed-point iteration. A first event is always the prior's, so says nothing."""
+    trials = trials[trials > 0]
+    chances = (digamma(trials + weights[:, None]) - digamma(1 + weights[:, None])).sum(axis=1)
+    return np.asarray((np.maximum(tables - len(trials), 0) + guess[1]) / (chances + guess[1] / guess[0]))
