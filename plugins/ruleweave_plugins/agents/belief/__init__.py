@@ -1,9 +1,15 @@
-"""The default agent, which learns a hidden machine and plans over its beliefs."""
+"""An agent for systems whose state is hidden.
+
+It assumes that the system is a small POMDP. It learns one as a hidden Markov model, by Gibbs
+sampling, and plans over its belief about the state, by point-based value iteration.
+
+To read the code, begin with `agent`, which joins `learner`, `policy` and `advice`.
+"""
 
 from ruleweave import Offer, hookimpl
 
 
 @hookimpl
 def ruleweave_agents() -> list[Offer]:
-    summary = "Learns a hidden machine and plans over beliefs (the default)"
+    summary = "Learns a hidden Markov model and plans over beliefs"
     return [Offer("belief", summary, f"{__name__}.agent:Belief")]

@@ -1,89 +1,201 @@
+"""The belief agent: a learner, a policy in its model, and perhaps an expert's advice."""
+
 import attrs
 import numpy as np
-from ruleweave.agents.observations import CUT, GOAL
-from ruleweave_plugins.agents.belief.chain import Chain
-from ruleweave_plugins.agents.belief.history import *
-from ruleweave_plugins.agents.belief.model import build_model
-from ruleweave_plugins.agents.belief.objective import pose
-from ruleweave_plugins.agents.belief.planner import *
-from ruleweave_plugins.agents.belief.sensors import Sensors
+from numpy.random import Generator
 
-LEAST_EFFORT, EFFORT, MAX_EFFORT, GROWTH = 25, 48000, 1500, 36
-SHARE=240; BACKUPS=0.15; LEAST_BACKUPS=12; RESTLESS=200
+from ruleweave.agents import history
+from ruleweave.agents.contracts import Interface
+from ruleweave.agents.observations import GOAL
+from ruleweave.archive import Arrays
+from ruleweave.compiled import Float32s
+from ruleweave.rules.rule import Rules
+from ruleweave_plugins.agents.belief import released, saving
+from ruleweave_plugins.agents.belief.advice import Advice
+from ruleweave_plugins.agents.belief.drawing import drawing
+from ruleweave_plugins.agents.belief.explanation import explanation
+from ruleweave_plugins.agents.belief.export import export
+from ruleweave_plugins.agents.belief.learner import NEW_TRIP, Learner
+from ruleweave_plugins.agents.belief.objective import optimism
+from ruleweave_plugins.agents.belief.policy import Policy
+from ruleweave_plugins.agents.belief.vocabulary import Vocabulary
+from ruleweave_toolkit.counted.expert import NONE
+
+# The most steps that are resampled for each new one.
+DRIVING_EFFORT, FOLLOWING_EFFORT = 1500, 300
+RESTLESS = 200  # playing for rewards, about so many moves are random each time that age grows by e
+LOST = 0.25  # the share of random moves once a goal is ten times overdue
+FIRST_WAIT = 500  # the steps after which the first goal is
+LONG_PLANNING = 500  # in new steps: what is owed when the agent starts or stops exploring
+
+
+@attrs.define
+class Life:
+    """The agent's own numbers."""
+
+    steps: int = 0  # while it learned
+    goals: int = 0
+    waited: int = 0  # steps since the last goal
+    was_random: bool = False  # the last action
+    was_advised: bool = False
+    expected: float = 0.0  # its value
+
 
 class BeliefAgent:
-    def __init__(self, interface, rng):
-        self.interface, self.rng = interface, rng
-        self.sensors, self.history, self.chain = Sensors(interface.observations), History(), Chain()
-        self.model = None; self.plans = no_plans(); self.belief = np.ones(1, np.float32)
-        self.action = -1; self.new = 0; self.by_reward = False; self.certainty = 0.0; self.lived = 0
-        self.goals = 0; self.last_goal = 0; self.known = 0; self.trips = 1
-        self.worth = np.zeros(len(interface.actions), np.float32)
+    """Plays for the return once it is paid a reward, and until then for the fewest steps."""
 
-    def filter(self, belief, action, reward, observation):
-        m = self.model
-        if action < 0:
-            ahead = m.start
-        else:
-            ahead = (belief * m.results[action, m.classes.number(0, reward) if self.by_reward else 0]) @ m.transitions[action]
-        w = ahead * m.likelihood(observation, self.sensors) + TINY
-        return w / w.sum()
+    def __init__(self, interface: Interface, rng: Generator) -> None:
+        self._interface, self._rng, self._rules = interface, rng, Rules()
+        self.learner, self.policy = Learner(interface, rng), Policy(interface, rng)
+        self.advice: Advice | None = None
+        self.life = Life()
 
-    def act(self, observation, reward):
-        if self.action < 0 and not self.interface.observations[observation]:
-            observation = UNSEEN
-        self.by_reward |= reward != 0
-        if self.action >= 0:
-            self.history.close_step(self.action, ONWARD, reward)
-        m = self.model
-        if m: self.belief = self.filter(self.belief, self.action, reward, observation)
-        state = self.belief.argmax()
-        self.certainty += (self.belief[state] - self.certainty) / 200
-        self.history.open_step(observation, state)
-        self.new += 1; self.lived += 1
-        n = len(self.history)
-        if not m or self.new >= 4 * (self.action >= 0) + n // SHARE:
-            self.think()
-        a = back_up(self.problem, self.plans, self.belief, self.worth)
-        if self.by_reward: chance = RESTLESS / (self.lived + 2 * RESTLESS)
-        else: chance = 0.25 * ((self.lived - self.last_goal) * (self.goals + 1) > 10 * self.last_goal + 500)
-        if chance and self.rng.random() < chance: a = int(self.rng.integers(len(self.worth)))
-        self.action = a
-        return a
+    @property
+    def learning(self) -> bool:
+        """While this is False, the agent remembers nothing new and does not explore."""
+        return self.learner.progress.learning
 
-    def think(self):
-        steps = self.history.steps; n = len(steps)
-        effort = min(GROWTH * n**.5, MAX_EFFORT, LEAST_EFFORT + EFFORT * ((self.known + 100) / n) ** 2)
-        sample = self.sample = self.chain.run(steps, self.sensors, len(self.interface.moves), self.new, int(effort * self.new), self.rng)
-        self.known = np.count_nonzero(sample.counts.transitions > .5)
-        m = self.model = build_model(sample, steps, self.sensors)
-        starts = np.flatnonzero(begins_trip(steps))
-        first = max(starts[-1], n - 16)
-        if first == starts[-1]: b = self.filter(None, -1, 0, steps["observation"][first])
-        else: b = np.eye(len(m.start), dtype=np.float32)[steps["state"][first]]
-        for (_, _, a, _, _, r), o in zip(steps[first:-1].tolist(), steps["observation"][first + 1:].tolist()):
-            b = self.filter(b, a, r, o)
-        self.belief = b
-        self.problem = pose(m, self.interface, self.by_reward, float(self.certainty))
-        old = self.plans.values
-        old = old[np.minimum(sample.former, len(old) - 1)]
-        q = solve_visible(self.problem, old.max(axis=1))
-        v = np.minimum(old, q.max(axis=0)[:, None])
-        self.plans = self.plans._replace(values=v)
-        roots = np.array([b] + [self.filter(None, -1, 0, o) for o in set(steps["observation"][starts[-16:]].tolist())])
-        backups = LEAST_BACKUPS + BACKUPS * min(n / len(starts), 20) * self.new
-        improve(self.problem, self.plans, q.argmax(axis=0), roots, int(backups), self.rng)
-        self.new = 0
+    @learning.setter
+    def learning(self, learning: bool) -> None:
+        if bool(learning) != self.learning:
+            self.learner.progress.learning = bool(learning)
+            self.policy.planning.owed += LONG_PLANNING
 
-    def end(self, ending, reward):
-        self.by_reward |= reward != 0
-        if self.action < len(self.interface.moves):
-            self.history.close_step(self.action, ending if ending != CUT else ONWARD, reward)
-            if ending == CUT: self.history.open_step(UNSEEN, 0)
-        if ending == GOAL: self.goals += 1; self.last_goal = self.lived
-        self.action = -1
+    @property
+    def evidence(self) -> float:
+        """The nats that its predictions have saved over plain frequencies."""
+        return self.learner.progress.evidence
+
+    def act(self, observation: int, reward: float) -> int:
+        self._perceive(observation, reward, DRIVING_EFFORT)
+        learner, policy = self.learner, self.policy
+        if policy.planning.owed:
+            policy.plan(learner, optimism(learner.progress.certainty) if self.learning else 0.0)
+            if self.advice:
+                usual = policy.usual_value(learner.model)
+                self.advice.solve(learner.history.steps, usual, policy.problem.discount)
+        learner.progress.last_action = self._choose(policy.worth(learner.belief))
+        return learner.progress.last_action
+
+    def follow(self, observation: int, reward: float, action: int) -> None:
+        """As `act`, where something else has chosen the action."""
+        self._perceive(observation, reward, FOLLOWING_EFFORT)
+        self.learner.progress.last_action = action
+
+    def end(self, ending: int, reward: float) -> None:
+        self.learner.end(ending, reward)
+        if self.advice:
+            self.advice.standing.state = NONE
+        if ending == GOAL:
+            self.life.goals += self.learning
+            self.life.waited = 0
+
+    def learn(self, steps: history.Steps) -> None:
+        for observation, action, outcome, reward, before in zip(
+            *(steps[name].tolist() for name in ("observation", "action", "outcome", "reward")),
+            np.roll(steps["reward"] * (steps["outcome"] >= 0), 1).tolist(),
+            strict=True,
+        ):
+            self._perceive(observation, before, DRIVING_EFFORT)
+            self.learner.progress.last_action = action
+            if outcome < 0:
+                self.end(outcome, reward)
+
+    def advise(self, rules: Rules) -> None:
+        """Rules with an empty cause say nothing about an action, and are only kept."""
+        speaks = any(cause.episodes for cause in rules.sets)
+        self.advice, self._rules = Advice(rules, self._interface) if speaks else None, rules
+        self.policy.planning.owed += 1
+        if self.advice and self.learner.progress.last_action != NEW_TRIP:
+            self.advice.standing.state = int(self.advice.states(self.learner.history.steps)[-1])
+
+    def rules(self) -> Rules:
+        told = [rule for rule in self._rules if not rule.cause.episodes]
+        told += self.advice.trusted() if self.advice else []
+        return (
+            export(self._vocabulary(), self.learner.history.steps, told)
+            if self.learner.has_model
+            else Rules(told)
+        )
+
+    def drawing(self) -> str:
+        return drawing(self._vocabulary() if self.learner.has_model else None, self._interface)
+
+    def explain(self) -> str:
+        action = self.learner.progress.last_action
+        if action == NEW_TRIP or not hasattr(self.policy, "problem"):
+            return "it has not acted in this trip"
+        if self.life.was_random:
+            return "a random move, to learn from"
+        if self.advice and self.life.was_advised and (lines := self.advice.behind(action)):
+            return f"follows the rules: {'; '.join(map(str, lines))}"
+        return explanation(
+            self._vocabulary(), self.policy, self.learner.belief, action, self.life.expected
+        )
+
+    def snapshot(self) -> Arrays:
+        return saving.snapshot(self.learner, self.policy, self.advice) | saving.fields(
+            "life", self.life
+        )
+
+    def resume(self, arrays: Arrays) -> None:
+        if released.is_released(arrays):
+            arrays = released.migrated(arrays, self.snapshot(), self._interface.observations)
+        self.life = saving.rebuilt("life", self.life, arrays)
+        saving.resume(self.learner, self.policy, self._interface, arrays)
+        if len(self.learner.history) and not self.learner.has_model:
+            self._refit(DRIVING_EFFORT)
+        if not saving.resume_advice(self.advice, arrays):
+            self.advise(self._rules)
+
+    def _perceive(self, observation: int, reward: float, effort: float) -> None:
+        if self.advice and not self.advice.automaton.admit():
+            self.advise(self._rules)
+        if self.advice:
+            self.advice.see(self.learner.progress.last_action, observation)
+        self.learner.observe(observation, reward)
+        self.life.steps += self.learning
+        self.life.waited += 1
+        if self.learner.is_due():
+            self._refit(effort)
+
+    def _refit(self, effort: float) -> None:
+        new_steps = self.learner.progress.new_steps
+        self.policy.carry_over(self.learner.refit(effort), new_steps)
+
+    def _choose(self, worth: Float32s) -> int:
+        """The best action that the advice allows, or now and then a random one."""
+        life, allowed = self.life, np.ones(len(worth), np.bool_)
+        favoured = self.advice.favoured(float(worth.max())) if self.advice else allowed
+        life.was_advised = np.count_nonzero(favoured) == 1
+        chance = self._chance_of_random()
+        life.was_random = chance > 0 and self._rng.random() < chance
+        if self.advice:
+            # Else a false weighted warning could hide the goal for good.
+            allowed = ~self.advice.barred(fixed_only=life.was_random and self.learning)
+            allowed |= not allowed.any()
+        if life.was_random:
+            return int(self._rng.choice(np.flatnonzero(allowed)))
+        action = int(np.where(favoured & allowed, worth, -np.inf).argmax())
+        life.expected = float(worth[action])
+        return action
+
+    def _chance_of_random(self) -> float:
+        life = self.life
+        if self.learner.model.by_reward:
+            return (
+                0.0 if life.was_advised else self.learning * RESTLESS / (life.steps + 2 * RESTLESS)
+            )
+        until_last_goal = life.steps - life.waited * self.learning
+        return LOST * (life.waited * (life.goals + 1) > 10 * until_last_goal + FIRST_WAIT)
+
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.learner.model, self.learner.sensors, self._interface)
+
 
 @attrs.frozen
 class Belief:
-    def build(self, interface, rng):
+    """Learns a hidden Markov model of the system, and plans over beliefs about its state."""
+
+    def build(self, interface: Interface, rng: Generator) -> BeliefAgent:
         return BeliefAgent(interface, rng)

@@ -47,7 +47,9 @@ class Results:
     def __len__(self) -> int:
         return len(self.endings) * len(self.levels)
 
-    def number(self, ending: NDArray[np.int32] | int, reward: NDArray[np.float32] | float) -> Int64s:
+    def number(
+        self, ending: NDArray[np.int32] | int, reward: NDArray[np.float32] | float
+    ) -> Int64s:
         """The class of each ending and reward."""
         level = np.searchsorted((self.levels[1:] + self.levels[:-1]) / 2, reward)
         return np.asarray(-ending * len(self.levels) + level)

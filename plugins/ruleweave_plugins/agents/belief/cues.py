@@ -60,11 +60,15 @@ def _gain(features: Flags, outcomes: Flags) -> Floats:
     """The nats that each feature saves in stating the outcomes."""
 
     def cost(hits: Floats, trials: Floats) -> Floats:
-        return np.asarray(xlogy(trials, trials) - xlogy(hits, hits) - xlogy(trials - hits, trials - hits))
+        return np.asarray(
+            xlogy(trials, trials) - xlogy(hits, hits) - xlogy(trials - hits, trials - hits)
+        )
 
     hits, trials = features[..., outcomes].sum(axis=-1), features.sum(axis=-1)
     all_hits, all_trials = outcomes.sum(), np.array(len(outcomes))
-    return cost(all_hits, all_trials) - cost(hits, trials) - cost(all_hits - hits, all_trials - trials)
+    return (
+        cost(all_hits, all_trials) - cost(hits, trials) - cost(all_hits - hits, all_trials - trials)
+    )
 
 
 def _copy_states(steps: Steps, is_cued: Flags, events: Int64s, states: int) -> None:

@@ -59,7 +59,13 @@ def regroup(
 
 @jit(allocates=False, fastmath=True)
 def _move(
-    counts: Counts, priors: Priors, steps: Steps, readings: Int32Matrix, group: Int64s, rows: Float32Matrix, uniform: float
+    counts: Counts,
+    priors: Priors,
+    steps: Steps,
+    readings: Int32Matrix,
+    group: Int64s,
+    rows: Float32Matrix,
+    uniform: float,
 ) -> None:
     """Draw one state for a group. Its odds are those of each member, given the members before."""
     states, former = len(counts.visits), steps[group[0]]["state"]

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.agents.observations import CUT
+from ruleweave.agents.observations import CUT, GOAL
 
 WINDOW = 32768
 """The most steps remembered, so that neither memory nor the time of a step keeps growing."""
 
+MAX_REWARD = 1e30  # values are 32-bit floats
 UNSEEN = -1  # in place of an observation: the step showed nothing
 ONWARD = 0  # in place of an ending: the trip went on
 
@@ -52,7 +53,7 @@ class History:
 
     def close_step(self, action: int, ending: int, reward: float) -> None:
         """Write down what the last step did and got."""
-        step = self._buffer[self._length - 1]
+        step, reward = self._buffer[self._length - 1], min(max(reward, -MAX_REWARD), MAX_REWARD)
         step["action"], step["ending"], step["reward"] = action, ending, reward
 
     def forget(self, count: int) -> None:
@@ -64,3 +65,9 @@ class History:
 def begins_trip(steps: Steps) -> NDArray[np.bool_]:
     """Whether each step is the first of its trip. The last step never goes on, so this wraps."""
     return np.roll(steps["ending"] != ONWARD, 1)
+
+
+def wins(steps: Steps) -> NDArray[np.bool_]:
+    """Whether each step reached the goal, or was paid more than most are."""
+    is_paid = (steps["reward"] > np.median(steps["reward"])) & (steps["ending"] != CUT)
+    return np.asarray(is_paid | (steps["ending"] == GOAL))

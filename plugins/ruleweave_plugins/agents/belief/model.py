@@ -1,14 +1,15 @@
 """The learned POMDP: the posterior mean of the hidden Markov model, with its rewards."""
 
+import functools
+
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
-from ruleweave.agents.observations import CUT, FAILURE, GOAL
-from ruleweave.compiled import Float32Matrix, Float32s, Floats, Int32Matrix, Int64s
+from ruleweave.agents.observations import CUT
+from ruleweave.compiled import Flags, Float32Matrix, Float32s, Floats, Int32Matrix, Int64s
 from ruleweave_plugins.agents.belief.chain import Results, Sample
 from ruleweave_plugins.agents.belief.counts import TINY, Float32Cube
-from ruleweave_plugins.agents.belief.history import UNSEEN, Steps
+from ruleweave_plugins.agents.belief.history import ONWARD, UNSEEN, Steps
 from ruleweave_plugins.agents.belief.priors import base_of
 from ruleweave_plugins.agents.belief.sensors import Sensors
 
@@ -25,15 +26,42 @@ class Model:
     transitions: Float32Cube  # [move, from, to], if the trip goes on
     results: Float32Cube  # [move, class]
     classes: Results
+    result_shares: Float32s  # [class]: how frequent it is
     rewards: Float32Matrix  # [move]: the mean
     tries: Float32Matrix  # [move]: a count
     visits: Float32s  # a count
     emissions: Float32Matrix  # [value of a sensor]
-    useful: NDArray[np.bool_]  # [sensor]
+    useful: Flags  # [sensor]
     symbols: Int64s  # an observation for each, the most frequent first
-    symbol_counts: Floats
+    symbol_shares: Floats
     symbol_of: Int64s  # [observation], or UNSEEN
     shows: Float32Matrix  # [symbol]
+    edges: int  # how many different transitions the history has
+
+    @functools.cached_property
+    def by_reward(self) -> bool:
+        """Whether any reward was paid."""
+        return bool(self.classes.levels.any())
+
+    def ahead(self, belief: Float32s, move: int, reward: float) -> Float32s:
+        """Weights for the next state, given that a move paid a reward and the trip went on."""
+        weights = belief * self.results[move, self.classes.number(ONWARD, reward)]
+        return np.asarray(weights @ self.transitions[move] + TINY)
+
+    def lifts(
+        self, belief: Float32s, move: int, ending: int, reward: float, observation: int
+    ) -> tuple[float, float]:
+        """How much likelier than its frequency the model held an outcome, and a reward's sign."""
+        chances = (self.results[move] @ belief).reshape(len(self.classes.endings), -1)
+        shares = self.result_shares.reshape(chances.shape)
+        outcome, sign = float(chances[-ending].sum() / shares[-ending].sum()), 1.0
+        symbol = self.symbol_of[observation] if 0 <= observation < len(self.symbol_of) else UNSEEN
+        if symbol != UNSEEN and self.symbol_shares[symbol]:
+            ahead = self.ahead(belief, move, reward)
+            outcome *= float(ahead @ self.shows[symbol] / ahead.sum() / self.symbol_shares[symbol])
+        if self.by_reward and (alike := np.sign(self.classes.levels) == np.sign(reward)).any():
+            sign = float(chances.sum(axis=0) @ alike / (shares.sum(axis=0) @ alike))
+        return outcome, sign
 
     def ending(self, ending: int) -> Float32Matrix:
         """The chance of GOAL, FAILURE or ONWARD, for each move in each state."""
@@ -58,9 +86,10 @@ def build_model(sample: Sample, steps: Steps, sensors: Sensors) -> Model:
     weights = priors.emission_weights[owners, None]
     emissions = (counts.emissions + priors.emissions[:, None]) / (counts.seen + weights)
     useful = _useful(emissions, counts.seen, owners)
-    symbols, symbol_counts, symbol_of = _symbols(steps, sensors.readings[:, useful])
+    symbols, symbol_counts, symbol_of = _symbols(steps, sensors.readings, useful)
     logs = np.log(emissions[sensors.readings[symbols][:, useful]]).sum(axis=1)
     shows = np.exp(logs - logs.max(axis=0)) + TINY
+    results = counts.results.sum(axis=(0, 2)) + priors.results
     start = counts.starts + priors.start_weight * base
     prior_results = priors.results[:, None] * (CAUTION / priors.result_weight)
     return Model(
@@ -68,19 +97,21 @@ def build_model(sample: Sample, steps: Steps, sensors: Sensors) -> Model:
         transitions=(counts.transitions + CAUTION * base) / (counts.onward + CAUTION)[:, :, None],
         results=(counts.results + prior_results) / (counts.tries + CAUTION)[:, None],
         classes=sample.results,
+        result_shares=results / results.sum(),
         rewards=_mean_rewards(steps, *counts.tries.shape),
         tries=counts.tries,
         visits=counts.visits,
         emissions=emissions,
         useful=useful,
         symbols=symbols,
-        symbol_counts=symbol_counts,
+        symbol_shares=symbol_counts / max(symbol_counts.sum(), 1),
         symbol_of=symbol_of,
         shows=shows / shows.sum(axis=0),
+        edges=int(np.count_nonzero(counts.transitions > 0.5)),
     )
 
 
-def _useful(emissions: Float32Matrix, seen: Float32s, owners: Int64s) -> NDArray[np.bool_]:
+def _useful(emissions: Float32Matrix, seen: Float32s, owners: Int64s) -> Flags:
     """Whether each sensor says anything about the state."""
     share = (seen + TINY) / (seen + TINY).sum()
     overall = emissions @ share
@@ -89,11 +120,11 @@ def _useful(emissions: Float32Matrix, seen: Float32s, owners: Int64s) -> NDArray
     return np.asarray(entropy - left > LEAST_INFORMATION * entropy)
 
 
-def _symbols(steps: Steps, readings: Int32Matrix) -> tuple[Int64s, Floats, Int64s]:
+def _symbols(steps: Steps, readings: Int32Matrix, useful: Flags) -> tuple[Int64s, Floats, Int64s]:
     """An observation for each symbol, how often the symbol was seen, and each one's symbol."""
     seen = steps["observation"]
     times = np.bincount(seen[seen != UNSEEN], minlength=len(readings))
-    hashes = readings @ np.cumprod(np.full(readings.shape[1], 0x9E3779B1))
+    hashes = readings @ (useful * np.cumprod(np.full(len(useful), 0x9E3779B1)))
     _, examples, groups = np.unique(hashes, return_index=True, return_inverse=True)
     times = np.bincount(groups, times)
     kept = np.argsort(-times, kind="stable")[: min(max(np.count_nonzero(times), 1), MAX_SYMBOLS)]

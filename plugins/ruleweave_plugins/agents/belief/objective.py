@@ -14,8 +14,7 @@ from ruleweave_plugins.agents.belief.model import Model
 DISCOUNT = 0.97
 MAX_DISCOUNT = 0.99
 DOUBT = 0.6  # the tries after which half of the doubt about a move is gone
-OPTIMISM = 0.03
-SURE_OPTIMISM = 0.3
+LEAST_OPTIMISM, SURE_OPTIMISM = 0.03, 0.3
 LASTING = 0.008
 POWER = 4
 
@@ -30,14 +29,18 @@ class Problem(NamedTuple):
     discount: float
 
 
-def pose(model: Model, interface: Interface, by_reward: bool, certainty: float | None) -> Problem:
+def optimism(certainty: float) -> float:
+    """Trying things pays the more, the better the model can place what they show."""
+    return LEAST_OPTIMISM + SURE_OPTIMISM * certainty**POWER
+
+
+def pose(model: Model, interface: Interface, optimism: float) -> Problem:
     """The return of a trip if rewards are paid; else 1 for the goal, so that it should come soon.
 
-    To explore, a move that was rarely tried in a state gets a chance of the best there is. That
-    chance grows with the `certainty` of beliefs, and there is none if that is None.
+    To explore, a move that was rarely tried in a state gets a chance of the best there is.
     """
     transitions = model.transitions * model.ending(ONWARD)[:, :, None]
-    if by_reward:
+    if model.by_reward:
         discount = min(DISCOUNT if interface.discount is None else interface.discount, MAX_DISCOUNT)
         least, most = model.classes.levels[[0, -1]]
         gains, reset_gain = model.rewards, min(least, 0.0)
@@ -45,10 +48,9 @@ def pose(model: Model, interface: Interface, by_reward: bool, certainty: float |
     else:
         discount, gains, reset_gain, best = DISCOUNT, model.ending(GOAL), 0.0, 1.0
         transitions += model.ending(FAILURE)[:, :, None] * model.start
-    if certainty is not None:
+    if optimism:
         doubt = DOUBT / (DOUBT + model.tries)
-        sure = certainty**POWER
-        hope = doubt * (doubt * (OPTIMISM + SURE_OPTIMISM * sure) + LASTING)
+        hope = doubt * (doubt * optimism + LASTING)
         gains = gains * (1 - hope) + hope * best
         transitions *= (1 - hope)[:, :, None]
     if interface.reset is not None:

@@ -120,7 +120,12 @@ def back_up(problem: Problem, plans: Plans, belief: Float32s, worth: Float32s) -
 
 @jit(fastmath=True)
 def improve(
-    problem: Problem, plans: Plans, guide: Int64s, roots: Float32Matrix, backups: int, rng: Generator
+    problem: Problem,
+    plans: Plans,
+    guide: Int64s,
+    roots: Float32Matrix,
+    backups: int,
+    rng: Generator,
 ) -> None:
     """Imagine trips and back up their beliefs, last first.
 
@@ -128,7 +133,10 @@ def improve(
     best action in each state.
     """
     states, trips = len(problem.start), 0
-    beliefs, worth = np.empty((HORIZON, states), np.float32), np.empty(len(problem.gains), np.float32)
+    beliefs, worth = (
+        np.empty((HORIZON, states), np.float32),
+        np.empty(len(problem.gains), np.float32),
+    )
     weights, shown = np.empty(states, np.float32), np.empty(len(problem.shows), np.float32)
     while backups > 0:
         is_start = trips > 1 and rng.random() < FROM_START

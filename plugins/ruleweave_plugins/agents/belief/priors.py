@@ -14,8 +14,6 @@ NOVELTY = 2.0
 # Where each fitted weight starts, and the evidence that this guess is worth.
 START_GUESS = 250.0, 10.0
 EMISSION_GUESS = 0.05, 0.2
-SUREST_WEIGHT = 0.05
-"""The most for the surest sensor. A model that trusts none has no reason to tell states apart."""
 
 
 @attrs.define
@@ -28,15 +26,14 @@ class Weights:
     def refit(self, counts: Counts, sensors: Sensors) -> Priors:
         """Take a step of Minka's leave-one-out iteration, and return the priors."""
         owners = np.array(sensors.owners, np.int64)
-        crowded=False
         new = len(sensors.names) - len(self.emissions)
         weights = np.append(self.emissions, np.full(new, EMISSION_GUESS[0]))
         shares = counts.emissions.sum(axis=1) + 0.1
         shares /= np.bincount(owners, shares)[owners]
-        tables = _tables(counts.emissions, (weights[owners] * shares)[:, None]).sum(axis=1)
-        weights = _refitted(weights, np.bincount(owners, tables), counts.seen, EMISSION_GUESS)
-        if len(weights) and not crowded:
-            weights[weights.argmin()] = min(weights.min(), SUREST_WEIGHT)
+        values, states = np.nonzero(counts.emissions)
+        tables = _tables(counts.emissions[values, states], (weights[owners] * shares)[values])
+        tables = np.bincount(owners[values], tables, len(weights))
+        weights = _refitted(weights, tables, counts.seen, EMISSION_GUESS)
         self.emissions = weights
         tables = _tables(counts.starts, self.start * base_of(counts)).sum(keepdims=True)
         trips = counts.starts.sum(keepdims=True)
@@ -66,8 +63,12 @@ def _tables(counts: Float32Matrix, prior: Floats) -> Floats:
     return np.asarray(prior * (digamma(counts + prior + 1e-9) - digamma(prior + 1e-9)))
 
 
-def _refitted(weights: Floats, tables: Floats, trials: Float32s, guess: tuple[float, float]) -> Floats:
+def _refitted(
+    weights: Floats, tables: Floats, trials: Float32s, guess: tuple[float, float]
+) -> Floats:
     """A step of Minka's fixed-point iteration. A first event is always the prior's, so says nothing."""
     trials = trials[trials > 0]
     chances = (digamma(trials + weights[:, None]) - digamma(1 + weights[:, None])).sum(axis=1)
-    return np.asarray((np.maximum(tables - len(trials), 0) + guess[1]) / (chances + guess[1] / guess[0]))
+    return np.asarray(
+        (np.maximum(tables - len(trials), 0) + guess[1]) / (chances + guess[1] / guess[0])
+    )

@@ -5,8 +5,8 @@ import numpy as np
 from ruleweave.agents.observations import Observations
 from ruleweave.compiled import Int32Matrix
 
-MAX_VALUES = 1024
-"""Of one sensor. Later ones count as one value, as no model has the states to tell them apart."""
+MAX_VALUES, MAX_ALL_VALUES = 1024, 8192
+"""Of one sensor, and of all. Later ones count as one: no model has the states to tell them apart."""
 
 
 class Sensors:
@@ -19,6 +19,8 @@ class Sensors:
         self._numbers: list[dict[str | None, int]] = []
         self.names: dict[str, int] = {}
         """The number of each sensor."""
+        self.overflowed: set[str] = set()
+        """The sensors whose last value stands for many."""
         self.owners: list[int] = []
         """The sensor of each value."""
 
@@ -35,20 +37,24 @@ class Sensors:
         for name in readings:
             if name not in self.names:
                 self._add_sensor(name)
-        row = [self._value(sensor, readings.get(name)) for name, sensor in self.names.items()]
+        row = [self._value(name, readings.get(name)) for name in self.names]
         self._table[self._count] = row
         self._count += 1
 
     def _add_sensor(self, name: str) -> None:
-        sensor = self.names[name] = len(self.names)
+        self.names[name] = len(self.names)
         self._numbers.append({})
-        absent = np.full((len(self._table), 1), self._value(sensor, None), np.int32)
+        absent = np.full((len(self._table), 1), self._value(name, None), np.int32)
         self._table = np.hstack([self._table, absent])
 
-    def _value(self, sensor: int, text: str | None) -> int:
+    def _value(self, name: str, text: str | None) -> int:
+        sensor = self.names[name]
         numbers = self._numbers[sensor]
         if text not in numbers:
-            if len(numbers) > MAX_VALUES:
+            if len(numbers) > MAX_VALUES or (
+                len(self.owners) > MAX_ALL_VALUES and len(numbers) > 2
+            ):
+                self.overflowed.add(name)
                 return next(reversed(numbers.values()))
             numbers[text] = len(self.owners)
             self.owners.append(sensor)
