@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ruleweave.agents.observations import CUT, FAILURE, GOAL
 from ruleweave.compiled import Floats, Int64s
 from ruleweave_plugins.agents.belief.counts import Counts, Priors, count, no_counts
-from ruleweave_plugins.agents.belief.cues import split_by_cue
+from ruleweave_plugins.agents.belief.cues import split_by_cue, split_blindly
 from ruleweave_plugins.agents.belief.gibbs import resample
 from ruleweave_plugins.agents.belief.groups import regroup
 from ruleweave_plugins.agents.belief.history import ONWARD, Steps
@@ -26,6 +26,8 @@ SAMPLES = 5  # that are averaged
 FIRST_SAMPLES = 24
 GROUPS_FROM = 250
 CUE_INTERVAL = 200
+FREE=0
+PER=50
 
 
 @attrs.frozen(eq=False)
@@ -83,6 +85,9 @@ class Chain:
         most = min(MAX_STATES, int((MAX_TRANSITIONS / moves) ** 0.5)) // STRIDE * STRIDE
         if rng.random() < new / CUE_INTERVAL:
             split_by_cue(steps[: len(steps)], most - 1, rng)
+        free = np.count_nonzero(np.bincount(steps["state"]) >= 8) < min(FREE, len(steps) / PER)
+        if free:
+            split_blindly(steps, most - 1, rng)
         former = _renumber(steps, most)
         shape = len(former), moves, len(results), len(sensors.owners)
         counts, mean = no_counts(*shape), no_counts(*shape)
@@ -92,7 +97,7 @@ class Chain:
         sweeps = min(work // len(steps), MAX_SWEEPS) + 1
         samples = min(sweeps, max(SAMPLES, FIRST_SAMPLES - len(steps) // 50))
         for left in range(sweeps, 0, -1):
-            if len(steps) > GROUPS_FROM and rng.random() < REGROUPS * min(work / len(steps), 1):
+            if not free and len(steps) > GROUPS_FROM and rng.random() < REGROUPS * min(work / len(steps), 1):
                 regroup(counts, priors, steps, readings, rng)
             first = self.cursor % len(steps) if sweeps == 1 else 0
             stop = min(first + work, len(steps))

@@ -19,6 +19,7 @@ from ruleweave_plugins.agents.belief.history import ONWARD, UNSEEN, Steps
 
 Float32Cube = NDArray[np.float32]
 HELD = -1  # the holding place, as an index
+ESTABLISHED = np.float32(5)  # the arrivals from which a state is as likely a target as any
 TINY = np.float32(1e-20)  # added to weights, which so never become subnormal and slow
 
 inlined: Callable[[F], F] = jit(allocates=False, fastmath=True, forceinline=True)
@@ -84,14 +85,13 @@ def count(
 @inlined
 def fill_base(counts: Counts, novelty: np.float32, base: Float32s) -> None:
     """Where a transition that was never seen leads: mostly to any of the states in use."""
-    used = np.float32(0)
-    for state in range(len(base)):
-        base[state] = counts.visits[state] > counts.starts[state]
+    used, empty = np.float32(0), np.float32(0)
+    for state in range(len(base) - 1):
+        base[state] = min(counts.visits[state] - counts.starts[state], ESTABLISHED)
         used += base[state]
-    used -= base[HELD]
-    empty = np.float32(len(base) - 1) - used
-    scale = np.float32(1) / (used + novelty * np.float32(empty > 0))
-    spare = novelty / max(empty, np.float32(1))
+        empty += np.float32(base[state] == 0)
+    spare = novelty * ESTABLISHED / max(empty, np.float32(1))
+    scale = np.float32(1) / (used + spare * empty)
     for state in range(len(base)):
         base[state] = (base[state] if base[state] > 0 else spare) * scale
     base[HELD] = 0

@@ -45,6 +45,16 @@ def split_by_cue(steps: Steps, states: int, rng: Generator) -> None:
         _copy_states(steps, is_cued, events, states)
 
 
+def split_blindly(steps: Steps, states: int, rng: Generator) -> None:
+    empty = np.setdiff1d(np.arange(states), steps["state"])
+    keys = np.where(steps["ending"] == 0, (steps["action"] * states + steps["state"]) * states + np.roll(steps["state"], -1), -1)
+    for new in empty[:6]:
+        at = rng.integers(len(steps))
+        group = np.flatnonzero(keys == keys[at]) + 1
+        if keys[at] >= 0 and len(group) >= 8 and steps["state"][at] != steps["state"][at + 1] and np.count_nonzero(steps["state"] == steps["state"][at + 1]) > len(group) + 8:
+            steps["state"][group] = new
+
+
 def _frequency(keys: Int64s) -> Int64s:
     _, numbers, counts = np.unique(keys, return_inverse=True, return_counts=True)
     return counts[numbers]

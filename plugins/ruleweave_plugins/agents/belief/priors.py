@@ -8,9 +8,10 @@ from ruleweave.compiled import Float32Matrix, Float32s, Floats
 from ruleweave_plugins.agents.belief.counts import Counts, Priors, fill_base
 from ruleweave_plugins.agents.belief.sensors import Sensors
 
-TRANSITION_WEIGHT = 0.3
 RESULT_WEIGHT = 0.3
-NOVELTY = 2.0
+NOVELTY = 1.0
+TRANSITION_WEIGHT = 0.3
+BLUR = 2.5
 # Where each fitted weight starts, and the evidence that this guess is worth.
 START_GUESS = 250.0, 10.0
 EMISSION_GUESS = 0.05, 0.2
@@ -21,6 +22,7 @@ class Weights:
     """The fitted weights. A large one says that states hardly differ in that respect."""
 
     start: float = START_GUESS[0]
+    transition: float = TRANSITION_WEIGHT
     emissions: Floats = attrs.Factory(lambda: np.zeros(0))  # [sensor]
 
     def refit(self, counts: Counts, sensors: Sensors) -> Priors:
@@ -39,10 +41,11 @@ class Weights:
         trips = counts.starts.sum(keepdims=True)
         self.start = float(_refitted(np.array([self.start]), tables, trips, START_GUESS)[0])
 
+        self.transition = TRANSITION_WEIGHT + BLUR * min(weights.min(initial=np.inf) if len(weights) else 0, 1.0)
         results = np.count_nonzero(counts.results, axis=(0, 2)) + 0.1
         return Priors(
             start_weight=np.float32(self.start),
-            transition_weight=np.float32(TRANSITION_WEIGHT),
+            transition_weight=np.float32(self.transition),
             results=(RESULT_WEIGHT * results / results.sum()).astype(np.float32),
             result_weight=np.float32(RESULT_WEIGHT),
             emissions=(weights[owners] * shares).astype(np.float32),
