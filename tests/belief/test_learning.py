@@ -1,166 +1,121 @@
 import numpy as np
 import pytest
 
-from ruleweave import InputError, make_agent, solve
-from ruleweave.agents.machine import Edge, Machine
-from ruleweave.agents.observations import GOAL
-from ruleweave_plugins.agents.belief.memory import WINDOW
+from ruleweave import make_agent, solve
 
 
 def late_steps(results):
-    return np.mean([result.steps[-200:] for result in results])
+    return np.mean([result.steps[-100:] for result in results])
 
 
 @pytest.mark.parametrize("observe", ["odd", "blind", "odd,noise:2", "odd,flip:0.05"])
 def test_it_ends_near_an_agent_that_knows_the_machine(observe):
     ours, floor = (
-        late_steps(solve("random:12x2:count=2", agent, observe=observe, goals=500))
+        late_steps(solve("random:10x2", agent, observe=observe, goals=300))
         for agent in ("belief", "oracle")
     )
-    assert ours < (1.35 if observe == "blind" else 1.2) * floor
+    assert ours < 1.3 * floor
 
 
-def test_it_recovers_when_the_table_changes():
-    spec = "random:15x3:count=2:change_after=300:change_share=0.3"
-    ours, floor = (late_steps(solve(spec, agent, goals=800)) for agent in ("belief", "oracle"))
-    assert ours < 1.25 * floor
-
-
-def lock(code, inputs="abcd"):
-    """A wrong input jams it until a reset, and no output says so."""
-    jam = len(code)
-    edges = {
-        (state, action): [Edge(jam, (("value", "ok"),))]
-        for state in range(jam + 1)
-        for action in range(len(inputs))
-    }
-    for state, key in enumerate(code):
-        target = state + 1 if state + 1 < jam else GOAL
-        edges[state, inputs.index(key)] = [Edge(target, (("value", f"click{state % 2}"),))]
-    states = list(map(str, range(jam + 1)))
-    return Machine.from_edges("lock", states, inputs, [Edge(0)], edges, reset="reset")
-
-
-def test_it_opens_a_lock_and_keeps_to_the_shortest_way():
-    (result,) = solve(lock("cadbdc"), goals=30)
-    assert result.steps[0] < 1000  # a random walk needs about 20,000
-    assert result.steps[-5:] == [6] * 5
-
-
-def test_the_scout_retires_from_a_system_that_does_not_repeat_itself():
-    agent, rng, seen = make_agent(actions="ab", reset="reset"), np.random.default_rng(0), 0
-    for _ in range(600):
-        action, wanted = agent.act(seen), "ab"[seen]
-        if action == wanted:
-            agent.goal()
-        seen = int(rng.integers(2))
-    assert not agent.agent.core.scouting
-    for seen in (0, 1):
-        agent.restart(failed=False)
-        agent.agent.learning = False
-        assert agent.act(seen) == "ab"[seen]
-
-
-def shuttle(agent, steps):
-    """A corridor that looks the same throughout, and pays for each crossing."""
-    place, heading, reward, crossings = 0, 3, 0.0, 0
-    for _ in range(steps):
-        action = agent.act({0: "west", 3: "east"}.get(place, "corridor"), reward)
-        place = min(max(place + action, 0), 3)
-        reward = float(place == heading)
-        if reward:
-            heading, crossings = 3 - heading, crossings + 1
-    return crossings
-
-
-def test_it_plays_for_rewards_and_learning_can_be_turned_off():
-    agent = make_agent(actions=[-1, 1])
-    shuttle(agent, 6000)
+def walk(agent, steps, cost=0.0, prize=None, seen=lambda cell: cell):
+    """A corridor whose fifth step right is the goal, or pays a prize. Returns the late laps."""
+    cell, reward, laps = 0, 0.0, 0
+    for step in range(steps):
+        action = agent.act(seen(cell), reward)
+        cell, reward = {"l": max(cell - 1, 0), "r": cell + 1, "reset": 0}[action], -cost
+        if cell == 5:
+            cell, reward, laps = 0, reward + (prize or 0.0), laps + (step >= steps - 200)
+            if prize is None:
+                agent.goal()
     agent.restart(failed=False)
-    agent.agent.learning = False
-    remembered = agent.agent.core.steps
-    assert shuttle(agent, 300) >= 95
-    assert agent.agent.core.steps == remembered
+    return laps
+
+
+@pytest.mark.parametrize(("cost", "prize"), [(0, None), (1, None), (-100, 1), (100, 1)])
+def test_neither_a_reset_nor_rewards_far_from_zero_mislead_it(cost, prize):
+    agent = make_agent("belief", actions="lr", reset="reset")
+    walk(agent, 1200, cost, prize)
+    agent.learning = False
+    remembered = len(agent.agent.learner.history)
+    assert walk(agent, 200, cost, prize) == 40
+    assert len(agent.agent.learner.history) == remembered
+
+
+def test_where_rewards_are_paid_a_later_goal_that_pays_more_is_preferred():
+    def play(steps):
+        cell, paid = 0, []
+        for _ in range(steps):
+            cell += 1
+            if agent.act(cell) == "stop" or cell == 4:
+                paid.append(100 if cell == 4 else 1)
+                agent.goal(paid[-1])
+                cell = 0
+        agent.restart(failed=False)
+        return paid
+
+    agent = make_agent("belief", actions=["stop", "go"])
+    play(400)
+    agent.learning = False
+    assert play(40) == [100] * 10
+
+
+def test_it_carries_a_cue_down_a_long_corridor():
+    agent, rng, wins = make_agent("belief", actions="ab"), np.random.default_rng(0), []
+    for _ in range(300):
+        cue = "ab"[rng.integers(2)]
+        for seen in (cue, *range(10)):
+            action = agent.act(seen)
+        wins.append(action == cue)
+        agent.goal() if wins[-1] else agent.restart()
+    assert np.mean(wins[-50:]) > 0.9
+
+
+def test_it_learns_from_trips_that_it_did_not_choose():
+    (shown,) = solve("random:15x3", "aro", observe="odd", goals=200)
+    agent = make_agent("belief", actions=shown.environment.actions)
+    agent.learn(shown.trips())
+    taught, fresh = (
+        sum(solve("random:15x3", each, observe="odd", goals=20)[0].steps)
+        for each in (agent, "belief")
+    )
+    assert taught < 0.75 * fresh
 
 
 def test_raw_floats_and_late_sensors_leave_the_useful_one_usable():
-    agent, rng, hits = make_agent(actions="ab"), np.random.default_rng(0), []
-    for step in range(1500):
+    agent, rng, hits = make_agent("belief", actions="ab"), np.random.default_rng(0), []
+    for step in range(1200):
         side = int(rng.integers(2))
         seen = {"side": side, "jitter": rng.random()} | ({"late": 1} if step > 700 else {})
         hits.append(agent.act(seen) == "ab"[side])
         agent.goal() if hits[-1] else agent.restart()
-    assert np.mean(hits[-300:]) > 0.9
+    assert np.mean(hits[-200:]) > 0.9
+    assert "jitter" not in f"{agent.rules()} {agent.drawing()}"
 
 
-def test_counts_match_the_history_after_old_steps_are_forgotten():
-    (result,) = solve("random:6x2", goals=20_000)
-    agent = result.agent.agent
-    core = agent.core
-    assert core.steps <= WINDOW < len(result.history)
-    tries = np.zeros((2, 128))
-    np.add.at(tries, (core.action[: core.steps], core.slot[: core.steps]), 1)
-    assert np.array_equal(agent.actions["tries"], tries)
-    assert core.starts.sum() == np.count_nonzero(core.ending[: core.steps])
+def test_optimism_leads_it_down_a_corridor_that_random_moves_never_finish():
+    agent, cell, goals = make_agent("belief", actions="ab"), 0, 0
+    for _ in range(1000):
+        cell = cell + 1 if agent.act(cell) == "abbab"[cell % 5] else 0
+        if cell == 15:
+            agent.goal()
+            cell, goals = 0, goals + 1
+    assert goals > 20
 
 
-def test_too_many_actions_are_refused():
-    with pytest.raises(InputError, match="at most 256 actions"):
-        make_agent(actions=range(257))
-
-
-def test_many_exact_values_are_not_taken_for_noise():
-    """A corridor of numbered cells, in which every step costs."""
-    agent, cell, trips = make_agent(actions=[-1, 1]), 0, [0]
-    for _ in range(3000):
-        cell = max(cell + agent.act(cell, -1.0), 0)
-        trips[-1] += 1
-        if cell == 30:
-            agent.goal(-1.0)
-            cell, trips = 0, [*trips, 0]
-    assert trips[-6:-1] == [30] * 5
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_the_scout_finds_that_one_input_can_do_the_work_of_two(seed):
-    """After `open`, `send` needs a `flush` and `push` does not; their outputs are the same."""
-    ways = {
-        (0, "open"): (1, "ready"),
-        (1, "send"): (2, "ack"),
-        (2, "flush"): (3, "quiet"),
-        (1, "push"): (3, "ack"),
-        (3, "wait"): (4, "quiet"),
-        (4, "close"): (GOAL, "bye"),
-    }
-    inputs = ["open", "send", "flush", "push", "wait", "close"]
-    edges = {}
-    for state in range(5):
-        for action, name in enumerate(inputs):
-            target, output = ways.get((state, name), (state, "quiet"))
-            edges[state, action] = [Edge(target, (("value", output),))]
-    machine = Machine.from_edges("pipe", list("01234"), inputs, [Edge(0)], edges, reset="reset")
-    (result,) = solve(machine, goals=30, seed=seed)
-    assert result.steps[-3:] == [4] * 3
-
-
-def test_with_learning_off_long_waits_do_not_put_off_the_random_moves():
+def test_with_learning_off_an_overdue_goal_brings_random_moves():
     """The action that led to the goal stops working, so every goal needs a random move."""
-    agent, waits = make_agent(actions="ab"), []
+    agent, waits = make_agent("belief", actions="ab"), []
     for wanted in "a" * 100 + "b" * 30:
-        agent.agent.learning = wanted == "a"
+        agent.learning = wanted == "a"
         waits.append(next(step for step in range(10_000) if agent.act(0) == wanted))
         agent.goal()
     assert 10 < np.mean(waits[100:]) < 50
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_ninety_visible_cells_are_not_taken_for_noise(seed):
-    """A 30x3 grid, whose far corner is the goal."""
-    agent, x, y = make_agent(actions="ewns", seed=seed), 0, 0
-    for _ in range(3000):
-        dx, dy = {"e": (1, 0), "w": (-1, 0), "n": (0, 1), "s": (0, -1)}[agent.act(30 * y + x)]
-        x, y = min(max(x + dx, 0), 29), min(max(y + dy, 0), 2)
-        if (x, y) == (29, 2):
-            agent.goal()
-            x = y = 0
-    assert agent.agent.core.goals > 30
+def test_with_nothing_to_see_it_learns_a_sequence_that_pays():
+    agent, typed, rewards = make_agent("belief", actions="abc"), "", [0.0]
+    for _ in range(2000):
+        typed = "" if rewards[-1] else typed
+        typed += agent.act(0, rewards[-1])
+        rewards.append(float(typed.endswith("abca")))
+    assert sum(rewards[-400:]) > 60

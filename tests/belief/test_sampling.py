@@ -1,86 +1,79 @@
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
 from ruleweave import make_agent, solve
-from ruleweave.agents.observations import CUT, GOAL
-from ruleweave.compiled import jit
-from ruleweave_plugins.agents.belief.counts import move
+from ruleweave.agents.observations import CUT, GOAL, Observations
+from ruleweave_plugins.agents.belief import chain
+from ruleweave_plugins.agents.belief.counts import count, no_counts
+from ruleweave_plugins.agents.belief.gibbs import resample
 from ruleweave_plugins.agents.belief.groups import regroup
-from ruleweave_plugins.agents.belief.memory import ONWARD
-from ruleweave_plugins.agents.belief.pins import PINNED_GOALS
-from ruleweave_plugins.agents.belief.rows import SLOTS
+from ruleweave_plugins.agents.belief.history import ONWARD, STEP, WINDOW, History
+from ruleweave_plugins.agents.belief.priors import Weights
+from ruleweave_plugins.agents.belief.sensors import Sensors
 
 
-def assert_counts_match_history(agent):
-    core, leads = agent.core, np.zeros_like(agent.actions["leads"])
-    onward = np.flatnonzero(core.ending[: core.steps] == ONWARD)
-    np.add.at(leads, (core.action[onward], core.slot[onward], core.slot[onward + 1]), 1)
-    assert np.array_equal(agent.actions["leads"], leads)
-    assert np.array_equal(agent.actions["comes"], leads.transpose(0, 2, 1))
-    assert np.array_equal(core.entries, np.count_nonzero(leads, axis=(0, 1)))
-    assert agent.actions["tries"].sum() == np.count_nonzero(core.ending[: core.steps] != CUT)
+def counted(steps, sensors, states=32, actions=2):
+    readings = sensors.readings
+    counts = no_counts(states, actions, 3, len(sensors.owners))
+    count(counts, steps, readings, 0, len(steps), 1.0)
+    return counts
 
 
-@pytest.mark.parametrize(("size", "is_narrow"), [("20x3", True), ("200x3", False)])
-def test_the_upper_slots_are_open_only_to_a_system_that_needs_them(size, is_narrow):
-    (result,) = solve(f"random:{size}", observe="full", goals=150)
-    agent = result.agent.agent
-    assert (agent.core.slot[: agent.core.steps].max() < SLOTS // 2) == is_narrow
-    assert_counts_match_history(agent)
+def trips(*kinds):
+    """200 trips of each kind, given as (observation, state, action) steps, that reach the goal."""
+    rows = [
+        (seen, state, action, *((GOAL, 1) if at == len(kind) - 1 else (ONWARD, 0)), 0.0)
+        for kind in kinds * 200
+        for at, (seen, state, action) in enumerate(kind)
+    ]
+    return np.array(rows, STEP), Sensors(Observations((("value", str(n)),) for n in range(4)))
 
 
-@jit(allocates=False)
-def regroup_from(mind, slots, passes):
-    for step in range(len(slots)):
-        move(mind.core[0], mind.actions, step, slots[step])
-    for _ in range(passes):
-        regroup(mind.core[0], mind.actions, mind.rng)
+def test_the_samplers_keep_the_counts_true_to_the_history():
+    (result,) = solve("random:8x2", "belief", observe="odd,noise:1", max_steps=300)
+    learner, rng = result.agent.agent.learner, np.random.default_rng(0)
+    steps, sensors = learner.history.steps, learner.sensors
+    steps["result"] = -steps["ending"] * (steps["ending"] != CUT)
+    counts, before = counted(steps, sensors, 64), steps["state"].copy()
+    priors = Weights().refit(counts, sensors)
+    for _ in range(5):
+        resample(counts, priors, steps, sensors.readings, 0, len(steps), rng)
+        regroup(counts, priors, steps, sensors.readings, rng)
+    assert (steps["state"] != before).any()
+    assert all(map(np.array_equal, counts, counted(steps, sensors, 64)))
 
 
-@pytest.mark.parametrize(
-    ("ends", "slots", "is_one_state"),
-    [("aa", [0, 2, 1, 3], True), ("ab", [0, 2, 1, 2], False)],
-)
-def test_groups_merge_slots_that_act_alike_and_split_one_that_does_not(ends, slots, is_one_state):
-    """Two kinds of trip meet in a hall, where one action ends both, or fails in one of them."""
-    driver = make_agent(actions="a")
-    for _ in range(40):
-        for door, end in enumerate(ends):
-            driver.act(f"door{door}")
-            driver.act("hall")
-            driver.goal() if end == "a" else driver.restart()
-    agent, core = driver.agent, driver.agent.core
-    core.emission[core.symbol[:4]] = 1e-6
-    core.emission[core.symbol[0], 0] = core.emission[core.symbol[2], 1] = 1.0
-    core.emission[core.symbol[1], 2:] = 1.0
-    regroup_from(agent.state, np.resize(slots, core.steps), 1)
-    regroup_from(agent.state, np.zeros(0, int), 3)
-    halls = core.slot[1 : core.steps : 2]
-    assert len(set(halls[::2])) == len(set(halls[1::2])) == 1
-    assert (halls[0] == halls[1]) == is_one_state
-    assert_counts_match_history(agent)
+def test_two_states_that_are_one_are_merged():
+    steps, sensors = trips([(0, 0, 0), (2, 2, 0)], [(1, 1, 0), (2, 3, 0)])
+    sampler, rng = chain.Chain(Weights(start=1.0)), np.random.default_rng(0)
+    for _ in range(10):
+        sampler.run(steps, sensors, 2, 0, 2 * len(steps), rng)
+    assert np.bincount(steps["state"][1::2]).max() > 390
 
 
-def test_the_ways_to_the_first_goals_are_pinned_as_a_tree_and_then_freed():
-    (result,) = solve("random:30x3", goals=PINNED_GOALS)
-    core = result.agent.agent.core
-    assert core.is_pinned[np.flatnonzero(core.ending == GOAL)].all()
-    meanings = {}
-    for step in np.flatnonzero(core.is_pinned):
-        target = GOAL if core.ending[step] == GOAL else int(core.slot[step + 1])
-        meanings.setdefault(core.slot[step], set()).add((core.action[step], target))
-    assert PINNED_GOALS < len(meanings) < core.is_pinned.sum()
-    assert {len(each) for each in meanings.values()} == {1}
-    solve("random:30x3", result.agent, goals=1)
-    assert not core.is_pinned.any()
+@pytest.mark.parametrize(("flips", "least", "most"), [(0.0, 6, 12), (0.25, 15, 40)])
+def test_behind_a_noisy_sensor_states_are_split_on_trial(flips, least, most):
+    """A ring of six numbered cells."""
+    agent, rng, cell = make_agent("belief", actions="lr").agent, np.random.default_rng(0), 0
+    codes = [agent._interface.observations.code_of(each) for each in range(6)]
+    for action in rng.integers(2, size=1500).tolist():
+        agent.follow(codes[rng.integers(6) if rng.random() < flips else cell], 0.0, action)
+        cell = (cell + 2 * action - 1) % 6
+    assert least <= np.count_nonzero(agent.learner.model.visits >= 8) <= most
+    assert (agent.learner.chain.weights.noise > 0.3) == bool(flips)
+    assert agent.evidence > 500
 
 
-def test_it_runs_without_the_jit():
-    environment = {**os.environ, "NUMBA_DISABLE_JIT": "1"}
-    script = "import ruleweave; print(len(ruleweave.solve('random:4x2', goals=3)[0].steps))"
-    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
-    assert (done.stdout.strip(), done.stderr) == (b"3", b"")
+def test_a_sensor_that_says_nothing_earns_no_evidence():
+    agent, rng = make_agent("belief", actions="ab"), np.random.default_rng(0)
+    for _ in range(1000):
+        agent.act(int(rng.integers(2)))
+    assert abs(agent.agent.evidence) < 60
+
+
+def test_the_oldest_steps_are_forgotten():
+    history = History()
+    for step in range(WINDOW + 1):
+        history.open_step(step, 0)
+    assert len(history) < WINDOW
+    assert history.steps["observation"].tolist() == [*range(WINDOW + 1)][-len(history) :]

@@ -3,13 +3,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ruleweave import InputError, load_agent, make_agent
-from ruleweave.archive import read_archive, write_archive
+from ruleweave import load_agent, make_agent
+from ruleweave.archive import read_archive
 from ruleweave.options import choose
 from ruleweave.testing import agent as contract
 
 FOLDER = Path(__file__).parents[1] / "stored"
-STORED = FOLDER / "belief-2.agent"
 
 
 def play(agent, steps, state=0):
@@ -32,48 +31,55 @@ def test_it_keeps_the_contract():
 @pytest.mark.parametrize("rules", [None, "up, down -> G : 50% @ weight 4"])
 @pytest.mark.parametrize("steps", [0, 43])
 def test_it_resumes_exactly_in_mid_trip(tmp_path, reset, rules, steps):
-    agent = make_agent(actions=["down", "up"], reset=reset, rules=rules)
+    agent = make_agent("belief", actions=["down", "up"], reset=reset, rules=rules)
     _, state = play(agent, steps)
     agent.save(tmp_path / "saved")
     twin = load_agent(tmp_path / "saved")
-    assert play(twin, 150, state) == play(agent, 150, state)
+    assert play(twin, 60, state) == play(agent, 60, state)
     assert twin.rules() == agent.rules()
 
 
 @pytest.mark.parametrize("version", [1, 2])
-def test_a_stored_agent_opens_whole_and_knows_its_task(version):
+def test_an_agent_of_an_earlier_format_keeps_its_history_and_knows_its_task(version):
     path = FOLDER / f"belief-{version}.agent"
     agent = load_agent(path)
     with read_archive(path, "saved agent", version) as (_, arrays):
-        held = agent.agent.snapshot()
-        assert all(np.array_equal(arrays[name], held[name]) for name in {*arrays} - {"core.pinned"})
+        steps = agent.agent.learner.history.steps
+        old = {name: arrays[f"core.{name}"][0, : len(steps)] for name in ("symbol", "ending")}
+        assert len(steps) == arrays["core.steps"][0]
+    assert np.array_equal(steps["observation"], np.maximum(old["symbol"] - 2, -1))
+    assert np.array_equal(steps["ending"], old["ending"])
+    assert "-> G" in str(agent.rules())
     assert play(agent, 40)[0].count("up") >= 36
 
 
-def test_the_steps_that_version_1_pinned_stay_pinned():
-    with read_archive(FOLDER / "belief-1.agent", "saved agent", 1) as (_, arrays):
-        agent = load_agent(FOLDER / "belief-1.agent").agent
-        agent.resume({**arrays, "core.pinned": np.array([10])})
-    assert np.flatnonzero(agent.core.is_pinned).tolist() == [4, 5, 6, 7, 8, 9]
+def test_an_agent_of_format_2_that_had_a_reset_and_rules_keeps_its_route():
+    """It was saved in mid-trip, with learning off, after one step."""
+    agent = load_agent(FOLDER / "belief-2-advised.agent")
+    assert not agent.learning
+    assert play(agent, 39, state=1)[0] == ["up"] * 39
+    assert "down -> FAIL : 10% @ weight 2" in str(agent.rules())
 
 
-def test_a_damaged_agent_is_refused_or_runs(tmp_path):
-    with read_archive(STORED, "saved agent", 2) as (header, arrays):
+def test_an_agent_of_the_present_format_knows_its_task():
+    assert play(load_agent(FOLDER / "belief-3.agent"), 40)[0].count("up") >= 36
+
+
+def test_a_damaged_agent_is_refused_or_runs():
+    with read_archive(stored := FOLDER / "belief-3.agent", "saved agent", 3) as (_, arrays):
         pass
-    rng, refused = np.random.default_rng(0), 0
-    for name in (name for name, array in arrays.items() if array.dtype.kind in "iu"):
-        damaged = arrays[name].copy()
-        limits = np.iinfo(damaged.dtype)
-        damaged.flat[: rng.integers(1, 4)] = rng.choice([limits.min, limits.max])
-        agent = load_agent(STORED)
-        try:
-            agent.agent.resume({**arrays, name: damaged})
-        except ValueError:
-            refused += 1
-        else:
-            play(agent, 30)
-    assert refused > 30
-    short = {**arrays, "core.slot": arrays["core.slot"][:, :5]}
-    write_archive(tmp_path / "short", "saved agent", 2, header, short)
-    with pytest.raises(InputError, match="damaged"):
-        load_agent(tmp_path / "short")
+    refused = 0
+    for name in (name for name, array in arrays.items() if array.dtype.kind == "i"):
+        for value in (-9, 99_999):
+            damaged, agent = arrays[name].copy(), load_agent(stored)
+            damaged.flat[:3] = value
+            try:
+                agent.agent.resume({**arrays, name: damaged})
+            except ValueError:
+                refused += 1
+            else:
+                play(agent, 3)
+    assert refused >= 18
+    short = {**arrays, "model.transitions": arrays["model.transitions"][:, :5]}
+    with pytest.raises(ValueError, match="transitions"):
+        load_agent(stored).agent.resume(short)

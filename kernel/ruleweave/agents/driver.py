@@ -37,7 +37,7 @@ from ruleweave.rules.rule import Rules
 
 T = TypeVar("T")
 MAX_ACTIONS = 1000
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _ABILITIES: dict[object, str] = {
     Advisable: "use rules",

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import attrs
 import numpy as np
+from numpy.random import Generator
 from scipy.special import expit, gammaln
 
 from ruleweave.agents.contracts import Interface
 from ruleweave.agents.observations import CUT, FAILURE, GOAL
 from ruleweave.compiled import Flags, FloatMatrix, Floats, Int32Matrix, Int32s, Int64s, jit
-from ruleweave.rules.rule import Rule, Rules
+from ruleweave.rules.rule import Cause, Rule, Rules
 from ruleweave_plugins.agents.belief.history import ONWARD, UNSEEN, Steps, begins_trip, wins
 from ruleweave_toolkit.counted.expert import NONE, TRIP_START, Automaton
 
@@ -23,6 +24,7 @@ SLACK = 0.1  # the trials' worth of prior on an outcome that a weighted rule set
 LEAST_TRUST = 0.1  # below which a rule set is ignored
 PATIENCE = 10  # the tries after which an observation that never came is not waited for
 MATURITY = 150  # the wins after which the model's values count by half
+ROUNDS = 2  # the times between wins that the advice in one state is surely taken
 MAX_SWEEPS = 100
 
 
@@ -48,7 +50,8 @@ class Standing:
     state: int = NONE  # of the automaton; NONE between trips
     maturity: float = 0.0  # how far the model's values count
     usual_value: float = 0.0  # the model's
-    gain: float = 0.0
+    usual_reward: float = 0.0
+    gain: float = 0.0  # what a step that brings nothing adds to the model's value
 
 
 class Advice:
@@ -69,15 +72,25 @@ class Advice:
         self._owners = np.repeat(np.arange(len(self.sets)), np.diff(self._offsets))
         self.weights = np.array([each[0].weight or np.inf for each in self.sets])
         self.lifts = np.zeros(automaton.do.shape)
+        self.visits = np.zeros(len(automaton.do))  # to each state, since the last win
         self.trust = np.ones(len(self.sets))
         self.failing = np.zeros(len(self.sets))
 
-    def see(self, action: int, observation: int) -> None:
+    def see(self, action: int, observation: int, reward: float) -> None:
         """Follow the trip by one step. At its start the action is ignored."""
         automaton, state = self.automaton, self.standing.state
         row = TRIP_START if state == NONE else automaton.do[state, action]
         kind = automaton.kind[observation] if observation < len(automaton.kind) else 0
         self.standing.state = int(automaton.see[row, kind])
+        if reward > self.standing.usual_reward:
+            self.visits[:] = 0
+        self.visits[self.standing.state] += 1
+
+    def end(self, ending: int, reward: float) -> None:
+        """The trip has ended."""
+        self.standing.state = NONE
+        if ending == GOAL or reward > self.standing.usual_reward:
+            self.visits[:] = 0
 
     def states(self, steps: Steps) -> Int64s:
         """The automaton's state at each step."""
@@ -88,45 +101,32 @@ class Advice:
 
     def solve(self, steps: Steps, usual_value: float, discount: float) -> None:
         """Test the rules against the history, and find the lift of each action in each state."""
-        automaton, standing, states = self.automaton, self.standing, self.states(steps)
-        following = np.roll(steps["observation"], -1)
-        outcomes = np.where(steps["ending"] == ONWARD, following, steps["ending"])
-        is_known = (steps["ending"] != CUT) & ((following != UNSEEN) | (steps["ending"] != ONWARD))
+        automaton, states = self.automaton, self.states(steps)
+        following, goes_on = np.roll(steps["observation"], -1), steps["ending"] == ONWARD
+        is_known = np.where(goes_on, following != UNSEEN, steps["ending"] != CUT)
         speakers = np.where(is_known, automaton.speaker[states, steps["action"]], NONE)
-        chances = self._chances(speakers, outcomes)
-        self.failing = np.bincount(
-            self._owners, chances * (self._effects == FAILURE) * ~(self._rewards > 0)
-        )
-
-        # Without the rules, a young model is taken to earn what it has earned without them.
-        rewards, is_goal = steps["reward"][speakers == NONE], steps["ending"] == GOAL
-        usual_reward = float(np.median(rewards)) if len(rewards) else 0.0
-        young = usual_reward / (1 - discount)
-        standing.maturity = 1 - 1 / (1 + (np.count_nonzero(wins(steps)) / MATURITY) ** 3)
-        standing.usual_value = usual_value
-        baseline = young + standing.maturity * (usual_value - young)
-        standing.gain = (1 - discount) * (young - baseline)
-        goal = (
-            steps["reward"][is_goal].mean()
-            if is_goal.any() and steps["reward"].any()
-            else max(2 * young, 0) + 1
-        )
-        unstated = np.select(
-            [self._effects == GOAL, self._effects == FAILURE], [goal, min(young, 0)], usual_reward
-        )
-        is_stated = ~np.isnan(self._rewards) & ((self._rewards != 0) | (self._effects != GOAL))
-        gains = np.where(is_stated, self._rewards, unstated) - usual_reward + standing.gain
-        gains -= (self._effects < 0) * discount * baseline
+        chances = self._chances(speakers, np.where(goes_on, following, steps["ending"]))
+        is_loss = (self._effects == FAILURE) & ~(self._rewards > 0)
+        self.failing = self.trust * np.bincount(self._owners, chances * is_loss)
+        self._take_stock(steps, speakers == NONE, usual_value, discount)
 
         do = automaton.do.copy()
-        do[:, len(self._interface.moves) :] = TRIP_START
-        went_on = is_known & (outcomes >= 0)
-        expected = self._expected(do[states, steps["action"]][went_on], outcomes[went_on])
-        effects = np.where(
-            self._effects < 0, self._effects, self._kinds(np.maximum(self._effects, 0))
+        do[:, len(self._interface.moves) :] = TRIP_START  # the reset
+        rows = np.where(begins_trip(steps), TRIP_START, np.roll(do[states, steps["action"]], 1))
+        kinds = self._kinds(np.maximum(self._effects, 0))
+        process = _Process(
+            see=automaton.see,
+            do=do,
+            speaker=automaton.speaker,
+            offsets=self._offsets,
+            effects=np.where(self._effects < 0, self._effects, kinds),
+            chances=chances,
+            gains=self._gains(steps, discount),
+            expected=self._expected(rows, steps["observation"]),
+            gain=self.standing.gain,
+            discount=discount,
         )
-        tables = automaton.see, do, automaton.speaker, self._offsets, effects
-        _iterate(_Process(*tables, chances, gains, expected, standing.gain, discount), self.lifts)
+        _iterate(process, self.lifts)
 
     def barred(self, fixed_only: bool = False) -> Flags:
         """The actions that a rule says will fail."""
@@ -134,19 +134,23 @@ class Advice:
         is_barred = (speakers != NONE) & (self.failing[speakers] > 0.5)
         return np.asarray(is_barred & np.isinf(self.weights[speakers]) if fixed_only else is_barred)
 
-    def favoured(self, value: float) -> Flags:
-        """The actions that the rules hold best; all, if the model's `value` here is better."""
+    def favoured(self, value: float, rng: Generator) -> Flags:
+        """The actions that the rules hold best; all, if the model's `value` here is better.
+
+        Advice that has led round in a circle, with no win, is taken less and less often.
+        """
         standing, lifts = self.standing, self.lifts[self.standing.state]
         lifts = np.where(self.barred(), -np.inf, lifts)
         best = lifts.max()
-        if best < max(standing.gain, standing.maturity * (value - standing.usual_value)):
+        is_worse = best < max(standing.gain, standing.maturity * (value - standing.usual_value))
+        if is_worse or rng.random() * self.visits[standing.state] > ROUNDS:
             return np.ones(len(lifts), np.bool_)
         return np.asarray(lifts >= best - 1e-6 * abs(best))
 
-    def trusted(self) -> list[Rule]:
-        """The expert's rules, less the weighted ones that experience has gone against."""
-        sets = zip(self.sets, self.trust, strict=True)
-        return [rule for lines, trust in sets if trust > LEAST_TRUST for rule in lines]
+    def refuted(self) -> set[Cause]:
+        """The causes of the weighted rule sets that experience has gone against."""
+        causes = zip(self.automaton.causes, self.trust, strict=True)
+        return {cause for cause, trust in causes if trust <= LEAST_TRUST}
 
     def behind(self, action: int) -> list[Rule]:
         """The rule sets that speak along the best course from an action, up to the first gain."""
@@ -163,6 +167,30 @@ class Advice:
             state = sequels[self.lifts[sequels].max(axis=1).argmax()]
             action = int(self.lifts[state].argmax())
         return list(dict.fromkeys(found))
+
+    def _take_stock(
+        self, steps: Steps, is_unspoken: Flags, usual_value: float, discount: float
+    ) -> None:
+        """A young model's values are mostly hope, so it is taken to earn what it has earned."""
+        standing, rewards = self.standing, steps["reward"][is_unspoken]
+        standing.usual_reward = float(np.median(rewards)) if len(rewards) else 0.0
+        standing.usual_value = usual_value
+        standing.maturity = 1 - 1 / (1 + (int(wins(steps).sum()) / MATURITY) ** 3)
+        standing.gain = standing.maturity * (standing.usual_reward - (1 - discount) * usual_value)
+
+    def _gains(self, steps: Steps, discount: float) -> Floats:
+        """What each line's step adds to the model's value. An ending also gives that value up."""
+        standing, is_goal = self.standing, steps["ending"] == GOAL
+        steady = standing.usual_reward / (1 - discount)
+        goal = max(2 * steady, 0) + 1  # if nothing says what it pays, it is worth reaching
+        if is_goal.any() and steps["reward"].any():
+            goal = float(steps["reward"][is_goal].mean())
+        endings = [self._effects == GOAL, self._effects == FAILURE]
+        unstated = np.select(endings, [goal, min(steady, 0)], standing.usual_reward)
+        is_stated = ~np.isnan(self._rewards) & ((self._rewards != 0) | (self._effects != GOAL))
+        rewards = np.where(is_stated, self._rewards, unstated)
+        given_up = discount * (steady - standing.gain / (1 - discount)) * (self._effects < 0)
+        return np.asarray(rewards - standing.usual_reward + standing.gain - given_up)
 
     def _kinds(self, observations: Int32s) -> Int64s:
         """Rules that name no observation leave new ones out of `kind`, as all are of kind 0."""
@@ -196,15 +224,20 @@ class Advice:
         )
 
     def _expected(self, rows: Int32s, observations: Int32s) -> FloatMatrix:
-        """What comes after each row. At first that is whatever a cause is waiting for."""
+        """What comes after each row. At first, that may well be what a cause is waiting for."""
         see = self.automaton.see
         counts = np.bincount(rows * see.shape[1] + self._kinds(observations), minlength=see.size)
         counts = counts.reshape(see.shape)
         is_awaited = (see != see[self.automaton.idle]) | (self.automaton.idle == NONE)
-        prior = is_awaited + 1e-9
-        is_early = counts.sum(axis=1, keepdims=True) < PATIENCE
-        weights = counts + is_early * prior / prior.sum(axis=1, keepdims=True)
-        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+        prior = is_awaited / (is_awaited.sum(axis=1) + ~is_awaited.all(axis=1))[:, None]
+        prior[is_awaited[:, 0]] *= 0.1  # where any observation will do, expect no special one
+        prior[is_awaited[:, 0], 0] += 0.9
+        tries = counts.sum(axis=1, keepdims=True)
+        return np.asarray(
+            np.where(
+                tries < PATIENCE, (counts + prior) / (tries + 1), counts / np.maximum(tries, 1)
+            )
+        )
 
 
 def _log_chance(counts: Floats, priors: Floats, groups: Int64s) -> Floats:

@@ -8,7 +8,7 @@ from ruleweave.agents import history
 from ruleweave.agents.contracts import Interface
 from ruleweave.agents.observations import GOAL
 from ruleweave.archive import Arrays
-from ruleweave.compiled import Float32s
+from ruleweave.compiled import Floats
 from ruleweave.rules.rule import Rules
 from ruleweave_plugins.agents.belief import released, saving
 from ruleweave_plugins.agents.belief.advice import Advice
@@ -19,7 +19,6 @@ from ruleweave_plugins.agents.belief.learner import NEW_TRIP, Learner
 from ruleweave_plugins.agents.belief.objective import optimism
 from ruleweave_plugins.agents.belief.policy import Policy
 from ruleweave_plugins.agents.belief.vocabulary import Vocabulary
-from ruleweave_toolkit.counted.expert import NONE
 
 # The most steps that are resampled for each new one.
 DRIVING_EFFORT, FOLLOWING_EFFORT = 1500, 300
@@ -85,7 +84,7 @@ class BeliefAgent:
     def end(self, ending: int, reward: float) -> None:
         self.learner.end(ending, reward)
         if self.advice:
-            self.advice.standing.state = NONE
+            self.advice.end(ending, reward)
         if ending == GOAL:
             self.life.goals += self.learning
             self.life.waited = 0
@@ -110,13 +109,11 @@ class BeliefAgent:
             self.advice.standing.state = int(self.advice.states(self.learner.history.steps)[-1])
 
     def rules(self) -> Rules:
-        told = [rule for rule in self._rules if not rule.cause.episodes]
-        told += self.advice.trusted() if self.advice else []
-        return (
-            export(self._vocabulary(), self.learner.history.steps, told)
-            if self.learner.has_model
-            else Rules(told)
-        )
+        refuted = self.advice.refuted() if self.advice else set()
+        told = [rule for rule in self._rules if rule.cause not in refuted]
+        if not self.learner.has_model:
+            return Rules(told)
+        return export(self._vocabulary(), self.learner.history.steps, told)
 
     def drawing(self) -> str:
         return drawing(self._vocabulary() if self.learner.has_model else None, self._interface)
@@ -152,7 +149,7 @@ class BeliefAgent:
         if self.advice and not self.advice.automaton.admit():
             self.advise(self._rules)
         if self.advice:
-            self.advice.see(self.learner.progress.last_action, observation)
+            self.advice.see(self.learner.progress.last_action, observation, reward)
         self.learner.observe(observation, reward)
         self.life.steps += self.learning
         self.life.waited += 1
@@ -163,10 +160,10 @@ class BeliefAgent:
         new_steps = self.learner.progress.new_steps
         self.policy.carry_over(self.learner.refit(effort), new_steps)
 
-    def _choose(self, worth: Float32s) -> int:
+    def _choose(self, worth: Floats) -> int:
         """The best action that the advice allows, or now and then a random one."""
         life, allowed = self.life, np.ones(len(worth), np.bool_)
-        favoured = self.advice.favoured(float(worth.max())) if self.advice else allowed
+        favoured = self.advice.favoured(float(worth.max()), self._rng) if self.advice else allowed
         life.was_advised = np.count_nonzero(favoured) == 1
         chance = self._chance_of_random()
         life.was_random = chance > 0 and self._rng.random() < chance

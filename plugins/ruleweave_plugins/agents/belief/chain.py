@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from ruleweave.agents.observations import CUT, FAILURE, GOAL
 from ruleweave.compiled import Floats, Int64s
 from ruleweave_plugins.agents.belief.counts import Counts, Priors, count, no_counts
-from ruleweave_plugins.agents.belief.cues import split_by_cue, split_blindly
 from ruleweave_plugins.agents.belief.gibbs import resample
 from ruleweave_plugins.agents.belief.groups import regroup
 from ruleweave_plugins.agents.belief.history import ONWARD, Steps
 from ruleweave_plugins.agents.belief.priors import Weights
 from ruleweave_plugins.agents.belief.sensors import Sensors
+from ruleweave_plugins.agents.belief.splits import LEAST_SPLIT, split_by_cue, split_on_trial
 
 MAX_STATES = 256
 MAX_TRANSITIONS = 1_000_000  # actions times states squared, so many actions get fewer states
@@ -21,13 +21,12 @@ SPARE_STATES = 8
 STRIDE = 16  # the number of states is a multiple of this, which suits vector instructions
 REWARD_CLASSES = 8
 MAX_SWEEPS = 100
+SAMPLES, FIRST_SAMPLES = 5, 24  # that are averaged; at first one sample is mostly invention
 REGROUPS = 0.4  # for each sweep
-SAMPLES = 5  # that are averaged
-FIRST_SAMPLES = 24
-GROUPS_FROM = 250
-CUE_INTERVAL = 200
-FREE=0
-PER=50
+GROUPS_FROM = 250  # steps
+CUE_INTERVAL = 200  # the mean steps between searches for a cue
+NOISY = 0.3  # the noise from which states are split on trial
+STATES_A_VALUE, STEPS_A_STATE = 3, 50  # up to which they are
 
 
 @attrs.frozen(eq=False)
@@ -84,11 +83,14 @@ class Chain:
         steps["result"] = results.number(steps["ending"], steps["reward"])
         most = min(MAX_STATES, int((MAX_TRANSITIONS / moves) ** 0.5)) // STRIDE * STRIDE
         if rng.random() < new / CUE_INTERVAL:
-            split_by_cue(steps[: len(steps)], most - 1, rng)
-        free = np.count_nonzero(np.bincount(steps["state"]) >= 8) < min(FREE, len(steps) / PER)
-        if free:
-            split_blindly(steps, most - 1, rng)
+            split_by_cue(steps, most - 1, rng)
+        if on_trial := self._lacks_states(steps, sensors):
+            split_on_trial(steps, most - 1, rng)
         former = _renumber(steps, most)
+        # A split on trial must not be merged at once, and in a short history merges only blur.
+        regroups = (
+            0 if on_trial or len(steps) < GROUPS_FROM else REGROUPS * min(work / len(steps), 1)
+        )
         shape = len(former), moves, len(results), len(sensors.owners)
         counts, mean = no_counts(*shape), no_counts(*shape)
         count(counts, steps, readings, 0, len(steps), 1.0)
@@ -97,7 +99,7 @@ class Chain:
         sweeps = min(work // len(steps), MAX_SWEEPS) + 1
         samples = min(sweeps, max(SAMPLES, FIRST_SAMPLES - len(steps) // 50))
         for left in range(sweeps, 0, -1):
-            if not free and len(steps) > GROUPS_FROM and rng.random() < REGROUPS * min(work / len(steps), 1):
+            if rng.random() < regroups:
                 regroup(counts, priors, steps, readings, rng)
             first = self.cursor % len(steps) if sweeps == 1 else 0
             stop = min(first + work, len(steps))
@@ -105,7 +107,17 @@ class Chain:
             if left <= samples:
                 for total, part in zip(mean, counts, strict=True):
                     total += part
-        return Sample(Counts(*(total / samples for total in mean)), priors, results, former)
+        return Sample(
+            Counts(*(total / np.float32(samples) for total in mean)), priors, results, former
+        )
+
+    def _lacks_states(self, steps: Steps, sensors: Sensors) -> bool:
+        """Whether the surest sensor is noisy, and there are few states for each of its values."""
+        if self.weights.noise < NOISY:
+            return False
+        values = sensors.owners.count(int(self.weights.emissions.argmin())) - 1
+        wanted = min(STATES_A_VALUE * values, len(steps) / STEPS_A_STATE, MAX_STATES / 2)
+        return bool(np.count_nonzero(np.bincount(steps["state"]) >= LEAST_SPLIT) < wanted)
 
 
 def _renumber(steps: Steps, most: int) -> Int64s:

@@ -69,13 +69,12 @@ class _Record:
 
     def narrowed(self, at: Int64s, pattern: Readings | None, action: int) -> Int64s:
         """Those of some steps that match an episode."""
-        steps = self.steps
-        return at[
-            self.shows(pattern)[at] & (steps["action"][at] == action) & (steps["ending"][at] != CUT)
-        ]
+        steps = self.steps[at]
+        fits = self.shows(pattern)[at] & (steps["action"] == action) & (steps["ending"] != CUT)
+        return np.asarray(at[fits])
 
     def after(self, at: Int64s) -> Int64s:
-        return at[self.steps["ending"][at] == ONWARD] + 1
+        return np.asarray(at[self.steps["ending"][at] == ONWARD] + 1)
 
     def starts(self, anchored: bool) -> Int64s:
         return np.flatnonzero(self.begins | (not anchored))
@@ -118,13 +117,13 @@ class _Record:
 
 
 def _routes(record: _Record) -> list[tuple[Path, bool]]:
-    """The ways from a start, or from one win, to the next win, that were taken most often of late."""
+    """The ways to a win, from a start or the win before, that were taken most often of late."""
     starts = np.flatnonzero(record.begins | np.roll(record.wins, 1))
     lasts = np.flatnonzero(record.wins)
     lasts = lasts[len(lasts) // 2 :][-1000:]
     firsts = starts[np.searchsorted(starts, lasts, side="right") - 1]
     ways = Counter(
-        (record.path(first, last), bool(record.begins[first]))
+        (record.path(int(first), int(last)), bool(record.begins[first]))
         for first, last in sorted(zip(firsts, lasts, strict=True), key=lambda way: way[1] - way[0])
         if last - first < MAX_ROUTE
     )
@@ -153,7 +152,7 @@ def _without_the_obvious(record: _Record, path: Path, anchored: bool) -> Path:
 
 
 def _tails(record: _Record, is_end: Flags) -> list[tuple[Path, bool]]:
-    """The shortest and most general causes that are certain to give some end, else the likeliest."""
+    """The shortest and most general causes that are certain of some end, else the likeliest."""
 
     @cache
     def support(path: Path) -> int:
@@ -180,7 +179,7 @@ def _tails(record: _Record, is_end: Flags) -> list[tuple[Path, bool]]:
     certain, likely = Counter[Path](), Counter[Path]()
     for path, count in Counter(map(record.path, firsts, lasts)).most_common(MAX_TRIED):
         tails = [path[first:] for first in range(len(path) - 1, -1, -1)]
-        if tail := next(filter(support, tails), None):
+        if tail := next(filter(support, tails), ()):
             for wider in _widenings(tail):
                 wider = _meet(tail, wider)
                 # It must have been seen to hold with another value, too.

@@ -64,7 +64,7 @@ class History:
 
 def begins_trip(steps: Steps) -> NDArray[np.bool_]:
     """Whether each step is the first of its trip. The last step never goes on, so this wraps."""
-    return np.roll(steps["ending"] != ONWARD, 1)
+    return np.asarray(np.roll(steps["ending"] != ONWARD, 1))
 
 
 def wins(steps: Steps) -> NDArray[np.bool_]:

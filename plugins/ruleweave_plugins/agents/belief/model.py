@@ -66,17 +66,17 @@ class Model:
     def ending(self, ending: int) -> Float32Matrix:
         """The chance of GOAL, FAILURE or ONWARD, for each move in each state."""
         levels = len(self.classes.levels)
-        return self.results[:, -ending * levels : (1 - ending) * levels].sum(axis=1)
+        return np.asarray(self.results[:, -ending * levels : (1 - ending) * levels].sum(axis=1))
 
     def likelihood(self, observation: int, sensors: Sensors) -> Float32s:
         """The chance of an observation in each state, up to a factor."""
         if observation == UNSEEN:
             return np.ones_like(self.start)
         if observation < len(self.symbol_of) and self.symbol_of[observation] != UNSEEN:
-            return self.shows[self.symbol_of[observation]] + TINY
+            return np.asarray(self.shows[self.symbol_of[observation]] + TINY)
         values = sensors.readings[observation, : len(self.useful)][self.useful]
         logs = np.log(self.emissions[values[values < len(self.emissions)]]).sum(axis=0)
-        return np.exp(logs - logs.max()) + TINY
+        return np.asarray(np.exp(logs - logs.max()) + TINY)
 
 
 def build_model(sample: Sample, steps: Steps, sensors: Sensors) -> Model:
@@ -130,7 +130,7 @@ def _symbols(steps: Steps, readings: Int32Matrix, useful: Flags) -> tuple[Int64s
     kept = np.argsort(-times, kind="stable")[: min(max(np.count_nonzero(times), 1), MAX_SYMBOLS)]
     numbers = np.full(len(times), UNSEEN)
     numbers[kept] = np.arange(len(kept))
-    return examples[kept], times[kept], numbers[groups]
+    return examples[kept], times[kept].astype(np.float64), numbers[groups]
 
 
 def _mean_rewards(steps: Steps, moves: int, states: int) -> Float32Matrix:
@@ -142,4 +142,4 @@ def _mean_rewards(steps: Steps, moves: int, states: int) -> Float32Matrix:
     tries = np.bincount(cells, minlength=moves * states).reshape(moves, states)
     paid = np.bincount(cells, steps["reward"], moves * states).reshape(moves, states)
     usual = (paid.sum(axis=1) + steps["reward"].mean()) / (tries.sum(axis=1) + 1)
-    return ((paid + CAUTION * usual[:, None]) / (tries + CAUTION)).astype(np.float32)
+    return np.asarray((paid + CAUTION * usual[:, None]) / (tries + CAUTION), np.float32)

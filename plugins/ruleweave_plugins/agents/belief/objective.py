@@ -27,6 +27,7 @@ class Problem(NamedTuple):
     shows: Float32Matrix  # [symbol, state]
     start: Float32s
     discount: float
+    offset: float  # to add to every value
 
 
 def optimism(certainty: float) -> float:
@@ -42,18 +43,24 @@ def pose(model: Model, interface: Interface, optimism: float) -> Problem:
     transitions = model.transitions * model.ending(ONWARD)[:, :, None]
     if model.by_reward:
         discount = min(DISCOUNT if interface.discount is None else interface.discount, MAX_DISCOUNT)
-        least, most = model.classes.levels[[0, -1]]
-        gains, reset_gain = model.rewards, min(least, 0.0)
+        levels = model.classes.levels
+        least, most = levels[0], levels[-1]
+        # Gains count from the usual reward, as 32 bits would lose what differs from it.
+        usual = float(levels[model.result_shares.reshape(-1, len(levels)).sum(axis=0).argmax()])
+        offset, reset_gain = usual / (1 - discount), min(least, 0.0) - usual
+        gains = model.rewards - usual - (1 - model.ending(ONWARD)) * discount * offset
         best = max(most, 0.0) / (1 - discount) if most > least else 2 * abs(most) / (1 - discount)
     else:
-        discount, gains, reset_gain, best = DISCOUNT, model.ending(GOAL), 0.0, 1.0
+        discount, gains, reset_gain, best, offset = DISCOUNT, model.ending(GOAL), 0.0, 1.0, 0.0
         transitions += model.ending(FAILURE)[:, :, None] * model.start
     if optimism:
         doubt = DOUBT / (DOUBT + model.tries)
         hope = doubt * (doubt * optimism + LASTING)
-        gains = gains * (1 - hope) + hope * best
+        gains = gains * (1 - hope) + hope * (best - offset)
         transitions *= (1 - hope)[:, :, None]
     if interface.reset is not None:
         transitions = np.concatenate([transitions, [np.tile(model.start, (len(model.start), 1))]])
         gains = np.vstack([gains, np.full(len(model.start), reset_gain)])
-    return Problem(transitions, gains.astype(np.float32), model.shows, model.start, discount)
+    return Problem(
+        transitions, gains.astype(np.float32), model.shows, model.start, discount, offset
+    )

@@ -11,7 +11,7 @@ from ruleweave_plugins.agents.belief.objective import Problem
 
 PLANS = 256
 HORIZON = 32  # the most steps of an imagined trip
-NEGLIGIBLE = np.float32(0.003)  # as a share of a belief
+NEGLIGIBLE = 0.003  # as a share of a belief
 MARGIN = 1e-3  # by which a plan must beat its rival to be kept beside it
 FROM_START = 0.8  # the share of imagined trips that begin at the start
 GUIDED = 0.3  # the share of their steps that act as if the state could be seen

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ruleweave.agents.contracts import Interface
-from ruleweave.compiled import Float32s, Int64s
+from ruleweave.compiled import Float32s, Floats, Int64s
 from ruleweave_plugins.agents.belief.history import begins_trip
 from ruleweave_plugins.agents.belief.learner import Learner
 from ruleweave_plugins.agents.belief.model import Model
@@ -59,12 +59,15 @@ class Policy:
         improve(problem, self.plans, ceiling.argmax(axis=0), roots, backups, self._rng)
         self.planning.owed = 0
 
-    def worth(self, belief: Float32s) -> Float32s:
+    def worth(self, belief: Float32s) -> Floats:
         """The value of each action at a belief."""
         worth = np.empty(len(self.problem.gains), np.float32)
         back_up(self.problem, self.plans, belief, worth)
-        return worth
+        return worth.astype(np.float64) + self.problem.offset
 
     def usual_value(self, model: Model) -> float:
         """The value of not knowing the state, but for how often each is visited."""
-        return float((model.visits @ self.plans.values).max() / model.visits.sum())
+        return (
+            float((model.visits @ self.plans.values).max() / model.visits.sum())
+            + self.problem.offset
+        )

@@ -38,7 +38,7 @@ _MODEL = {
     "shows": ("f4", "YS"),
 }
 _PLANS = {"values": ("f4", "SP"), "actions": ("i8", "P"), "idle": ("i8", "P")}
-_ADVICE = "lifts", "trust", "failing"
+_ADVICE = "lifts", "visits", "trust", "failing"
 
 
 def fields(prefix: str, record: Any) -> _Named:
@@ -93,7 +93,7 @@ def resume_advice(advice: Advice | None, arrays: Arrays) -> bool:
     """False if the automaton is not the saved one, as observations came after the last step."""
     if advice is None:
         return True
-    if any(np.shape(arrays.get(f"advice.{n}")) != getattr(advice, n).shape for n in _ADVICE):
+    if any(np.shape(arrays.get(f"advice.{n}", 0)) != getattr(advice, n).shape for n in _ADVICE):
         return False
     for name in _ADVICE:
         getattr(advice, name)[:] = arrays[f"advice.{name}"]

@@ -6,7 +6,7 @@ from ruleweave.agents.observations import Observations
 from ruleweave.compiled import Int32Matrix
 
 MAX_VALUES, MAX_ALL_VALUES = 1024, 8192
-"""Of one sensor, and of all. Later ones count as one: no model has the states to tell them apart."""
+"""Of one sensor, and of all. Later ones count as one: no model could tell so many apart."""
 
 
 class Sensors:

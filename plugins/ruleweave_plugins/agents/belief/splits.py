@@ -1,8 +1,4 @@
-"""Splitting a whole chain of states, so that it carries a cue to the result that it decides.
-
-If what an action pays depends on something seen many steps before, every state in between must be
-split before any split has evidence. Neither `gibbs` nor `groups` makes such a move.
-"""
+"""Splitting states where neither `gibbs` nor `groups` would, as no single split has evidence."""
 
 import numpy as np
 from numpy.random import Generator
@@ -10,18 +6,20 @@ from scipy.special import xlogy
 
 from ruleweave.agents.observations import CUT
 from ruleweave.compiled import Flags, Floats, Int64s
-from ruleweave_plugins.agents.belief.history import Steps, begins_trip
+from ruleweave_plugins.agents.belief.history import ONWARD, Steps, begins_trip
 
 MAX_EVENTS = 500  # the latest times that the action was taken in the state
 MAX_CUES = 48  # the states that one test tries
 LEAST_GAIN = 12.0  # in nats; one test compares some thousands of pairs of cues
+TRIALS = 6  # the transitions that are tried at one time
+LEAST_SPLIT = 8  # the steps that each part must have
 _NEVER = -1
 
 
 def split_by_cue(steps: Steps, states: int, rng: Generator) -> None:
     """Pick a surprising result, and look for two states whose order of last visits predicts it.
 
-    If there are such, the states between the later one and the result each get a copy.
+    If there are such, all the states between the cue and the result get a copy, which carries it.
     """
     cells = np.where(steps["ending"] == CUT, _NEVER, steps["action"] * states + steps["state"])
     surprise = np.log(_frequency(cells) / _frequency(cells * 64 + steps["result"]))
@@ -45,14 +43,20 @@ def split_by_cue(steps: Steps, states: int, rng: Generator) -> None:
         _copy_states(steps, is_cued, events, states)
 
 
-def split_blindly(steps: Steps, states: int, rng: Generator) -> None:
-    empty = np.setdiff1d(np.arange(states), steps["state"])
-    keys = np.where(steps["ending"] == 0, (steps["action"] * states + steps["state"]) * states + np.roll(steps["state"], -1), -1)
-    for new in empty[:6]:
+def split_on_trial(steps: Steps, states: int, rng: Generator) -> None:
+    """Give an empty state to the steps that some busy transitions enter, whatever the evidence.
+
+    Behind a noisy sensor, places that look alike differ only over several steps. Once they have
+    states to spare, `gibbs` sorts them out.
+    """
+    sources, targets = steps["state"].copy(), np.roll(steps["state"], -1)
+    transitions = (steps["action"] * states + sources) * states + targets
+    leaves = (steps["ending"] == ONWARD) & (sources != targets)
+    for empty in np.setdiff1d(np.arange(states), sources)[:TRIALS]:
         at = rng.integers(len(steps))
-        group = np.flatnonzero(keys == keys[at]) + 1
-        if keys[at] >= 0 and len(group) >= 8 and steps["state"][at] != steps["state"][at + 1] and np.count_nonzero(steps["state"] == steps["state"][at + 1]) > len(group) + 8:
-            steps["state"][group] = new
+        group = np.flatnonzero(leaves & (transitions == transitions[at])) + 1
+        if LEAST_SPLIT <= len(group) < np.count_nonzero(sources == targets[at]) - LEAST_SPLIT:
+            steps["state"][group] = empty
 
 
 def _frequency(keys: Int64s) -> Int64s:
