@@ -105,6 +105,12 @@ class Regression:
         )
         return self.objective() - float(sum(volumes)) / 2
 
+    def tempered(self, scores: FloatMatrix, share: float) -> FloatMatrix:
+        """Each logit's chances, if the scores were only this share of the way from the prior's."""
+        padded = np.pad(scores, ((self.labels.classes - len(scores), 0), (0, 0)))
+        mixed = share * padded.T + (1 - share) * np.log(self.labels.totals())
+        return np.exp(log_softmax(mixed).T[-len(scores) :])
+
     def residuals(self, index: int) -> Floats:
         """Each row's target less its probability, for one logit."""
         return np.asarray(self.targets[index] - self.chances[index])
@@ -229,12 +235,6 @@ class Regression:
         # more from it than its whole loss. The second term is the least that prevents this.
         curvature = np.maximum(miss * (1 - miss), miss**2 / (-2 * np.log1p(-miss)))
         return Sample(rows, weights, weights * curvature)
-
-
-def chances_of(scores: FloatMatrix) -> FloatMatrix:
-    """Each logit's probability, from scores of shape (logits, rows)."""
-    padded = np.pad(scores, ((int(len(scores) == 1), 0), (0, 0)))
-    return np.exp(log_softmax(padded.T).T[-len(scores) :])
 
 
 def _dot(first: list[Floats], second: list[Floats]) -> float:

@@ -32,7 +32,8 @@ class Pairs:
         shares = (curvature / total).astype(np.float32)
         centred = values - (values @ shares)[:, None]
         variances = centred**2 @ shares
-        pulls = (centred * slopes.astype(np.float32)) @ centred.T
+        balanced = (slopes - shares * slopes.sum()).astype(np.float32)  # as if by an intercept
+        pulls = (centred * balanced) @ centred.T
         self._scores += pulls**2 / (np.outer(variances, variances) * total + PRECISION)
 
     def best(self, count: int) -> list[tuple[int, int]]:

@@ -11,7 +11,6 @@ from ruleweave_plugins.learners.conjunctions.growth import Growth
 from ruleweave_plugins.learners.conjunctions.pairs import Pairs
 from ruleweave_plugins.learners.conjunctions.shapes import SLOPE, Base, Factor, factors_of
 from ruleweave_toolkit.logistic.confidence import left_out_loss
-from ruleweave_toolkit.logistic.regression import chances_of
 
 # The prior variance of a column's line, of all products together, and of any one. The evidence
 # would set them too low where the classes are nearly separable.
@@ -34,7 +33,8 @@ def with_products(found: Growth) -> Growth | None:
     model, logits = found.model, len(found.rules)
     count = min(MOST_PRODUCTS, MOST_WEIGHTS // logits, found.most * logits * 3 // 4)
     count = min(count, model.design.rows // ROWS_PER_PRODUCT)
-    if count < 1 or found.language.longest < 2:
+    has_numbers = any(scale.ordered for scale in found.data.scales)  # or rules say it better
+    if count < 1 or not has_numbers or found.language.longest < 2:
         return None
     judged, loss = _judged(found), judged_loss(found)
     wanted = max(SHARE * loss, NATS, NATS_PER_ROW * model.labels.weights[judged].sum())
@@ -70,12 +70,11 @@ def _best_pairs(
     found: Growth, allowed: NDArray[np.bool_], count: int
 ) -> list[tuple[Factor, Factor]]:
     model, labels, scales = found.model, found.data.labels, found.data.scales
-    scores = TEMPER * model.scores + (1 - TEMPER) * model.scores.mean(axis=1, keepdims=True)
     factors = [
         f for each in found.base.shapes for f in factors_of(each.column, scales[each.column])
     ]
     pairs = Pairs([factor.column for factor in factors])
-    for targets, chances in zip(model.targets, chances_of(scores), strict=True):
+    for targets, chances in zip(model.targets, model.tempered(model.scores, TEMPER), strict=True):
         residuals = targets - chances
         mass = np.abs(residuals) * labels.weights * allowed
         rows, weights = model.draw(mass, mass.sum() / SCORED_ROWS)

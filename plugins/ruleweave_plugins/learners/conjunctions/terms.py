@@ -16,7 +16,6 @@ from ruleweave_plugins.learners.conjunctions.rare import rare_effects
 from ruleweave_plugins.learners.conjunctions.rules import covers, members
 from ruleweave_plugins.learners.conjunctions.simplify import simplified
 from ruleweave_toolkit.logistic.design import add_scores
-from ruleweave_toolkit.logistic.regression import chances_of
 
 Terms = dict[Cause, Floats]
 # Shortening the model may add about BUDGET of its loss, which counts as at least FLOOR nats a row.
@@ -37,7 +36,7 @@ def terms(learned: Learned) -> Terms:
     tables = {s.column: t for s, t in zip(base.shapes, base.tables(shared), strict=True)}
     rules, fixed = _rules(learned, tables)
     scores = learned.scores()
-    chances = chances_of(TEMPER * scores + (1 - TEMPER) * scores.mean(axis=1, keepdims=True))
+    chances = learned.model.tempered(scores, TEMPER)
     curvature = chances * (1 - chances) * data.labels.weights
     budget = BUDGET * (learned.model.loss + FLOOR * data.labels.weights.sum())
     price = budget / max(PAGE, len(tables) + len(base.products))
