@@ -17,8 +17,8 @@ from ruleweave.grids.tokens import BLANK, Tokens
 
 Int32s = NDArray[np.int32]
 MAX_CELLS = 1_000_000_000
-_LINK = BLANK - 1
-"""A link to cell i is stored as `_LINK - i`."""
+LINK = BLANK - 1
+"""A link to cell i is stored as `LINK - i`."""
 
 
 def flattened(tokens: Tokens, reach: Sequence[int]) -> tuple[Grid, Int32s]:
@@ -33,7 +33,7 @@ def flattened(tokens: Tokens, reach: Sequence[int]) -> tuple[Grid, Int32s]:
 
 def as_tokens(cells: Int32s, grid: Grid, given: Tokens, size: int) -> Tokens:
     """The parse that the cells hold. It takes over their memory."""
-    cells[cells <= _LINK] = ELIMINATED
+    cells[cells <= LINK] = ELIMINATED
     codes = cells.reshape(grid.padded)[tuple(map(slice, grid.shape))]
     return Tokens(given.alphabet, given.axes, codes, size)
 
@@ -54,18 +54,15 @@ def list_letters(cells: Int32s, letters: int, anchors: Int32s) -> NDArray[np.int
     return starts[:-1]
 
 
-@jit(inline="always")
+@jit
 def anchor_of(cells: Int32s, cell: int) -> int:
     """The anchor of the token that covers a cell. A cell that none covers is its own."""
-    anchor = cell
-    while cells[anchor] <= _LINK:
-        anchor = _LINK - cells[anchor]
-    if anchor != cell:
-        cells[cell] = _LINK - anchor
-    return anchor
+    while cells[cell] <= LINK:
+        cell = LINK - cells[cell]
+    return cell
 
 
-@jit(inline="always")
+@jit
 def join(cells: Int32s, anchor: int, absorbed: int, token: int) -> None:
     """Make one token of those at two anchors."""
-    cells[anchor], cells[absorbed] = token, _LINK - anchor
+    cells[anchor], cells[absorbed] = token, LINK - anchor

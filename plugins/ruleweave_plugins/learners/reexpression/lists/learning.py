@@ -35,6 +35,8 @@ from ruleweave_plugins.learners.reexpression.search import (
 )
 
 _FIRST_ROOM = 1024
+_FIRST_CONTACTS = 12
+"""The most entries that the lists have room for at first, for each letter in the data."""
 
 
 def learn(
@@ -70,7 +72,7 @@ def _empty_store(cells: Int32s, rims: list[list[int]], least_score: float) -> St
         tokens=tokens,
         rims=np.array([*chain.from_iterable(rims)], np.int64),
         pairs=np.zeros(_FIRST_ROOM, PAIR),
-        anchors=np.zeros(_FIRST_ROOM, np.int32),
+        anchors=np.empty(np.count_nonzero(cells >= 0) * min(len(rims[0]), _FIRST_CONTACTS), np.int32),
         scores=np.zeros(0),
         winners=np.zeros(0, np.int32),
     )

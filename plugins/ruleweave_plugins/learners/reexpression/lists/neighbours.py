@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.compiled import jit
-from ruleweave_plugins.learners.reexpression.lists.cells import Int32s, anchor_of
+from ruleweave_plugins.learners.reexpression.lists.cells import LINK, Int32s, anchor_of
 from ruleweave_plugins.learners.reexpression.lists.rims import (
     ANY_LETTER,
     SET_BITS,
@@ -62,11 +62,15 @@ def _scan(
     table = np.zeros(size, np.int32)  # open addressing; a slot holds an index plus one
     distinct = found = 0
     for anchor in anchors:
-        for entry in rim:
+        for place in range(len(rim)):  # an iterator would count a reference for each anchor
+            entry = rim[place]
             cell = anchor + (entry >> SET_BITS)
             if not 0 <= cell < len(cells):
                 continue
-            other = anchor_of(cells, cell)
+            other = cell
+            if cells[cell] <= LINK:
+                other = anchor_of(cells, cell)
+                cells[cell] = LINK - other  # shorten the way for the next time
             code, offset = cells[other], other - anchor
             if not 0 <= code <= token or (code == token and offset < 0):
                 continue

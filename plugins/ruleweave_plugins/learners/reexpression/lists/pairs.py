@@ -65,7 +65,7 @@ class Store(NamedTuple):
     winners: Winners
 
 
-@jit(inline="always")
+@jit
 def score(count: int, older_uses: int, newer_uses: int, length: int) -> float:
     """The score of a pair. A cell holds one token, so a token's uses are its marginal count."""
     count = min(count, older_uses, newer_uses)
