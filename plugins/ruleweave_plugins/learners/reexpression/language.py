@@ -1,6 +1,6 @@
 """What is learned: expressions over some inputs, and what the reduction rules say of each."""
 
-from collections.abc import Callable, MutableSequence, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from ruleweave.errors import InputError
 from ruleweave.grids.bits import Bits, Grid, Variable
-from ruleweave.grids.relations import Expression, Pairs, State
-from ruleweave.grids.tokens import Tokens, is_alphabet
-from ruleweave_plugins.learners.reexpression.geometry import Geometry, Measures, measure
+from ruleweave.grids.relations import Expression, Pairs
+from ruleweave.grids.tokens import Tokens
+from ruleweave_plugins.learners.reexpression.definitions import Definitions
 from ruleweave_plugins.learners.reexpression.reduction import Reduction
-from ruleweave_plugins.learners.reexpression.wording import describe
 
 if TYPE_CHECKING:
     from ruleweave.tables.table import Table
@@ -25,14 +24,9 @@ Ranks = NDArray[np.int64]
 
 
 @attrs.frozen(eq=False, slots=False)
-class Language:
+class Language(Definitions):
     """See `ruleweave.grids.contracts.Language`. One that was fitted on a table has a binariser."""
 
-    axes: tuple[str, ...]
-    inputs: tuple[Variable, ...]
-    members: NDArray[np.int32]
-    saves: NDArray[np.float64]
-    reductions: tuple[Reduction, ...]
     binariser: "Binariser | None" = None
 
     @classmethod
@@ -64,71 +58,9 @@ class Language:
         members = np.zeros((len(saves), 2, 4 + len(tokens.axes)), np.int32)
         members[:, :, 0], members[:, :, 3] = np.arange(len(saves))[:, None], 1
         members[:, 0, 2], members[:, 1, 2], members[:, 1, 4:] = pairs
-        reductions = tuple(kinds[is_twice] for is_twice in (pairs.older == pairs.newer).tolist())
+        reductions = tuple(map(kinds.__getitem__, (pairs.older == pairs.newer).tolist()))
         table = members.reshape(-1, members.shape[2])
         return cls(tokens.axes, tokens.alphabet, table, saves, reductions)
-
-    @cached_property
-    def expressions(self) -> tuple[Expression, ...]:
-        states: list[tuple[list[State], list[State]]] = [([], []) for _ in self.saves]
-        for index, is_context, variable, value, *shift in self.members.tolist():
-            states[index][is_context].append(State(variable, tuple(shift), value))
-        numbered = enumerate(zip(states, self.saves.tolist(), strict=True), len(self.inputs))
-        return tuple(
-            Expression(variable, tuple(members), tuple(context), saves)
-            for variable, ((members, context), saves) in numbered
-        )
-
-    @cached_property
-    def pairs(self) -> Pairs | None:
-        rows = self.members
-        are_pairs = len(rows) == 2 * len(self.saves) and rows[:, 3].all()
-        if not (are_pairs and is_alphabet(self.inputs) and (self.excludes or not len(rows))):
-            return None
-        return Pairs(
-            *(each.astype(np.int64) for each in (rows[::2, 2], rows[1::2, 2], rows[1::2, 4:]))
-        )
-
-    @cached_property
-    def variables(self) -> tuple[Variable, ...]:
-        priors = [variable.prior for variable in self.inputs] + [0.0] * len(self.expressions)
-        lacks = [variable.lacks for variable in self.inputs]
-        for expression in self.expressions:
-            pass_on_priors(priors, expression)
-            lacks.append(lacks[expression.members[0].variable])
-        inputs = (
-            Variable(each.name, each.source, each.exclusive, each.lacks, prior)
-            for each, prior in zip(self.inputs, priors, strict=False)
-        )
-        made = (
-            Variable(name := f"e{number}", name, False, lacks[each.variable], priors[each.variable])
-            for number, each in enumerate(self.expressions, 1)
-        )
-        return (*inputs, *made)
-
-    @cached_property
-    def measures(self) -> Measures:
-        return measure(self.members, len(self.inputs), len(self.saves))
-
-    @property
-    def boxes(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        return self.measures.lows, self.measures.highs
-
-    @cached_property
-    def geometry(self) -> Geometry:
-        return Geometry(len(self.axes), len(self.inputs), self.members)
-
-    @property
-    def excludes(self) -> bool:
-        """Whether the exclusion rule applies."""
-        return bool(self.reductions) and self.reductions[0].excludes
-
-    def leaves(self, variable: int) -> tuple[State, ...]:
-        return self.geometry.leaves(variable)
-
-    def describe(self, variable: int) -> str:
-        low, high = (tuple(corners[variable].tolist()) for corners in self.boxes)
-        return describe(self.variables, self.axes, self.geometry, variable, (low, high))
 
     def first(self, count: int) -> "Language":
         kept, members = slice(max(0, count)), self.members[self.members[:, 0] < count]
@@ -167,9 +99,22 @@ class Language:
         return decode(self, self._rows.padded(Grid(self.axes, tuple(shape))), read, None)
 
     def state(self) -> dict[str, Any]:
-        from ruleweave_plugins.learners.reexpression.stored import state_of
-
-        return state_of(self)
+        implications = [
+            (index, *slots)
+            for index, reduction in enumerate(self.reductions)
+            for slots in reduction.implications
+        ]
+        return {
+            "axes": list(self.axes),
+            "inputs": [
+                [v.name, v.source, v.exclusive, list(v.lacks), v.prior] for v in self.inputs
+            ],
+            "members": self.members.copy(),
+            "implications": np.array(implications, np.int32).reshape(-1, 5),
+            "saves": self.saves.copy(),
+            "excludes": self.excludes,
+            **({"binariser": self.binariser.state()} if self.binariser else {}),
+        }
 
     @cached_property
     def _rows(self) -> "Replay":
@@ -187,18 +132,6 @@ class Language:
             data = self.binariser.transform(data)
         _check_alike(data.grid.axes, data.variables, self.axes, self.inputs)
         return data
-
-
-def pass_on_priors(priors: MutableSequence[float] | NDArray[Any], expression: Expression) -> None:
-    """Give a new expression its prior, and take that share out of its members'."""
-    prior = 1.0
-    for variable, _, value in expression.members + expression.context:
-        prior *= priors[variable] if value else 1.0 - priors[variable]
-    priors[expression.variable] = prior
-    for variable, _, value in expression.members:
-        old = priors[variable] if value else 1.0 - priors[variable]
-        new = max(0.0, old - prior) / (1.0 - prior) if prior < 1.0 else old
-        priors[variable] = new if value else 1.0 - new
 
 
 def _check_alike(

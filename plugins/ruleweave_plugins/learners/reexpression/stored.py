@@ -1,4 +1,4 @@
-"""A language as JSON values and arrays, and the checks on one that comes from a file."""
+"""Rebuilding a language from its `state`, and the checks on one that comes from a file."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -21,26 +21,6 @@ from ruleweave_toolkit.binarise import load_binariser
 
 MAX_LEAVES = 1_000_000_000
 """No grid has more cells, so only a damaged file has a larger pattern."""
-
-
-def state_of(language: Language) -> dict[str, Any]:
-    """Rows of `implications` are (expression, *slots)."""
-    implications = [
-        (index, *slots)
-        for index, reduction in enumerate(language.reductions)
-        for slots in reduction.implications
-    ]
-    return {
-        "axes": list(language.axes),
-        "inputs": [
-            [v.name, v.source, v.exclusive, list(v.lacks), v.prior] for v in language.inputs
-        ],
-        "members": language.members.copy(),
-        "implications": np.array(implications, np.int32).reshape(-1, 5),
-        "saves": language.saves.copy(),
-        "excludes": language.excludes,
-        **({"binariser": language.binariser.state()} if language.binariser else {}),
-    }
 
 
 def load(state: Mapping[str, Any]) -> Language:

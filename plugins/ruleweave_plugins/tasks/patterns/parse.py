@@ -163,14 +163,15 @@ def kind_of(data: Any) -> str:
 def matches(language: Language, states: Bits | Tokens) -> NDArray[np.int64]:
     """How often each variable matched, counting the matches that larger patterns took."""
     counts = states.uses.tolist()
-    for whole, part in reversed(parts_of(language)):
+    wholes, parts = parts_of(language)
+    for whole, part in zip(reversed(wholes), reversed(parts), strict=True):
         counts[part] += counts[whole]
     return np.array(counts, np.int64)
 
 
-def parts_of(language: Language) -> list[tuple[int, int]]:
-    """Each (expression, member that it requires to be 1 and uses up), in order of creation."""
+def parts_of(language: Language) -> tuple[list[int], list[int]]:
+    """Expressions in order of creation, beside each member that they require to be 1 and use up."""
     expressions, is_context, variables, values = language.members.T[:4]
     is_part = (values == 1) & (is_context == 0)
     wholes = expressions[is_part] + len(language.inputs)
-    return list(zip(wholes.tolist(), variables[is_part].tolist(), strict=True))
+    return wholes.tolist(), variables[is_part].tolist()

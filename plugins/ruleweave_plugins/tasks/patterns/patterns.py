@@ -96,8 +96,10 @@ class Patterns:
     @cached_property
     def worth_of_a_use(self) -> NDArray[np.float64]:
         """A shape or token takes over the savings of its parts, so an alien outranks its legs."""
+        if self.kind not in WHOLES:
+            return self.worth
         worth = self.worth.tolist()
-        for whole, part in parts_of(self.language) if self.kind in WHOLES else ():
+        for whole, part in zip(*parts_of(self.language), strict=True):
             worth[whole] += worth[part]
         return np.array(worth, np.float64)
 

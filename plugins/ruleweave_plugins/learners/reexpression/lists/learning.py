@@ -22,6 +22,7 @@ from ruleweave_plugins.learners.reexpression.lists.pairs import (
     STATE,
     TOKEN,
     Store,
+    close_up,
     list_pairs,
 )
 from ruleweave_plugins.learners.reexpression.lists.rims import Accepted, letter_rims
@@ -35,7 +36,7 @@ from ruleweave_plugins.learners.reexpression.search import (
 )
 
 _FIRST_ROOM = 1024
-_FIRST_CONTACTS = 12
+_FIRST_CONTACTS = 8
 """The most entries that the lists have room for at first, for each letter in the data."""
 
 
@@ -72,7 +73,9 @@ def _empty_store(cells: Int32s, rims: list[list[int]], least_score: float) -> St
         tokens=tokens,
         rims=np.array([*chain.from_iterable(rims)], np.int64),
         pairs=np.zeros(_FIRST_ROOM, PAIR),
-        anchors=np.empty(np.count_nonzero(cells >= 0) * min(len(rims[0]), _FIRST_CONTACTS), np.int32),
+        anchors=np.empty(
+            np.count_nonzero(cells >= 0) * min(len(rims[0]), _FIRST_CONTACTS), np.int32
+        ),
         scores=np.zeros(0),
         winners=np.zeros(0, np.int32),
     )
@@ -95,7 +98,13 @@ def _list_letters(store: Store, accepted: Accepted, letters: int) -> None:
 
 
 def _make_room(store: Store) -> None:
+    """Grow what is too small. The lists first give up what they no longer need."""
     state = store.state[0]
+    if state["anchors_needed"] > len(store.anchors):
+        pending = store.tokens[state["tokens"] - 1]["pair"]
+        end = close_up(store.pairs[: state["pairs"]], store.scores, store.anchors, pending)
+        needed = end + state["anchors_needed"] - state["anchors"]
+        state["anchors"], state["anchors_needed"] = end, needed + needed // 8
     for array, needed in (
         (store.tokens, state["tokens"] + 1),
         (store.rims, state["rims_needed"]),

@@ -14,7 +14,14 @@ from ruleweave.compiled import jit
 from ruleweave_plugins.learners.reexpression.lists.cells import Int32s
 from ruleweave_plugins.learners.reexpression.lists.neighbours import find_neighbours
 from ruleweave_plugins.learners.reexpression.lists.rims import Accepted
-from ruleweave_plugins.learners.reexpression.search import Records, Scores, Winners, bias, rank
+from ruleweave_plugins.learners.reexpression.search import (
+    DROPPED,
+    Records,
+    Scores,
+    Winners,
+    bias,
+    rank,
+)
 
 PAIR = np.dtype(
     [
@@ -136,6 +143,25 @@ def weed(cells: Int32s, anchors: Int32s, older: int, newer: int, offset: int) ->
         anchors[count] = anchor
         count += (cells[anchor] == older) & (cells[anchor + offset] == newer)
     return count
+
+
+@jit
+def close_up(pairs: Records, scores: Scores, anchors: Int32s, pending: int) -> int:
+    """Move the lists together, and return where they end.
+
+    A pair that was joined or dropped keeps one occurrence, which gives its shift. The `pending`
+    one keeps them all, for the token that it made has yet to list its pairs.
+    """
+    end = 0
+    for number in range(len(pairs)):
+        pair = pairs[number]
+        if scores[number] == DROPPED and number != pending:
+            pair["count"] = min(pair["count"], 1)
+        for place in range(pair["count"]):
+            anchors[end + place] = anchors[pair["start"] + place]
+        pair["start"] = end
+        end += pair["count"]
+    return end
 
 
 @jit

@@ -7,7 +7,7 @@ can be replayed from variables already known, and only the states that outlive i
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
@@ -15,19 +15,17 @@ from numpy.typing import NDArray
 
 from ruleweave.grids.bits import Bits, Grid, Rows, Shift, cells_of, set_before
 from ruleweave.grids.relations import MAX_MEMBERS, Expression, Implication, State
+from ruleweave_plugins.learners.reexpression.definitions import Definitions
 from ruleweave_plugins.learners.reexpression.reduction import in_states, minded_slots
 from ruleweave_plugins.learners.reexpression.rows.parse import lacked
 from ruleweave_plugins.learners.reexpression.rows.placing import LOOP, place
 from ruleweave_plugins.learners.reexpression.rows.shapes import Integers
 from ruleweave_plugins.learners.reexpression.rows.words import Row, guarded, widen
 
-if TYPE_CHECKING:
-    from ruleweave_plugins.learners.reexpression.language import Language
-
 Reader = Callable[[int, int], Integers]
 
 
-def decode(language: "Language", grid: Grid, read: Reader, missing: Rows | None) -> Bits:
+def decode(language: Definitions, grid: Grid, read: Reader, missing: Rows | None) -> Bits:
     """The inputs. `read(variable, limit)` gives the ranks of its ones among its defined states."""
     decoder, count = _Decoder(language, grid), len(language.inputs)
     ones, zeros, unknown = (np.zeros((count, grid.words), np.uint64) for _ in range(3))
@@ -59,7 +57,7 @@ class _History:
 
 
 class _Decoder:
-    def __init__(self, language: "Language", grid: Grid) -> None:
+    def __init__(self, language: Definitions, grid: Grid) -> None:
         self.language, self.grid, self.strides = language, grid, grid.strides
         self.blank = np.zeros(grid.words + 2, np.uint64)
         self.inputs, self.total = len(language.inputs), len(language.variables)

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from ruleweave.errors import InputError
 from ruleweave.grids.bits import Bits
 from ruleweave.grids.relations import MAX_COMBINATIONS, Expression, Relation, State, reach
-from ruleweave_plugins.learners.reexpression.language import Language, pass_on_priors
+from ruleweave_plugins.learners.reexpression.definitions import pass_on_priors
+from ruleweave_plugins.learners.reexpression.language import Language
 from ruleweave_plugins.learners.reexpression.reduction import (
     FALSE_IMPLICATION,
     Reducer,

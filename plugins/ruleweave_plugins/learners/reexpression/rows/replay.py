@@ -2,7 +2,6 @@
 
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from ruleweave.errors import InputError
 from ruleweave.grids.bits import Bits, Grid
 from ruleweave.grids.relations import MAX_MEMBERS
+from ruleweave_plugins.learners.reexpression.definitions import Definitions
 from ruleweave_plugins.learners.reexpression.reduction import (
     FALSE_IMPLICATION,
     implication_row,
@@ -27,9 +27,6 @@ from ruleweave_plugins.learners.reexpression.rows.parse import (
 )
 from ruleweave_plugins.learners.reexpression.search import Records
 
-if TYPE_CHECKING:
-    from ruleweave_plugins.learners.reexpression.language import Language
-
 _WORDS_A_CALL = 50_000_000
 """After about this many words, return to Python so that Ctrl-C is seen."""
 
@@ -37,7 +34,7 @@ _WORDS_A_CALL = 50_000_000
 class Replay:
     """A language, laid out for compiled code."""
 
-    def __init__(self, language: "Language") -> None:
+    def __init__(self, language: Definitions) -> None:
         self.language, self.measures = language, language.measures
         if (self.measures.highs - self.measures.lows).max(initial=0) >= MAX_EXTENT:
             raise InputError(

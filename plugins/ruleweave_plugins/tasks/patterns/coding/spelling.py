@@ -33,10 +33,19 @@ SPELLING = np.dtype(
     ]
 )
 FRAME = np.dtype([("token", "i8"), ("cell", "i8"), ("first", "i8"), ("offset", "i8")])
-CURSOR = np.dtype([("cell", "i8"), ("tokens", "i8"), ("defined", "i8"), ("gap", "i8")])
+CURSOR = np.dtype(
+    [
+        ("cell", "i8"),
+        ("tokens", "i8"),  # how many have been coded
+        ("defined", "i8"),  # how many have a spelling
+        ("gap", "i8"),  # the paper before the last token
+        ("were_new", "i8"),  # the last few flags, as bits
+    ]
+)
 ROLES = 3
 WHOLE, FIRST, SECOND = range(ROLES)
-FLAG_CONTEXTS = 2 * ROLES * 256
+_HISTORIES = 8
+FLAG_CONTEXTS = 2 * ROLES * _HISTORIES
 _DOWN, _ACROSS, _GAPS = range(3)
 NUMBER_KINDS = _GAPS + 32
 
@@ -95,7 +104,7 @@ def _code_paper(
 def _code_token(model: Model, token: int, cell: int) -> int:
     """A token and, depth first, those of its parts that are new."""
     coder, stream, spellings, frames = model.coder[0], model.stream, model.spellings, model.frames
-    trees, nodes = model.vocabulary
+    (trees, nodes), cursor = model.vocabulary, model.cursor[0]
     role, depth, letter = WHOLE, 0, 0
     while True:
         if cell >= len(model.canvas) or depth == len(frames):
@@ -105,8 +114,10 @@ def _code_token(model: Model, token: int, cell: int) -> int:
             letter = code_byte(
                 coder, stream, model.byte_counts, model.canvas, cell, int(given["letter"])
             )
-        context = 2 * (ROLES * letter + role)
-        if code_flag(coder, stream, model.flags, context, int(given["place"] < 0)):
+        context = 2 * (ROLES * cursor["were_new"] + role)
+        is_new = code_flag(coder, stream, model.flags, context, int(given["place"] < 0))
+        cursor["were_new"] = (2 * cursor["were_new"] + is_new) % _HISTORIES
+        if is_new:
             frames[depth]["token"], frames[depth]["cell"], frames[depth]["first"] = token, cell, -1
             token, role, depth = max(0, given["first"]), FIRST, depth + 1
             continue

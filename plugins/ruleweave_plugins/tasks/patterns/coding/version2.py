@@ -30,7 +30,7 @@ from ruleweave_plugins.tasks.patterns.patterns import DEFAULT_RELATIONS
 Int64s = NDArray[np.int64]
 _OCTETS = tuple(Variable(str(octet), "byte", exclusive=True) for octet in range(256))
 _INK = (Variable("ink", exclusive=True),)
-_THRESHOLD = 12.0
+_THRESHOLD = 14.0
 """About what it costs, in bits, to spell an expression rather than give its two parts."""
 _TOKENS_A_CALL = 200_000
 

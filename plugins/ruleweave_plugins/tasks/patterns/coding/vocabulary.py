@@ -1,4 +1,4 @@
-"""Choosing among the known tokens that begin with one letter, by how often each was used.
+"""Choosing among the known tokens that begin with one letter, by how often each was used of late.
 
 Each letter has a Fenwick tree of weights. Walking down it codes a token and counts it at once.
 """
@@ -13,9 +13,9 @@ from ruleweave_plugins.tasks.patterns.coding.range_coder import Bytes, code_bit
 
 TREE = np.dtype([("start", "i8"), ("room", "i8"), ("size", "i8"), ("total", "i8")])
 NODE = np.dtype([("weight", "i4"), ("token", "i4")])
-_USE = 8
+_USE = 16
 """The weight that one use adds."""
-_MEMORY = 8
+_MEMORY = 2
 """A tree's weights are halved when they average this many uses."""
 
 
@@ -67,7 +67,7 @@ def code_known(coder: Any, stream: Bytes, tree: Any, nodes: NDArray[Any], place:
                 node["weight"], total = weight + _USE, weight
         span //= 2
     tree["total"] += _USE
-    if tree["total"] > _USE * (_MEMORY * tree["size"] + 256):
+    if tree["total"] > _USE * (_MEMORY * tree["size"] + 16):
         tree["total"] = _halve(nodes[start : start + tree["size"]])
     return int(nodes[start + passed]["token"])
 
