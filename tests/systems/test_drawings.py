@@ -87,7 +87,11 @@ def test_a_faulty_edit_is_refused(tmp_path, edge, message):
 
 @pytest.mark.parametrize(
     ("agent", "system"),
-    [("exact", "knowledge:upload.dot:goal_output=stored"), ("recall", "random:6x2")],
+    [
+        ("exact", "knowledge:upload.dot:goal_output=stored"),
+        ("recall", "random:6x2"),
+        ("belief", "random:6x2"),
+    ],
 )
 def test_what_an_agent_saves_can_be_played_to_its_goal(cli, agent, system):
     assert cli("solve", system, "--agent", agent, "--goals", 50, "--save-machine", "m.dot").stdout
