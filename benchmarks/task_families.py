@@ -256,6 +256,7 @@ FAMILIES = {
     "maze": lambda seed: Maze(seed, 12),
     "maze-large": lambda seed: Maze(seed, 40, pits=0.02, cost=0.01),
     "maze-slips": lambda seed: Maze(seed, 8, slip=0.4),
+    "maze-ice": lambda seed: Maze(seed, 9, slip=0.6, pits=0.15),
     "maze-slips-costs": lambda seed: Maze(seed, 12, slip=0.2, cost=1, prize=0),
     "maze-no-reward": lambda seed: Maze(seed, 10, slip=0.1, prize=0),
     "maze-key": lambda seed: Maze(seed, 6, cost=0.01, key=True),

@@ -14,6 +14,7 @@ from ruleweave.rules.rule import Rules
 from ruleweave_plugins.agents.recall.description import machine_of, remembered
 from ruleweave_plugins.agents.recall.evidence import Frequencies
 from ruleweave_plugins.agents.recall.experience import Experience, named_sensors, weight_of
+from ruleweave_plugins.agents.recall.exploration import Exploration
 from ruleweave_plugins.agents.recall.export import Exporter, policy_of
 from ruleweave_plugins.agents.recall.facts import Past, fact_from
 from ruleweave_plugins.agents.recall.model import START, with_room
@@ -41,12 +42,6 @@ class Status:
     observation: int = NONE
     action: int = NONE
     """With `observation`, the step that awaits its outcome."""
-    trust_until: int = 0
-    """Up to this step it does what rules and demonstrations have shown to work."""
-    last_first_try: int = 0
-    age: float = 0.0
-    """Steps, of which those before the first success count for little."""
-    repeats_left: int = 0
     motive: str = ""
 
 
@@ -58,7 +53,7 @@ class RecallAgent:
         self._discount = min(DISCOUNT, interface.discount or DISCOUNT)
         self._table = SensorTable(interface.observations)
         self._steps = np.zeros(1024, STEP)
-        self._status, self._rules = Status(), Rules()
+        self._status, self._exploration, self._rules = Status(), Exploration(), Rules()
         self._rebuild(Schema())
 
     @property
@@ -90,7 +85,7 @@ class RecallAgent:
 
     def end(self, ending: int, reward: float) -> None:
         self._arrive(ending, reward)
-        self._status.repeats_left = 0
+        self._exploration.end_trip()
 
     def learn(self, steps: Steps) -> None:
         shown = 0
@@ -101,13 +96,13 @@ class RecallAgent:
                 reward = paid
             self.end(min(int(trip[-1]["outcome"]), 0) or CUT, reward)
             shown += len(trip) if trip[-1]["outcome"] == GOAL or trip["reward"].sum() > 0 else 0
-        self._trust(min(TRUST_A_STEP * shown, MAX_TRUST))
+        self._exploration.trust(min(TRUST_A_STEP * shown, MAX_TRUST))
 
     def advise(self, rules: Rules) -> None:
         self._rules = rules
         self._rebuild(self._experience.schema)
-        self._status.trust_until = 0
-        self._trust(int(sum(map(weight_of, rules.sets.values()))))
+        self._exploration.trust_until = 0
+        self._exploration.trust(int(sum(map(weight_of, rules.sets.values()))))
 
     def rules(self) -> Rules:
         exporter = Exporter(self._experience, self._past(), self._interface)
@@ -131,14 +126,14 @@ class RecallAgent:
         return "; ".join([*phrases, f"tried {tries:.0f} times here"])
 
     def snapshot(self) -> Arrays:
-        state = attrs.asdict(self._status), attrs.asdict(self._experience.schema)
+        state = [*map(attrs.asdict, (self._status, self._exploration, self._experience.schema))]
         arrays = {name: self._history[name].copy() for name in STEP.names or ()}
         arrays["state"] = np.frombuffer(json.dumps(state).encode(), np.uint8)
         return arrays | self._policy.snapshot()
 
     def resume(self, arrays: Arrays) -> None:
-        status, schema = json.loads(arrays["state"].tobytes())
-        self._status = Status(**status)
+        status, exploration, schema = json.loads(arrays["state"].tobytes())
+        self._status, self._exploration = Status(**status), Exploration(**exploration)
         self._steps = np.zeros(self._status.steps, STEP)
         for name in STEP.names or ():
             self._steps[name] = arrays[name]
@@ -151,9 +146,6 @@ class RecallAgent:
         given = None if schema["given"] is None else tuple(schema["given"])
         self._rebuild(Schema(given, tuple(map(fact_from, schema["features"]))))
         self._policy.resume(arrays)
-
-    def _trust(self, steps: int) -> None:
-        self._status.trust_until = max(self._status.trust_until, self._status.steps + steps)
 
     def _arrive(self, outcome: int, reward: float) -> None:
         """Take in an ending or an observation, which begins a trip if none is under way."""
@@ -175,39 +167,32 @@ class RecallAgent:
         step = status.observation, status.action, outcome, reward
         status.evidence += self._frequencies.saving(*step[1:]) + status.persistence
         self._frequencies.count(outcome, reward)
-        tried = experience.model.pairs_tried
+        tried, is_success = experience.model.pairs_tried, outcome == GOAL or reward > 0
         if experience.step(*step, status.learning):
             self._policy.unsettle()
         if status.learning:
             self._steps = with_room(self._steps, status.steps)
             self._steps[status.steps] = step
             status.steps += 1
-            status.age += 1.0 if experience.can_succeed else 0.1
-            if experience.model.pairs_tried > tried:
-                status.last_first_try = status.steps
+            self._exploration.count(experience.model.pairs_tried > tried, is_success)
 
     def _choose(self) -> int:
-        status, state = self._status, self._experience.state
-        if not status.learning or status.steps < status.trust_until:
-            action = self._policy.exploit(state, status.steps, self._rng)
-            if action is not None:
-                status.motive = "does what is known to work"
-                return action
-        if status.repeats_left:
-            status.repeats_left -= 1
-            return status.action
-        if status.learning and self._is_restless():
+        status, exploration, policy = self._status, self._exploration, self._policy
+        values, state = None, self._experience.state
+        if not (status.learning and exploration.explores()):
+            status.motive = "does what is known to work"
+            values = policy.exploit(state, status.steps)
+        if values is None and status.learning:
             status.motive = "repeats a random move"
-            status.repeats_left = min(int(self._rng.zipf(2.0)), 100) - 1
-            return int(self._rng.integers(len(self._interface.moves)))
-        status.motive = "follows its plan"
-        return self._policy.explore(state, status.steps, self._rng)
-
-    def _is_restless(self) -> bool:
-        """Whether to repeat a random move, which finds what a wrong state hides from any plan."""
-        status = self._status
-        has_tried_all = status.steps - status.last_first_try > 100
-        return has_tried_all and self._rng.random() < 0.1 / (1 + status.age / 1000) ** 2
+            move = exploration.random_move(status.action, len(self._interface.moves), self._rng)
+            if move is not None:
+                return move
+        if values is None:
+            status.motive = "plans with optimism"
+            values = policy.explore(state, status.steps)
+        most = max(values)
+        ties = [action for action, value in enumerate(values) if value == most]
+        return ties[0] if len(ties) == 1 else ties[int(self._rng.random() * len(ties))]
 
     def _past(self) -> Past:
         self._table.catch_up()

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ruleweave.compiled import Int64s, jit
+from ruleweave.compiled import Floats, Int64s, jit
 
 # In each context the feature either says nothing, or gives each of its values a distribution of
 # its own. That is drawn from a Dirichlet around the context's, which is either loose or tight.
@@ -29,7 +29,9 @@ class Dependence:
         width = target.max(initial=0) + 1
         keys = context[rows] * width + target[rows]
         cells, cell, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-        _, group, targets = np.unique(cells // width, return_inverse=True, return_counts=True)
+        self.contexts, group, targets = np.unique(
+            cells // width, return_inverse=True, return_counts=True
+        )
         shares = sizes / np.bincount(group, sizes)[group]
         # A context with one target has nothing left to explain.
         order = np.argsort(cell)
@@ -39,19 +41,27 @@ class Dependence:
 
     def gain(self, feature: Int64s) -> float:
         """The log Bayes factor, in nats, in favour of the feature."""
-        if len(self.rows) == 0:
-            return 0.0
-        values = feature[self.rows] + 1
-        seen = np.zeros((values.max() + 1, 4), np.int64)
-        return _log_factor(self._groups, self._cells, self._shares, values, seen)
+        return float(self.gains(feature).sum())
+
+    def gains(self, feature: Int64s) -> Floats:
+        """The share of each of `contexts` in it."""
+        values, gains = feature[self.rows] + 1, np.zeros(len(self.contexts))
+        seen = np.zeros((values.max(initial=0) + 1, 4), np.int64)
+        _log_factors(self._groups, self._cells, self._shares, values, seen, gains)
+        return gains
 
 
 @jit
-def _log_factor(
-    groups: Int64s, cells: Int64s, shares: np.ndarray, values: Int64s, seen: np.ndarray
-) -> float:
+def _log_factors(
+    groups: Int64s,
+    cells: Int64s,
+    shares: np.ndarray,
+    values: Int64s,
+    seen: np.ndarray,
+    gains: Floats,
+) -> None:
     """`seen` holds, for each value, its last context and count there, and the same for cells."""
-    total, log_loose, log_tight, loose, tight = 0.0, 0.0, 0.0, 1.0, 1.0
+    log_loose, log_tight, loose, tight = 0.0, 0.0, 1.0, 1.0
     for row in range(len(values)):
         value, share = values[row], shares[row]
         in_group = seen[value, 1] if seen[value, 0] == groups[row] else 0
@@ -67,6 +77,7 @@ def _log_factor(
         if is_last:
             most = max(log_loose, log_tight, 0.0)
             matters = PRIOR_OF_EACH * (math.exp(log_loose - most) + math.exp(log_tight - most))
-            total += most + math.log(matters + (1 - 2 * PRIOR_OF_EACH) * math.exp(-most))
+            gains[groups[row]] = most + math.log(
+                matters + (1 - 2 * PRIOR_OF_EACH) * math.exp(-most)
+            )
             log_loose = log_tight = 0.0
-    return total

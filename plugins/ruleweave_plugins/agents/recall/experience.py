@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from ruleweave.agents.contracts import Interface
-from ruleweave.agents.observations import CUT, GOAL, Readings
+from ruleweave.agents.observations import CUT, Readings
 from ruleweave.rules.matcher import NEW_TRIP, Matcher, Progress
 from ruleweave.rules.rule import Episode, Rule, Rules
 from ruleweave_plugins.agents.recall.facts import Memory
@@ -51,8 +51,6 @@ class Experience:
         self.state = START
         self.visited: list[int] = []
         """The state of each step that was counted."""
-        self.can_succeed = False
-        """Whether a goal or a positive reward has been met, or is foreseen by a rule."""
 
     def key(self, state: int) -> State:
         key = self.model.keys[state]
@@ -76,24 +74,15 @@ class Experience:
     def step(
         self, observation: int, action: int, outcome: int, reward: float, counts: bool = True
     ) -> bool:
-        """Take in a step of the trip, and say whether the model had not seen its like."""
+        """Take in a step of the trip, and say whether plans are affected."""
         state, target = self.state, outcome
         if outcome >= 0:
-            self.memory.take(observation, action, reward)
+            self.memory.take(observation, action, outcome, reward)
             if self._matcher:
                 self._progress = self._after(self.key(state), action)
             target = self._enter(outcome)
         self.state = max(target, START)
-        if not counts:
-            return False
-        self.visited.append(state)
-        self.can_succeed |= outcome == GOAL or reward > 0
-        if outcome == CUT and action < self._moves and not self._always_cut(state, action):
-            return False  # a time-out hides where the step led
-        if (state, action) in self._provisional:
-            self._provisional.remove((state, action))
-            self.model.forget(state, action)
-        return self.model.count(state, action, target, reward)
+        return counts and self._count(state, action, target, reward)
 
     def speaking(self, state: int, action: int) -> list[Rule]:
         """The strongest of the expert's rule sets for an action in a state, if any."""
@@ -101,6 +90,15 @@ class Experience:
             return []
         matched = self._matcher.matched(self._after(self.key(state), action))
         return self._sets[matched[0]] if matched else []
+
+    def _count(self, state: int, action: int, target: int, reward: float) -> bool:
+        self.visited.append(state)
+        if target == CUT and action < self._moves and not self._always_cut(state, action):
+            return False  # a time-out hides where the step led
+        if (state, action) in self._provisional:
+            self._provisional.remove((state, action))
+            self.model.forget(state, action)
+        return self.model.count(state, action, target, reward)
 
     def _always_cut(self, state: int, action: int) -> bool:
         self._cuts[state, action] += 1
@@ -149,7 +147,6 @@ class Experience:
                 is_whole &= not key.facts and len(self.views[view]) >= sensors
             reward = rule.reward or 0.0
             self.model.add(state, action, target, reward, weight * float(rule.probability))
-            self.can_succeed |= target == GOAL or reward > 0
         if rest > 0:
             self.model.add(state, action, state, 0.0, weight * rest)
         if is_whole:

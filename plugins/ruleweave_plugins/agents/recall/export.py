@@ -23,7 +23,7 @@ FEW_SENSORS = 8  # of more than this, rules name only those that tell the states
 def policy_of(model: Model, discount: float) -> dict[int, int]:
     """The best action in each state that the best policy comes to, the most visited first."""
     plan = greedy_plan(model, discount)
-    best = [0, *(int(plan.action_values(s)[0].argmax()) for s in range(1, len(model.keys)))]
+    best = [0, *(int(np.argmax(plan.action_values(s))) for s in range(1, len(model.keys)))]
     flows = [
         (state, target, count / model.pairs[state, action]["total"])
         for state, action in enumerate(best)

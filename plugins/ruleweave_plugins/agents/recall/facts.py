@@ -55,15 +55,23 @@ class Past:
 
 @attrs.frozen
 class Lag:
-    """What the channel carried `steps` steps ago in this trip."""
+    """What the channel carried `steps` steps ago in this trip.
+
+    If `where` lists codes of the sensors `view`, it is remembered only at those.
+    """
 
     channel: Channel
     steps: int
+    view: Columns = attrs.field(default=(), converter=tuple)
+    where: tuple[int, ...] = attrs.field(default=(), converter=tuple)
 
     def witnesses(self, past: Past) -> Int64s:
         """For each step, the step whose event is the fact's value."""
         earlier = past.index - self.steps
-        return np.where(earlier >= past.trip_start, earlier, UNSET)
+        is_set = earlier >= past.trip_start
+        if self.where:
+            is_set &= np.isin(past.events(Channel(self.view)), self.where)
+        return np.where(is_set, earlier, UNSET)
 
 
 @attrs.frozen
@@ -125,8 +133,8 @@ class Memory:
         self._trip.clear()
         self.values = (UNSET,) * len(self._facts)
 
-    def take(self, observation: int, action: int, reward: float) -> None:
-        """Move one step on."""
+    def take(self, observation: int, action: int, outcome: int, reward: float) -> None:
+        """Move one step on, to the observation `outcome`."""
         if not self._facts:
             return
         self._trip.append((observation, action))
@@ -134,6 +142,8 @@ class Memory:
         for fact, value in zip(self._facts, self.values, strict=True):
             if isinstance(fact, Latch):
                 values.append(fact.after(value, self._event(fact.channel, 1), reward))
+            elif fact.where and self._table.code(fact.view, outcome) not in fact.where:
+                values.append(UNSET)
             else:
                 values.append(self._event(fact.channel, fact.steps))
         self.values = tuple(values)

@@ -1,5 +1,6 @@
 """A Markov decision process that is made of counts."""
 
+import math
 from collections.abc import Hashable
 from typing import Any
 
@@ -10,16 +11,22 @@ START = 0  # the state before a trip: its action 0 leads to the trip's first sta
 NO_EDGE = -1
 MAX_TRIES = 255  # more tries than this count as this many
 
-# What an action in a state has led to: a state, or an ending. `count` includes a rule's weight.
+DRIFT = 10.0  # nats
+FADING = 0.15  # the share of `lately` that each new try takes
+
+# What an action in a state has led to: a state, or an ending. `count` includes a rule's weight,
+# and `lately` is the edge's share of the latest tries.
 EDGE = np.dtype(
-    [("target", "i8"), ("next", "i8"), ("count", "f8"), ("reward", "f8"), ("square", "f8")]
+    [("target", "i8"), ("next", "i8")]
+    + [(name, "f8") for name in ("count", "lately", "reward", "variance")]
 )
 # An action in a state. `first` begins its list of edges.
 PAIR = np.dtype([("first", "i8"), ("tries", "f8"), ("total", "f8")])
+UNTRIED = NO_EDGE, 0.0, 0.0
 
 
 class Model:
-    """States are numbered as they are met. An edge holds the mean reward and its mean square."""
+    """States are numbered as they are met. An edge holds the mean reward and its variance."""
 
     def __init__(self, actions: int) -> None:
         self.actions = actions
@@ -34,6 +41,7 @@ class Model:
         # By the bit length of the earlier tries: how many tries, and how many gave something new.
         self._repeats = [0] * (MAX_TRIES.bit_length() + 1)
         self._surprises = [0] * (MAX_TRIES.bit_length() + 1)
+        self._drift = 0.0  # the nats that predicting by `lately` has saved, as a CUSUM
         self.state(None)
 
     @property
@@ -41,19 +49,32 @@ class Model:
         """Whether there are rewards. If not, the aim is the goal."""
         return self.highest_reward > 0 or self.lowest_reward < 0
 
+    @property
+    def drifts(self) -> bool:
+        """Whether the latest tries predict better than all tries do.
+
+        They do if the system changes, or if one state stands for several situations.
+        """
+        return self._drift > DRIFT
+
     def state(self, key: Hashable) -> int:
         """The number of a state, new if need be."""
         if (number := self._numbers.get(key)) is None:
             number = self._numbers[key] = len(self.keys)
             self.keys.append(key)
             self.pairs = with_room(self.pairs, number)
-            self.pairs["first"][number] = NO_EDGE
+            self.pairs[number] = UNTRIED
         return number
 
     def count(self, state: int, action: int, target: int, reward: float) -> bool:
         """Add a step that was taken, and say whether it had not been seen before."""
         pair, known = self.pairs[state, action], self.edge_count
         tries = int(pair["tries"])
+        if (number := self._edge_numbers.get((state, action, target, sign(reward)))) is not None:
+            edge = self.edges[number]
+            lift = edge["lately"] * pair["total"] / edge["count"]
+            drift = self._drift + math.log(FADING + (1 - FADING) * lift)
+            self._drift = min(max(drift, -DRIFT), 4 * DRIFT)
         self.add(state, action, target, reward, 1.0)
         pair["tries"] += 1
         is_new = self.edge_count > known
@@ -61,7 +82,7 @@ class Model:
             self.pairs_tried += tries == 0
             self._repeats[tries.bit_length()] += 1
             self._surprises[tries.bit_length()] += is_new
-        return is_new
+        return is_new or (self.drifts and self.edges[pair["first"]]["next"] != NO_EDGE)
 
     def add(self, state: int, action: int, target: int, reward: float, weight: float) -> None:
         """Add weight to an edge. Rewards of different signs have different edges."""
@@ -70,13 +91,19 @@ class Model:
             number = self._edge_numbers[key] = self.edge_count
             self.edge_count += 1
             self.edges = with_room(self.edges, number)
-            self.edges[number] = target, pair["first"], 0.0, 0.0, 0.0
+            self.edges[number] = target, pair["first"], 0.0, 0.0, 0.0, 0.0
             pair["first"] = number
-        _, following, count, mean, square = self.edges[number].item()
-        share = weight / (count + weight)
-        mean, square = mean + share * (reward - mean), square + share * (reward**2 - square)
-        self.edges[number] = target, following, count + weight, mean, square
         pair["total"] += weight
+        fading = max(weight / pair["total"], FADING)
+        other = pair["first"]
+        while other != NO_EDGE:
+            edge = self.edges[other]
+            edge["lately"] *= 1 - fading
+            other = edge["next"]
+        _, following, count, lately, mean, variance = self.edges[number].item()
+        share, error = weight / (count + weight), reward - mean
+        mean, variance = mean + share * error, (1 - share) * (variance + share * error**2)
+        self.edges[number] = target, following, count + weight, lately + fading, mean, variance
         self.lowest_reward = min(self.lowest_reward, reward)
         self.highest_reward = max(self.highest_reward, reward)
 
@@ -84,13 +111,13 @@ class Model:
         """Make an action in a state untried."""
         for target, _, reward in self.outcomes(state, action):
             del self._edge_numbers[state, action, target, sign(reward)]
-        self.pairs[state, action] = NO_EDGE, 0.0, 0.0
+        self.pairs[state, action] = UNTRIED
 
     def outcomes(self, state: int, action: int) -> list[tuple[int, float, float]]:
         """The target, count and mean reward of each edge."""
         found, number = [], self.pairs[state, action]["first"]
         while number != NO_EDGE:
-            target, number, count, reward, _ = self.edges[number].item()
+            target, number, count, _, reward, _ = self.edges[number].item()
             found.append((target, count, reward))
         return found
 

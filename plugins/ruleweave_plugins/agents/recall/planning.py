@@ -1,7 +1,7 @@
 """Value iteration over the model, a little at each step."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,22 +20,32 @@ MAX_SWEEPS = 1000
 KEPT, ADDED = 0, 1  # the columns of `Plan.optimism`
 
 
+class Terms(NamedTuple):
+    aim: int
+    discount: float
+    untried: float
+    confidence: float
+    drifts: bool
+
+
 class Plan:
     """The value of each state.
 
     An action that was tried n times is worth `optimism[n, KEPT]` times what the model expects of
-    it, plus `optimism[n, ADDED]`. One without edges is worth `untried`.
+    it, plus `optimism[n, ADDED]`. One without edges is worth `untried`. One that has had less
+    than its share of the state's tries gets a bonus that grows with its variance and with
+    `confidence`, as in the bandit algorithm MOSS.
     """
 
-    def __init__(self, model: Model, discount: float) -> None:
-        self._model, self._discount = model, discount
+    def __init__(self, model: Model, discount: float, confidence: float = 0.0) -> None:
+        self._model, self._discount, self._confidence = model, discount, confidence
         self.values = np.zeros(64)
         self.valued = 0
         """The number of states that have been given a first value."""
         self.aim, self.untried = STEPS, 0.0
         self.optimism = np.tile([1.0, 0.0], (MAX_TRIES + 2, 1))
         self.is_settled = False
-        self._estimates = np.zeros((2, model.actions))
+        self._action_values = np.zeros(model.actions)
 
     def improve(self, work: int = 10**9) -> int:
         """Sweep until the values settle or `work` updates are spent, and return how many were."""
@@ -45,23 +55,24 @@ class Plan:
         if self.is_settled or sweeps == 0:
             return 0
         scale = max(model.highest_reward, -model.lowest_reward) if self.aim == RETURN else 1.0
-        left = _sweep(*self._arguments(), len(model.keys), sweeps, TOLERANCE * scale)
+        left = self._sweep((0, len(model.keys)), sweeps, TOLERANCE * scale)
         self.is_settled = left > 0
         return (sweeps - left) * size
 
-    def action_values(self, state: int) -> tuple[Floats, Floats]:
-        """The value of each action, and its standard error. The state's own value is renewed."""
-        _estimate(*self._arguments(), state, self._estimates)
-        return self._estimates[0], self._estimates[1]
+    def action_values(self, state: int) -> list[float]:
+        """The value of each action. The state's own value is renewed."""
+        self._sweep((state, state + 1), 1, 0.0)
+        return list(self._action_values.tolist())
 
-    def _arguments(self) -> tuple[Any, Any, Floats, FloatMatrix, float, float, int]:
+    def _sweep(self, states: tuple[int, int], sweeps: int, tolerance: float) -> int:
         model = self._model
         if self.valued < len(model.keys):
             self.values = with_room(self.values, len(model.keys))
             self.values[self.valued :] = self.untried
             self.valued = len(model.keys)
-        terms = self.optimism, self.untried, self._discount, self.aim
-        return model.pairs, model.edges, self.values, *terms
+        terms = Terms(self.aim, self._discount, self.untried, self._confidence, model.drifts)
+        arrays = model.pairs, model.edges, self.values, self._action_values, self.optimism
+        return _sweep(*arrays, terms, states, sweeps, tolerance)
 
 
 def greedy_plan(model: Model, discount: float) -> Plan:
@@ -73,14 +84,14 @@ def greedy_plan(model: Model, discount: float) -> Plan:
 
 
 @jit(inline="always")
-def _worth(edge: Any, values: Floats, discount: float, aim: int) -> float:
+def _worth(edge: Any, values: Floats, discount: float, aim: int) -> Any:
     target, reward = edge["target"], edge["reward"]
     if aim == RETURN:
-        return reward + discount * values[target] if target >= 0 else reward  # type: ignore[no-any-return]
+        return reward + discount * values[target] if target >= 0 else reward
     if target == GOAL or reward > 0:
         return 1.0
     if target >= 0:
-        return discount * values[target]  # type: ignore[no-any-return]
+        return discount * values[target]
     return discount * values[START] if aim == STEPS else 0.0
 
 
@@ -89,64 +100,45 @@ def _sweep(
     pairs: NDArray[Any],
     edges: NDArray[Any],
     values: Floats,
+    action_values: Floats,
     optimism: FloatMatrix,
-    untried: float,
-    discount: float,
-    aim: int,
-    states: int,
+    terms: Terms,
+    states: tuple[int, int],
     sweeps: int,
     tolerance: float,
 ) -> int:
-    """Gauss-Seidel sweeps in alternate directions. Returns how many were not needed."""
+    """Gauss-Seidel sweeps over a range of states, to and fro. Returns how many were left over."""
     for sweep in range(sweeps):
         change = 0.0
-        for index in range(states):
-            state = index if sweep % 2 else states - 1 - index
-            best = -math.inf
-            for action in range(1 if state == START else pairs.shape[1]):
-                pair, value = pairs[state, action], untried
+        for index in range(states[1] - states[0]):
+            state = states[0] + index if sweep % 2 else states[1] - 1 - index
+            actions = 1 if state == START else pairs.shape[1]
+            best, visits = -math.inf, 0.0
+            for action in range(actions):
+                visits += pairs[state, action]["total"]
+            for action in range(actions):
+                pair, value = pairs[state, action], terms.untried
                 if pair["first"] != NO_EDGE:
-                    number, total = pair["first"], 0.0
+                    number, mean, square, total = pair["first"], 0.0, 0.0, pair["total"]
                     while number != NO_EDGE:
                         edge = edges[number]
-                        total += edge["count"] * _worth(edge, values, discount, aim)
+                        worth = _worth(edge, values, terms.discount, terms.aim)
+                        weight = edge["lately"] * total if terms.drifts else edge["count"]
+                        mean += weight * worth
+                        square += weight * (worth * worth + edge["variance"])
                         number = edge["next"]
+                    mean /= total
                     tries = min(int(pair["tries"]), MAX_TRIES + 1)
-                    value = optimism[tries, KEPT] * total / pair["total"] + optimism[tries, ADDED]
-                best = max(best, value)
+                    value = optimism[tries, KEPT] * mean + optimism[tries, ADDED]
+                    best = max(best, value)
+                    variance = terms.confidence * (square / total - mean * mean)
+                    if variance > tolerance * tolerance and visits > actions * total:
+                        value += math.sqrt(variance / total * math.log(visits / actions / total))
+                else:
+                    best = max(best, value)
+                action_values[action] = value
             change = max(change, abs(best - values[state]))
             values[state] = best
         if change < tolerance:
             return max(sweeps - sweep - 1, 1)
     return 0
-
-
-@jit
-def _estimate(
-    pairs: NDArray[Any],
-    edges: NDArray[Any],
-    values: Floats,
-    optimism: FloatMatrix,
-    untried: float,
-    discount: float,
-    aim: int,
-    state: int,
-    estimates: FloatMatrix,
-) -> None:
-    best = -math.inf
-    for action in range(pairs.shape[1]):
-        pair, value, error = pairs[state, action], untried, 0.0
-        if pair["first"] != NO_EDGE:
-            number, mean, square = pair["first"], 0.0, 0.0
-            while number != NO_EDGE:
-                edge = edges[number]
-                worth, share = _worth(edge, values, discount, aim), edge["count"] / pair["total"]
-                mean += share * worth
-                square += share * (worth * worth + edge["square"] - edge["reward"] * edge["reward"])
-                number = edge["next"]
-            tries = min(int(pair["tries"]), MAX_TRIES + 1)
-            value = optimism[tries, KEPT] * mean + optimism[tries, ADDED]
-            error = math.sqrt(max(square - mean * mean, 0.0) / pair["total"])
-        estimates[0, action], estimates[1, action] = value, error
-        best = max(best, value)
-    values[state] = best

@@ -8,6 +8,7 @@ from ruleweave_plugins.agents.recall.model import MAX_TRIES, Model
 from ruleweave_plugins.agents.recall.planning import RETURN, STEPS, SUCCESS, Plan
 
 WORK = 15_000  # the updates of value iteration that each step pays for
+CONFIDENCE = 2.0
 JACKPOT = 100.0  # how many times the largest reward an untried action may turn out to pay
 
 
@@ -20,9 +21,10 @@ class Policy:
 
     def __init__(self, model: Model, discount: float) -> None:
         self._model, self._discount = model, discount
-        self.hopeful, self.greedy, self.reach = (Plan(model, discount) for _ in range(3))
+        self.hopeful = Plan(model, discount, CONFIDENCE)
+        self.greedy, self.reach = Plan(model, discount), Plan(model, discount)
         self.reach.aim = SUCCESS
-        self.credit = 1000 * WORK
+        self.credit, self._edges_reached = 1000 * WORK, 0
         self.renewal = 0
         """The step at which the optimism is next worked out."""
 
@@ -32,27 +34,28 @@ class Policy:
 
     def unsettle(self) -> None:
         """Note that the model has changed."""
-        self.hopeful.is_settled = self.greedy.is_settled = self.reach.is_settled = False
+        self.hopeful.is_settled = self.greedy.is_settled = False
 
-    def explore(self, state: int, steps: int, rng: np.random.Generator) -> int:
-        """The action with the highest upper confidence bound, after so many steps."""
+    def explore(self, state: int, steps: int) -> list[float]:
+        """The optimistic value of each action, after so many steps."""
         self._prepare(steps)
         self.credit -= self.hopeful.improve(self.credit)
-        values, errors = self.hopeful.action_values(state)
-        return _best(values + errors, rng)
+        return self.hopeful.action_values(state)
 
-    def exploit(self, state: int, steps: int, rng: np.random.Generator) -> int | None:
-        """The best action that is known, or None if no known action can lead to success."""
+    def exploit(self, state: int, steps: int) -> list[float] | None:
+        """The known value of each action, or None if no known action can lead to success."""
         self._prepare(steps)
-        self.credit -= self.reach.improve(self.credit // 2)
+        if self._model.edge_count != self._edges_reached:
+            self._edges_reached, self.reach.is_settled = self._model.edge_count, False
+        self.credit -= self.reach.improve(self.credit)
         self.credit -= self.greedy.improve(self.credit)
-        if self.reach.action_values(state)[0].max() <= 0:
+        if max(self.reach.action_values(state)) <= 0:
             return None
-        return _best(self.greedy.action_values(state)[0], rng)
+        return self.greedy.action_values(state)
 
     def snapshot(self) -> dict[str, Floats]:
         """The plans as they stand, which may be in mid-calculation."""
-        arrays = {"schedule": np.array([self.credit, self.renewal], float)}
+        arrays = {"schedule": np.array([self.credit, self.renewal, self._edges_reached], float)}
         for name, plan in self.plans.items():
             arrays[f"{name}.values"] = plan.values[: plan.valued].copy()
             arrays[f"{name}.terms"] = np.array([plan.aim, plan.untried, plan.is_settled], float)
@@ -60,7 +63,7 @@ class Policy:
 
     def resume(self, arrays: Arrays) -> None:
         """Take up a snapshot."""
-        self.credit, self.renewal = map(int, arrays["schedule"])
+        self.credit, self.renewal, self._edges_reached = map(int, arrays["schedule"])
         self.hopeful.optimism[:] = arrays["optimism"]
         for name, plan in self.plans.items():
             plan.values = arrays[f"{name}.values"].astype(float).ravel()
@@ -98,13 +101,7 @@ class Policy:
         jackpot = scale * JACKPOT * min(1.0, (steps + 1) / (model.pairs_tried + 1) ** 2)
         tries = np.arange(MAX_TRIES + 2)
         novelty = np.array([1.0, *map(model.novelty, range(1, MAX_TRIES + 2))])
+        novelty = np.maximum(novelty, novelty[1] / np.maximum(tries, 1))
         added = novelty * (best + jackpot / (1 + tries) ** 2)
         self.hopeful.optimism = np.column_stack([1 - novelty, added])
         self.hopeful.untried = float(added[0])
-
-
-def _best(values: Floats, rng: np.random.Generator) -> int:
-    listed = values.tolist()
-    most = max(listed)
-    ties = [action for action, value in enumerate(listed) if value == most]
-    return ties[0] if len(ties) == 1 else ties[int(rng.random() * len(ties))]

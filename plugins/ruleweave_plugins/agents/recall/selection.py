@@ -8,7 +8,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from ruleweave.agents.observations import CUT
+from ruleweave.agents.observations import CUT, GOAL
 from ruleweave.compiled import Floats, Int64s
 from ruleweave_plugins.agents.recall.dependence import Dependence, combined
 from ruleweave_plugins.agents.recall.facts import Channel, Fact, Lag, Latch, Past
@@ -16,7 +16,7 @@ from ruleweave_plugins.agents.recall.sensors import Columns
 from ruleweave_plugins.agents.recall.utility import has_succeeded, is_useful
 
 SIGNIFICANT = 4.0  # nats, on top of those that it takes to name the winner among the candidates
-ROW_COST = 0.5  # nats for each row that a feature adds to the model
+ROW_COST = 1.0  # nats for each row that a feature adds to the model
 CHANGES = 20  # a sensor that has changed less often has not shown what changes it
 MAX_LAG = 8
 FEW = 10  # pairs are made of this many sensors or events
@@ -47,6 +47,10 @@ class Schema:
         return tuple(sorted(set(self.given).union(*more)))
 
 
+def _whole(feature: Fact) -> Fact:
+    return Lag(feature.channel, feature.steps) if isinstance(feature, Lag) else feature
+
+
 def _is_current(feature: Fact) -> bool:
     return isinstance(feature, Lag) and feature.steps == 0
 
@@ -70,10 +74,10 @@ class Trial:
         self._states = combined(views[steps["observation"]], progress, *facts)
         self._context = self._states * past.actions + steps["action"]
         self._rows = np.count_nonzero(np.bincount(self._context))
-        pay = _reward_classes(steps["reward"]) * -CUT - np.minimum(outcomes, 0)
-        self._pay = Dependence(self._context, pay, np.flatnonzero(outcomes != CUT))
-        following = views[np.maximum(outcomes, 0)]
-        self._next = Dependence(self._context, following, np.flatnonzero(outcomes >= 0))
+        rewards, seen = steps["reward"], np.flatnonzero(outcomes != CUT)
+        pay = _reward_classes(rewards) if rewards.any() else (outcomes == GOAL).astype(np.int64)
+        following = np.where(outcomes < 0, outcomes, views[np.maximum(outcomes, 0)])
+        self._pay, self._next = (Dependence(self._context, each, seen) for each in (pay, following))
 
     @property
     def explains_all(self) -> bool:
@@ -82,6 +86,21 @@ class Trial:
     def gains(self, feature: Fact) -> Gains:
         values = self._past.values(feature)
         return Gains(self._pay.gain(values), self._next.gain(values))
+
+    def narrowed(self, feature: Fact) -> Fact:
+        """A lag for only those views in which it predicts something. Other features stay whole."""
+        if not isinstance(feature, Lag) or feature.steps == 0 or feature.where:
+            return feature
+        values, views = self._past.values(feature), self._past.events(Channel(self.sensors))
+        view_of = np.zeros(self._states.max() + 1, np.int64)
+        view_of[self._states] = views
+        by_view = np.zeros(views.max() + 1)
+        for test in self._pay, self._next:
+            np.add.at(by_view, view_of[test.contexts // self._past.actions], test.gains(values))
+        where = np.flatnonzero(by_view > 1.0)
+        if np.isin(views, where).mean() > 0.9:
+            return feature
+        return attrs.evolve(feature, view=self.sensors, where=where.tolist())
 
     def cost(self, feature: Fact) -> float:
         """The nats that the rows which it adds to the model cost."""
@@ -127,13 +146,13 @@ def review(
     count = len(past.table.columns)
     doubted = [s for s in range(count) if count > 1 and s not in named and _is_outside(past, s)]
     given = tuple(sorted(set(range(count)) - set(doubted))) if doubted else None
-    needed = (f for f in schema.features if not _is_current(f) or {*f.channel.sensors} & {*doubted})
-    schema = Schema(given, tuple(needed))
-    for _ in range(ADDITIONS):
+    former, schema = schema.features, Schema(given)
+    for _ in range(len(former) + ADDITIONS):
         trial = Trial(past, schema, progress, discount)
         if trial.explains_all:
             break
-        if (best := _best(trial, _candidates(past, trial.sensors, rng))) is None:
+        candidates = [*_candidates(past, trial.sensors, rng), *map(_whole, former)]
+        if (best := _best(trial, [f for f in candidates if f not in schema.features])) is None:
             break
         schema = Schema(given, (*schema.features, best))
     for feature in schema.features:
@@ -141,7 +160,7 @@ def review(
         trial = Trial(past, rest, progress, discount)
         if not trial.admits(feature, trial.gains(feature), SIGNIFICANT / 2):
             schema = rest
-    return schema
+    return Schema(given, former) if set(former) == set(schema.features) else schema
 
 
 def _best(trial: Trial, candidates: Sequence[Fact]) -> Fact | None:
@@ -149,10 +168,12 @@ def _best(trial: Trial, candidates: Sequence[Fact]) -> Fact | None:
     threshold = SIGNIFICANT + math.log(len(candidates) + 1)
     gains = {each: trial.gains(each) for each in candidates}
     scores = {each: gain.pay for each, gain in gains.items() if gain.pay > threshold}
+    weight = 0.02 if scores else 1.0
     scores = scores or {each: sum(gain) for each, gain in gains.items() if sum(gain) > threshold}
-    leaders = sorted(scores, key=lambda each: -scores[each])[: 2 * FEW]
-    leaders.sort(key=lambda each: trial.cost(each) - scores[each])
-    return next((f for f in leaders[:ADDITIONS] if trial.admits(f, gains[f], threshold)), None)
+    leaders = {trial.narrowed(f): f for f in sorted(scores, key=lambda f: -scores[f])[: 2 * FEW]}
+    ranked = sorted(leaders, key=lambda each: weight * trial.cost(each) - scores[leaders[each]])
+    admitted = (f for f in ranked[:ADDITIONS] if trial.admits(f, gains[leaders[f]], threshold))
+    return next(admitted, None)
 
 
 def _is_outside(past: Past, sensor: int) -> bool:

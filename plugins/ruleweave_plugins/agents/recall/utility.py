@@ -25,7 +25,7 @@ def is_useful(past: Past, coarse: Int64s, fine: Int64s, discount: float) -> bool
     """
     every = np.ones(len(coarse), bool)
     plan = _plan(past, coarse, every, discount)
-    policy = np.array([plan.action_values(s + 1)[0].argmax() for s in range(coarse.max() + 1)])
+    policy = np.array([np.argmax(plan.action_values(s + 1)) for s in range(coarse.max() + 1)])
     agrees = past.steps["action"] == policy[coarse]
     never_agrees = np.bincount(fine, agrees)[fine] == 0
     bound, free = (_plan(past, fine, rows, discount) for rows in (agrees | never_agrees, every))
