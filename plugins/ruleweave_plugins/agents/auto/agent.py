@@ -27,7 +27,7 @@ from ruleweave.rules.rule import Rules
 from ruleweave_plugins.agents.auto.election import Election
 from ruleweave_toolkit.routes import Routes
 
-PARTS = ("recall",)
+PARTS = ("exact", "recall", "belief")
 NO_ACTION = -1  # beside an ending
 
 
@@ -176,6 +176,7 @@ class Auto:
     """Holds agents that assume different things, and lets the one that predicts best drive.
 
     parts: the agents, which must have `follow` and `evidence`. Of equals, the first drives.
+        One whose options have `needs_reset = True` is left out where there is no reset.
     """
 
     parts: tuple[Annotated[Choice, "agent"], ...] = attrs.field(
@@ -184,7 +185,12 @@ class Auto:
 
     def build(self, interface: Interface, rng: np.random.Generator) -> AutoAgent:
         parts: dict[str, Part] = {}
-        for choice in self.parts:
+        suited = [
+            choice
+            for choice in self.parts
+            if interface.reset is not None or not getattr(choice.plugin, "needs_reset", False)
+        ]
+        for choice in suited or self.parts:
             part = choice.plugin.build(interface, rng)
             if not isinstance(part, Part):
                 cause = "has no `follow` and `evidence`"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import attrs
 
-MARGIN = 10.0  # nats by which a part must lead to take over
+MARGIN, SHARE = 10.0, 0.25  # to take over, a part must lead by so many nats and by this share
 MEMORY = 0.25  # evidence fades over this share of the run so far
 SHORTEST_MEMORY = 200  # steps
 
@@ -31,5 +31,6 @@ class Election:
                 kept * self.recent[part] + gained if math.isfinite(gained) else total
             )
         self.totals = list(totals)
-        if max(self.recent) > self.recent[self.driver] + MARGIN:
+        held = self.recent[self.driver]
+        if max(self.recent) > held + SHARE * max(held, 0.0) + MARGIN:
             self.driver = self.recent.index(max(self.recent))
