@@ -13,24 +13,24 @@ from ruleweave.compiled import Floats
 from ruleweave.tables.conditions import Cause
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.table import Categories, Column, Numbers, Table
-from ruleweave_toolkit.bins import UNKNOWN, Bins, cut_between, distinct, quantile_gaps
+from ruleweave_toolkit.bins import CROWD, UNKNOWN, Bins, cut_between, distinct, quantile_gaps
 from ruleweave_toolkit.formulas import Formula
 
 Codes = NDArray[np.uint8]
 """Each cell's bin, shape (rows, columns). Missing cells follow the bins, then rare levels."""
 
 CODES = 256
-QUANTILES = 1.5  # for each root of a row
+QUANTILES = 1.5  # times the root of the number of rows
 # With two sets of quantiles, both tails and the widest gaps, a column has at most 254 bins.
 MOST_QUANTILES = 108
 TAIL_RANKS = 2 ** np.arange(14)
 WIDEST_GAPS = 8
 # Of more levels than there are bins, only those with this share of the rows have one.
 MOST_LEVELS, COMMON_SHARE = 254, 0.005
-FEW_LEVELS = 8  # of more, a level that has one row gets no bin
-# A curve may bend at these many quantiles. It is level beyond its ends, which cut off TAIL each.
-KNOTS, TAIL = 12, 0.004
-TAIL_ROWS = 6
+FEW_LEVELS = 8  # of more, a level needs a CROWD of rows to have a bin
+# A curve may bend at KNOTS quantiles. It is level beyond its ends, which cut off TAIL of the rows
+# each, or TAIL_ROWS. They lie within REACH times the range that BULK at each end would leave.
+KNOTS, TAIL, TAIL_ROWS = 12, 0.004, 6
 BULK, REACH = 0.03, 0.5
 COMPARED_COLUMNS, COMPARED_ROWS = 2000, 500
 
@@ -185,8 +185,8 @@ def _follows(source: Column, copy: Column) -> bool:
     )
 
 
-def code_column(column: Column, weights: Floats) -> tuple[Scale, Codes]:
-    """A column's bins, and each cell's."""
+def code_column(column: Column, weights: Floats, noise: float = 0.0) -> tuple[Scale, Codes]:
+    """A column's bins, and each cell's. No cut parts numbers within a relative `noise`."""
     if not isinstance(column, Numbers):
         bins = Bins(column.name, (), _binned_levels(column, weights), bool(column.missing().any()))
         found = bins.codes(column)
@@ -201,6 +201,8 @@ def code_column(column: Column, weights: Floats) -> tuple[Scale, Codes]:
     unit = np.abs(scaled).max() or 1.0
     scaled /= unit
     gaps = _fine_gaps(scaled, totals, count)
+    if noise:
+        gaps = gaps[scaled[gaps + 1] - scaled[gaps] > noise * np.median(np.abs(scaled))]
     bins = Bins(column.name, tuple(values[gaps]), None, not present.all(), column.kind == "date")
     codes = bins.codes(column).astype(np.uint8)
     starts = np.append(0, gaps + 1)
@@ -212,7 +214,7 @@ def code_column(column: Column, weights: Floats) -> tuple[Scale, Codes]:
 
 def _binned_levels(column: Categories, weights: Floats) -> tuple[str, ...]:
     totals = column.totals(weights)
-    kept = totals > (1 if np.count_nonzero(totals) > FEW_LEVELS else 0)
+    kept = totals >= CROWD if np.count_nonzero(totals) > FEW_LEVELS else totals > 0
     if kept.sum() > MOST_LEVELS:
         kept &= totals >= COMMON_SHARE * weights.sum()
     return tuple(sorted(column.levels[code] for code in np.flatnonzero(kept)))

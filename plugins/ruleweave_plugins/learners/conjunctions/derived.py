@@ -5,7 +5,9 @@ and products are sums too. It is scored by what a step for each of a few bins wo
 """
 
 import math
+from collections.abc import Mapping
 from functools import reduce
+from itertools import permutations
 
 import attrs
 import numpy as np
@@ -27,10 +29,12 @@ PRECISION = 2.0
 # In nats: what naming a derived column costs, what its curve costs for each logit, and what each
 # further summand costs. Chance alone gains about BINS / 2 for each logit.
 COST, COST_PER_LOGIT, COST_PER_SUMMAND = 9.0, 7.0, 3.0
+SHARE_PER_SUMMAND = 0.04  # and this share of the gain
 LEAST_SHARE = 0.002  # of the loss: a column that saves less is not worth reading
 SEEDS = 2
 STEPS = np.array([1.0, -1.0, 0.4, -0.4, 0.15, -0.15])
 LONGEST_INLINE = 2
+ROUNDING = 1e-10  # 0.1 + 0.2 must not be told from 0.3
 
 
 @attrs.frozen(eq=False)
@@ -76,10 +80,11 @@ class Inputs:
 
     def merits(self, weights: FloatMatrix) -> Floats:
         """What each sum gains beyond its description, or beyond any one of its inputs."""
+        extra = (weights != 0).sum(axis=1) - 2
         chance = COST_PER_LOGIT * self.moments.shape[1] / 2
         alone = ((weights != 0) * self._alone).max(axis=1)
-        costs = COST + np.maximum(chance, alone) + COST_PER_SUMMAND * ((weights != 0).sum(1) - 2)
-        return np.asarray(self.gains(weights) - costs)
+        costs = COST + np.maximum(chance, alone) + COST_PER_SUMMAND * extra
+        return np.asarray(self.gains(weights) * (1 - SHARE_PER_SUMMAND) ** extra - costs)
 
     def pairs(self) -> FloatMatrix:
         """Each standardised sum and difference of two columns, and each ratio and product."""
@@ -112,7 +117,7 @@ class Inputs:
         """The same columns, simply added and subtracted, unless their weights pay."""
         plain = np.sign(found.weights) * self.spreads
         merit = float(self.merits(plain[None] / np.abs(plain).max())[0])
-        saved = COST_PER_SUMMAND * (np.count_nonzero(plain) - 1)
+        saved = (COST_PER_SUMMAND + SHARE_PER_SUMMAND * found.merit) * (np.count_nonzero(plain) - 1)
         return Candidate(plain, found.merit) if merit + saved >= found.merit else found
 
     def formula(self, weights: Floats) -> Formula:
@@ -187,6 +192,18 @@ def _strongest(data: Coded, base: Base, model: Regression) -> list[str]:
     return [name for name in sizes if name in kept]
 
 
+def cost(formula: Formula) -> float:
+    """The nats that it takes to name a derived column."""
+    return COST + COST_PER_SUMMAND * (len(operands(formula)) - 2)
+
+
+def longest_overlapping(derived: Mapping[str, Formula]) -> str | None:
+    """The longest derived column that shares two operands with another; of equals, the first."""
+    sets = {name: set(operands(formula)) for name, formula in derived.items()}
+    shared = [one for one, other in permutations(sets, 2) if len(sets[one] & sets[other]) > 1]
+    return max(shared, key=lambda name: len(sets[name]), default=None)
+
+
 def with_column(data: Coded, base: Base, formula: Formula) -> tuple[Coded, Base] | None:
     """The rows and the base with one more column, or None if it would be nothing new."""
     name: str = format_formula(formula)
@@ -197,7 +214,7 @@ def with_column(data: Coded, base: Base, formula: Formula) -> tuple[Coded, Base]
         numbered = (f"sum{number}" for number in range(1, len(taken) + 2))
         name = next(each for each in numbered if each not in taken)
     table = extend(data.table, {name: formula})
-    scale, codes = code_column(table[name].take(data.rows), data.labels.weights)
+    scale, codes = code_column(table[name].take(data.rows), data.labels.weights, ROUNDING)
     if scale.bins.present < 2:
         return None
     wider = attrs.evolve(

@@ -1,9 +1,11 @@
 """Growing a model's rules for as long as they shorten the description of the labels."""
 
 import math
+from itertools import compress
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from ruleweave.compiled import Floats
 from ruleweave_plugins.learners.conjunctions.columns import Coded
@@ -78,6 +80,29 @@ class Growth:
         language = Language(data.scales, self.language.longest)
         rules = [list(own) for own in self.rules]
         return Growth(data, base, language, model, prior, rules, self.most)
+
+    def without(self, column: int) -> "Growth":
+        """The model without a column's curve and rules. The column keeps its place, but is flat."""
+        codes = self.data.codes.copy()
+        codes[:, column] = 0
+        data = attrs.evolve(self.data, codes=codes)
+        base = Base([shape for shape in self.base.shapes if shape.column != column])
+        logits, kept_rules = [], []
+        for logit, rules in zip(self.model.logits, self.rules, strict=True):
+            kept = ~self._using(column, rules)
+            own = kept[self.base.width :]
+            logits.append(Logit(logit.weights[kept], logit.precision[kept], logit.own[own]))
+            kept_rules.append(list(compress(rules, own)))
+        prior = base.prior(self.prior.families[-1])
+        prior.resume(self.prior)
+        model = Regression(base.design(codes), data.labels, logits)
+        model.fit(1.0)
+        return Growth(data, base, self.language, model, prior, kept_rules, self.most)
+
+    def _using(self, column: int, rules: list[Rule]) -> NDArray[np.bool_]:
+        """Which of a logit's weights depend on a column. There must be no products."""
+        shared = [shape.column == column for shape in self.base.shapes for _ in shape.kinds]
+        return np.array([False, *shared, *(column in dict(rule) for rule in rules)])
 
     def grow(self) -> None:
         """Add and drop rules in rounds, until no logit finds any more."""

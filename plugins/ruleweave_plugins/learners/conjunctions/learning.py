@@ -6,7 +6,7 @@ import numpy as np
 from ruleweave.compiled import FloatMatrix, Floats
 from ruleweave_plugins.learners.conjunctions.columns import Coded
 from ruleweave_plugins.learners.conjunctions.covering import cover_class
-from ruleweave_plugins.learners.conjunctions.derived import best_formula, with_column
+from ruleweave_plugins.learners.conjunctions.derived import best_formula, cost, longest_overlapping, with_column
 from ruleweave_plugins.learners.conjunctions.growth import Growth
 from ruleweave_plugins.learners.conjunctions.products import judged_loss, loosen, with_products
 from ruleweave_plugins.learners.conjunctions.rules import Language, Rule, covers
@@ -88,6 +88,7 @@ def _search(data: Coded, base: Base, language: Language, most: int, derived: int
     if curved and (data.labels.classes > 2 or _beats_rules(curved, best)):
         curved.grow()
         return curved
+    best = _underive(best)
     if data.labels.classes > 2 or best.model.loss > CLEAN * -totals @ np.log(totals / totals.sum()):
         return best
     # Where columns nearly separate the classes, no one rule can pay for itself beside them, even
@@ -117,6 +118,22 @@ def _derive(found: Growth, most: int) -> Growth:
         found.prior.learn(found.model.logits)
     if found.data.derived:
         found.settle()
+    return found
+
+
+def _underive(found: Growth) -> Growth:
+    """Drop the longest sums while rules on the shorter ones describe the labels as briefly.
+
+    A sum that was found before any rule may only have stood in for one.
+    """
+    places = {scale.bins.column: place for place, scale in enumerate(found.data.scales)}
+    derived = dict(found.data.derived)
+    while name := longest_overlapping(derived):
+        rival = found.without(places[name])
+        rival.grow()
+        if rival.length() > found.length() + cost(derived.pop(name)):
+            break
+        found = rival
     return found
 
 

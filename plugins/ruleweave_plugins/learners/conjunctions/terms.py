@@ -23,6 +23,7 @@ Terms = dict[Cause, Floats]
 # column costs COLUMN_PRICE times as much. To get nearer to one page, PAGE_BUDGET more nats may go.
 BUDGET, FLOOR = 0.004, 0.01
 COLUMN_PRICE = 2.0
+LEVEL_PRICE = 0.1  # nats, for each of many levels that a column's terms name
 PAGE_BUDGET = 6.0
 # Rows are weighed as if the model were this much as sure, so that those far from the edge count.
 TEMPER = 0.6
@@ -107,7 +108,7 @@ def _projected(
         misses = target.scores - design[target.rows] @ start[:, logit].astype(np.float32)
         start[0, logit] = misses @ target.curvature / (target.curvature.sum() + 1e-300)
     ends = np.cumsum([1, *map(len, columns), *[1] * len(products)]).tolist()
-    prices = np.array([price * COLUMN_PRICE] * len(columns) + [price] * len(products))
+    prices = np.array([_column_price(own, price) for own in columns] + [price] * len(products))
     weights = project(
         design,
         start,
@@ -124,6 +125,11 @@ def _projected(
             unit = weight / (first.spread * second.spread)
             _add(found, ((cause, share * unit) for cause, share in parts.items()))
     return {cause: effect for cause, effect in found.items() if effect.any() or not cause}
+
+
+def _column_price(terms: Terms, price: float) -> float:
+    named = sum(len(test.values) for (test,) in terms if test.operator in ("=", "in"))
+    return COLUMN_PRICE * price + LEVEL_PRICE * max(0, named - FEW_LEVELS)
 
 
 def _rare(learned: Learned, scores: FloatMatrix) -> Iterable[tuple[Cause, Floats]]:
@@ -175,11 +181,12 @@ def _levels(groups: Terms, name: str, scale: Scale | None) -> Iterable[tuple[Cau
         effects = dict(zip(binned, table, strict=True)) | effects
         effects = {level: each - mean for level, each in effects.items()}
         yield (), mean
-    if None in effects:
-        yield (Condition(name, "is missing"),), effects.pop(None)
+    blank = effects.pop(None, None)
     alike: dict[tuple[float, ...], list[str]] = {}
     for level, effect in effects.items():
         alike.setdefault(tuple(effect), []).append(str(level))
     for shared, levels in sorted(alike.items(), reverse=True):
         operator: Operator = "in" if levels[1:] else "="
         yield (Condition.of(name, "text", operator, sorted(levels)),), np.array(shared)
+    if blank is not None:
+        yield (Condition(name, "is missing"),), blank

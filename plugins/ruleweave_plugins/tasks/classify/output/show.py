@@ -31,6 +31,7 @@ from ruleweave_toolkit.text_table import text_table
 Floats = NDArray[np.float64]
 WIDTH = 100
 _NARROWEST = 24  # text is not wrapped to fewer characters than this
+_FEW_CLASSES = 6  # with more, effects have one decimal
 _GLUE = "\0"  # stands for a space at which no line may break
 _EXPERT = "The expert's rules"
 
@@ -196,18 +197,20 @@ def _by_class(
     classes: Sequence[str],
 ) -> Iterator[Section]:
     """A table with a figure for each class, in as many bands of classes as the page needs."""
-    names, bands, used = list(map(format_name, classes)), [list[int]()], 0
-    room = WIDTH - 12 - _NARROWEST - 8 * (len(texts) - 1)
-    for label, name in enumerate(names):
-        width = max(len(name), 5) + 2
-        if bands[-1] and used + width > room:
-            bands.append([])
-            used = 0
-        bands[-1].append(label)
-        used += width
-    for band in bands:
-        rows = [[*cells, *(f"{each[label]:+z.2f}" for label in band)] for cells, each in lines]
-        yield Section(title, [*header, *(names[label] for label in band)], rows, texts)
+    names, decimals = list(map(format_name, classes)), 2 if len(classes) <= _FEW_CLASSES else 1
+    figures = [[f"{value:+z.{decimals}f}" for value in effects] for _, effects in lines]
+    cells = [header, *(each for each, _ in lines)]
+    room = WIDTH - sum(min(max(map(len, own)), _NARROWEST) + 2 for own in zip(*cells, strict=True))
+    width = max(len(figure) for row in figures for figure in row)
+    legends = [""] * len(names)
+    if sum(max(len(name), width) + 2 for name in names) > room:
+        legends = [f"#{number} is {name}" for number, name in enumerate(names, 1)]
+        names = [f"#{number}" for number in range(1, len(names) + 1)]
+    size = max(1, room // (width + 2)) if legends[0] else len(names)
+    for band in (slice(start, start + size) for start in range(0, len(names), size)):
+        rows = [[*own, *row[band]] for own, row in zip(cells[1:], figures, strict=True)]
+        legend = f" ({', '.join(legends[band])})" if legends[0] else ""
+        yield Section(title + legend, [*header, *names[band]], rows, texts)
 
 
 def shown_classes(classifier: Classifier) -> list[int]:
