@@ -1,23 +1,23 @@
-"""The default classifier beside HistGradientBoosting and InterpretML's EBM.
+"""The default classifier beside boosted trees.
 
-    python benchmarks/classifier.py [SET or CSV ...] [--ebm FILE] [--large]
+    python benchmarks/classifier.py [SET or CSV ...] [--business] [--large]
 
-A set has five stratified folds, or its given split. A peer is compared on the folds that it
-finished. EBM takes minutes a fit, so it runs only with --ebm, which keeps its results in FILE and
-fits only the first fold of each set that is not there yet.
+A set has five stratified folds, or its given split, and HistGradientBoosting is fitted beside it.
+The business tables are compared with CatBoost's figures in `figures/business.csv`, beside the data
+folder: three folds under 2,400 rows, and otherwise a stratified split that holds out 30%.
 """
 
 import argparse
-import json
 import resource
 import warnings
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 import attrs
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 from common import data_folder, print_table
@@ -26,6 +26,7 @@ from ruleweave.tables.labels import Labels
 from ruleweave_plugins.tasks.classify.evaluation import Evaluation
 from ruleweave_plugins.tasks.classify.examples import Examples
 from ruleweave_plugins.tasks.classify.learner import Learner
+from ruleweave_plugins.tasks.classify.output.show import show
 from ruleweave_plugins.tasks.classify.reading.frames import as_table
 
 FLOOR = 0.01
@@ -39,7 +40,7 @@ class Result:
     errors: float
     rows: int
     seconds: float
-    rules: int = 0
+    lines: int = 0
 
     @property
     def log_loss(self):
@@ -47,8 +48,17 @@ class Result:
 
 
 def pooled(results):
-    loss, errors, rows, seconds, rules = zip(*map(attrs.astuple, results), strict=True)
-    return Result(sum(loss), sum(errors), sum(rows), np.mean(seconds), max(rules))
+    loss, errors, rows, seconds, lines = zip(*map(attrs.astuple, results), strict=True)
+    return Result(sum(loss), sum(errors), sum(rows), np.mean(seconds), max(lines))
+
+
+def read_frame(file):
+    return pd.read_csv(file, keep_default_na=False, na_values=[""])
+
+
+def labels_of(cells):
+    classes, codes = np.unique(cells, return_inverse=True)
+    return Labels(codes.astype(np.int32), len(classes))
 
 
 def load(name):
@@ -57,18 +67,17 @@ def load(name):
     files = [Path(name)] if name.endswith(".csv") else [folder / f"{name}.csv"]
     if not files[0].exists():
         files = [folder / f"{name}-train.csv", folder / f"{name}-test.csv"]
-    parts = [pd.read_csv(file, keep_default_na=False, na_values=[""]) for file in files]
+    parts = [read_frame(file) for file in files]
     frame = pd.concat(parts, ignore_index=True)
-    classes, codes = np.unique(frame.pop("class"), return_inverse=True)
-    labels = Labels(codes.astype(np.int32), len(classes))
+    labels = labels_of(frame.pop("class"))
     if len(parts) == 2:
         return frame, labels, [np.arange(len(frame)) >= len(parts[0])]
     return frame, labels, [labels.folds() == fold for fold in range(5)]
 
 
-def judged(proba, labels, seconds, rules=0):
+def judged(proba, labels, seconds, lines=0):
     found, rows = Evaluation(proba, labels, ("",) * labels.classes), len(labels)
-    return Result(found.log_loss * rows, found.error * rows, rows, seconds, rules)
+    return Result(found.log_loss * rows, found.error * rows, rows, seconds, lines)
 
 
 def fit_ours(frame, labels, held):
@@ -77,11 +86,11 @@ def fit_ours(frame, labels, held):
     classifier = Learner().fit(Examples(as_table(training), labels.take(~held), classes))
     seconds = cpu_seconds() - started
     proba = classifier.proba(as_table(frame[held]))
-    return judged(proba, labels.take(held), seconds, len(classifier.model.rules))
+    return judged(proba, labels.take(held), seconds, len(show(classifier).splitlines()))
 
 
-def fit_peer(model, frame, labels, held, text_as):
-    frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), text_as))
+def fit_peer(model, frame, labels, held):
+    frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
     training = frame[~held]
     started = cpu_seconds()
     model.fit(training, labels.codes[~held])
@@ -96,55 +105,57 @@ def boosting(frame, labels, folds):
     for fold, held in enumerate(folds):
         model = HistGradientBoostingClassifier(random_state=0)
         try:
-            results[fold] = fit_peer(model, frame, labels, held, "category")
+            results[fold] = fit_peer(model, frame, labels, held)
         except ValueError as error:  # early stopping refuses a class of one row
             print(f"HistGradientBoosting failed on fold {fold}: {str(error)[:60]}")
     return results
 
 
-def ebm(file, name, frame, labels, folds):
-    if file is None:
-        return {}
-    kept = json.loads(file.read_text()) if file.exists() else {}
-    if name not in kept:
-        from interpret.glassbox import ExplainableBoostingClassifier
-
-        result = fit_peer(ExplainableBoostingClassifier(n_jobs=1), frame, labels, folds[0], object)
-        kept[name] = {0: attrs.asdict(result)}
-        file.write_text(json.dumps(kept))
-    return {int(fold): Result(**result) for fold, result in kept[name].items()}
+def ratio(ours, theirs):
+    return (ours + FLOOR) / (theirs + FLOOR)
 
 
-def compare(names, ebm_file):
-    rows, ratios = [], {"HGB": [], "EBM": []}
+def compare(names):
+    rows, ratios = [], []
     for name in names:
         frame, labels, folds = load(name)
         fit_ours(frame.iloc[:, :2], labels, folds[0])  # imports are no part of a fit
         ours = [fit_ours(frame, labels, held) for held in folds]
-        whole = pooled(ours)
+        whole, results = pooled(ours), boosting(frame, labels, folds)
+        theirs, same = pooled(results.values()), pooled(ours[fold] for fold in results)
+        ratios.append((ratio(same.log_loss, theirs.log_loss), same.seconds / theirs.seconds))
+        note = f" ({len(results)} of {len(folds)} folds)" * (len(results) < len(folds))
         row = [Path(name).stem, f"{whole.log_loss:.4f}", f"{whole.errors / whole.rows:.2%}"]
-        row += [whole.rules, f"{whole.seconds:.3f}"]
-        peers = boosting(frame, labels, folds), ebm(ebm_file, name, frame, labels, folds)
-        for peer, results in zip(ratios, peers, strict=True):
-            if not results:
-                row += ["", ""]
-                continue
-            theirs, same = pooled(results.values()), pooled(ours[fold] for fold in results)
-            loss = (same.log_loss + FLOOR) / (theirs.log_loss + FLOOR)
-            ratios[peer].append((loss, same.seconds / theirs.seconds))
-            note = f" (ours {same.log_loss:.4f} on these {len(results)} of {len(folds)} folds)"
-            row += [f"{theirs.log_loss:.4f}" + note * (len(results) < len(folds))]
-            row += [f"{theirs.seconds:.2f}"]
-        rows.append(row)
-    header = ["Set", "Log-loss", "Error", "Most rules", "Fit s", "HGB", "HGB s", "EBM", "EBM s"]
-    print_table(header, rows)
-    for peer, pairs in ratios.items():
-        if pairs:
-            losses, times = zip(*pairs, strict=True)
-            print(
-                f"Over {peer}, {len(pairs)} sets: log-loss + {FLOOR} {geometric_mean(losses):.3f}, "
-                f"time {geometric_mean(times):.4f} (at worst {max(times):.4f})"
-            )
+        row += [whole.lines, f"{whole.seconds:.3f}"]
+        rows.append([*row, f"{theirs.log_loss:.4f}{note}", f"{theirs.seconds:.2f}"])
+    print_table(["Set", "Log-loss", "Error", "Lines", "Fit s", "HGB", "HGB s"], rows)
+    losses, times = map(geometric_mean, zip(*ratios, strict=True))
+    print(f"Over HGB: log-loss + {FLOOR} {losses:.3f}, time {times:.2f}")
+
+
+def business():
+    figures = pd.read_csv(data_folder().parent / "figures" / "business.csv")
+    rows, measures = [], []
+    for peer in figures[figures.model == "catboost"].itertuples():
+        frame = read_frame(data_folder() / "tables" / "business" / f"{peer.dataset}.csv")
+        labels, places = labels_of(frame.pop(peer.target)), np.arange(len(frame))
+        folds = [labels.folds(3) == fold for fold in range(3)]
+        if len(frame) >= 2400:
+            held = train_test_split(places, test_size=0.3, stratify=labels.codes, random_state=0)[1]
+            folds = [np.isin(places, held)]
+        if not rows:
+            fit_ours(frame, labels, folds[0])  # imports are no part of a fit
+        ours = pooled(fit_ours(frame, labels, held) for held in folds)
+        loss = ratio(ours.log_loss, peer.log_loss)
+        measures.append((loss, peer.fit_seconds / ours.seconds, ours.lines))
+        row = [peer.dataset, f"{ours.log_loss:.4f}", peer.log_loss, f"{loss:.3f}", ours.lines]
+        rows.append([*row, f"{ours.seconds:.2f}", peer.fit_seconds])
+    print_table(["Set", "Log-loss", "CatBoost", "Ratio", "Lines", "Fit s", "CatBoost s"], rows)
+    losses, speeds, lines = zip(*measures, strict=True)
+    print(
+        f"Over CatBoost: log-loss + {FLOOR} {geometric_mean(losses):.3f} (at worst "
+        f"{max(losses):.3f}), {geometric_mean(speeds):.1f}x less time; median lines {median(lines)}"
+    )
 
 
 def copied_columns(name="german"):
@@ -179,15 +190,17 @@ def large(rows=1_100_000, held_out=100_000):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", help="a CSV file needs a column named class")
-    parser.add_argument("--ebm", type=Path)
+    parser.add_argument("--business", action="store_true", help="only the business tables")
     parser.add_argument("--large", action="store_true", help="only fit a million made-up rows")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
         if options.large:
             large()
+        elif options.business:
+            business()
         else:
             stems = (file.stem for file in (data_folder() / "tables").glob("*.csv"))
             every = sorted({stem.removesuffix("-train").removesuffix("-test") for stem in stems})
-            compare(options.sets or every, options.ebm)
+            compare(options.sets or every)
             copied_columns()

@@ -25,10 +25,16 @@ class Found:
     derived: Mapping[str, Formula]
 
     def over(self, given: Mapping[str, Formula]) -> "Found":
-        """The same model over raw columns, if the search was `given` some derived ones."""
-        formulas = {name: substitute(each, given) for name, each in self.derived.items()}
-        names = {
-            n: format_formula(f) if isinstance(n, Verbatim) else n for n, f in formulas.items()
+        """The same model over raw columns, if the search was `given` some derived ones.
+
+        Those that no cause tests are left out, and give up their names to later ones.
+        """
+        tested = {condition.column for cause in self.effects for condition in cause}
+        formulas = {n: substitute(f, given) for n, f in self.derived.items() if n in tested}
+        free = (name for name in self.derived if not isinstance(name, Verbatim))
+        names: dict[str, str] = {
+            name: format_formula(formula) if isinstance(name, Verbatim) else next(free)
+            for name, formula in formulas.items()
         }
         effects: dict[Cause, NDArray[np.float64]] = {}
         for cause, effect in self.effects.items():

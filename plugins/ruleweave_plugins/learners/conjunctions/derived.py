@@ -128,7 +128,8 @@ class Inputs:
             if weights[places].prod() > 0:
                 return Operation("*", *names)
             return Operation("/", *(names if self.divisible[places[1]] else names[::-1]))
-        lead = np.abs(weights[places]).argmax()
+        usual = 1 if np.sign(weights).sum() >= 0 else -1  # so that most summands are added
+        lead = (usual * weights[places]).argmax()
         ratios = (weights / self.spreads)[places]
         ratios /= ratios[lead]
         others = [(n, float(f"{r:.2g}")) for n, r in zip(names, ratios, strict=True)]

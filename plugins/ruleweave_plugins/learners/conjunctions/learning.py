@@ -6,7 +6,12 @@ import numpy as np
 from ruleweave.compiled import FloatMatrix, Floats
 from ruleweave_plugins.learners.conjunctions.columns import Coded
 from ruleweave_plugins.learners.conjunctions.covering import cover_class
-from ruleweave_plugins.learners.conjunctions.derived import best_formula, cost, longest_overlapping, with_column
+from ruleweave_plugins.learners.conjunctions.derived import (
+    best_formula,
+    cost,
+    longest_overlapping,
+    with_column,
+)
 from ruleweave_plugins.learners.conjunctions.growth import Growth
 from ruleweave_plugins.learners.conjunctions.products import judged_loss, loosen, with_products
 from ruleweave_plugins.learners.conjunctions.rules import Language, Rule, covers
