@@ -28,6 +28,8 @@ COVERING = Family(variance=4.0, ties=4)
 # Rules go first only if the loss is under this share of the classes' entropy. They predict worse
 # than their description suggests, so it must be under SHORTER times the other's, and by MARGIN
 # nats. They are pursued only if they start within NEAR times that goal.
+# Beside rules, a product costs PRODUCT_COST nats. Alone, products must gain PROMISE of what rules do.
+PRODUCT_COST, PROMISE = 1.0, 0.4
 CLEAN = 0.3
 SHORTER = 0.8
 NEAR = 1.4
@@ -88,10 +90,12 @@ def _search(data: Coded, base: Base, language: Language, most: int, derived: int
     if not most or not data.scales:
         return best
     plain, totals, curved = best.length(), data.labels.totals(), with_products(best)
-    if not curved or data.labels.classes == 2:
-        best.grow()
-    if curved and (data.labels.classes > 2 or _beats_rules(curved, best)):
+    if curved and data.labels.classes > 2:
         curved.grow()
+        return curved
+    before = judged_loss(best) if curved else 0.0
+    best.grow()
+    if curved and _beats_rules(curved, best, before):
         return curved
     best = _underive(best)
     if data.labels.classes > 2 or best.model.loss > CLEAN * -totals @ np.log(totals / totals.sum()):
@@ -107,9 +111,19 @@ def _search(data: Coded, base: Base, language: Language, most: int, derived: int
     return best
 
 
-def _beats_rules(curved: Growth, ruled: Growth) -> bool:
-    """Whether products do better than the rules that fit on a page. Half of the rows judge."""
-    return judged_loss(curved) < judged_loss(ruled) + ruled.rule_costs() / 2
+def _beats_rules(curved: Growth, ruled: Growth, before: float) -> bool:
+    """Whether products, with rules of their own, do better than rules alone.
+
+    Half of the rows judge, and lost `before` with neither. Products get rules only if they promise.
+    """
+    goal = judged_loss(ruled) + ruled.rule_costs() / 2
+    if before - judged_loss(curved) < PROMISE * (before - goal):
+        return False
+    curved.grow()
+    return (
+        judged_loss(curved) + (curved.rule_costs() + PRODUCT_COST * len(curved.base.products)) / 2
+        < goal
+    )
 
 
 def _derive(found: Growth, most: int) -> Growth:

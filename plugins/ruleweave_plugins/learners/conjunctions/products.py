@@ -22,9 +22,9 @@ ROWS_PER_PRODUCT = 5
 TEMPER = 0.4
 SCORED_ROWS = 1000
 # They are chosen on half of the rows and judged on the others. Since they make a model long, they
-# must save this share of the loss there, and at least so many nats in all and for each row.
+# must save this share of the loss there, or PLENTY nats; and at least NATS, and so many a row.
 SHARE = 0.06
-NATS = 10.0
+NATS, PLENTY = 10.0, 100.0
 NATS_PER_ROW = 0.005
 
 
@@ -37,7 +37,7 @@ def with_products(found: Growth) -> Growth | None:
     if count < 1 or not has_numbers or found.language.longest < 2:
         return None
     judged, loss = _judged(found), judged_loss(found)
-    wanted = max(SHARE * loss, NATS, NATS_PER_ROW * model.labels.weights[judged].sum())
+    wanted = max(min(SHARE * loss, PLENTY), NATS, NATS_PER_ROW * model.labels.weights[judged].sum())
     if loss < 2 * wanted or not (pairs := _best_pairs(found, ~judged, count)):
         return None
     wider = found.widened(found.data, Base(found.base.shapes, pairs))

@@ -9,12 +9,13 @@ import numpy as np
 from ruleweave.compiled import FloatMatrix, Floats
 from ruleweave.tables.conditions import Cause, Condition, Operator, Value, degree
 from ruleweave.tables.table import Categories, Numbers, Table
-from ruleweave_plugins.learners.conjunctions.columns import CODES, FEW_LEVELS, Scale
+from ruleweave_plugins.learners.conjunctions.columns import CODES, FEW_LEVELS, Coded, Scale
 from ruleweave_plugins.learners.conjunctions.learning import Learned
 from ruleweave_plugins.learners.conjunctions.projection import PAGE, Target, project
 from ruleweave_plugins.learners.conjunctions.rare import rare_effects
 from ruleweave_plugins.learners.conjunctions.rules import covers, members
 from ruleweave_plugins.learners.conjunctions.simplify import simplified
+from ruleweave_toolkit.bins import CROWD
 from ruleweave_toolkit.logistic.design import add_scores
 
 Terms = dict[Cause, Floats]
@@ -23,7 +24,6 @@ Terms = dict[Cause, Floats]
 # column costs COLUMN_PRICE times as much. To get nearer to one page, PAGE_BUDGET more nats may go.
 BUDGET, FLOOR = 0.004, 0.01
 COLUMN_PRICE = 2.0
-LEVEL_PRICE = 0.1  # nats, for each of many levels that a column's terms name
 PAGE_BUDGET = 6.0
 # Rows are weighed as if the model were this much as sure, so that those far from the edge count.
 TEMPER = 0.6
@@ -108,7 +108,10 @@ def _projected(
         misses = target.scores - design[target.rows] @ start[:, logit].astype(np.float32)
         start[0, logit] = misses @ target.curvature / (target.curvature.sum() + 1e-300)
     ends = np.cumsum([1, *map(len, columns), *[1] * len(products)]).tolist()
-    prices = np.array([_column_price(own, price) for own in columns] + [price] * len(products))
+    prices = np.array(
+        [COLUMN_PRICE * price + _naming_price(own, data) for own in columns]
+        + [price] * len(products)
+    )
     weights = project(
         design,
         start,
@@ -127,9 +130,15 @@ def _projected(
     return {cause: effect for cause, effect in found.items() if effect.any() or not cause}
 
 
-def _column_price(terms: Terms, price: float) -> float:
-    named = sum(len(test.values) for (test,) in terms if test.operator in ("=", "in"))
-    return COLUMN_PRICE * price + LEVEL_PRICE * max(0, named - FEW_LEVELS)
+def _naming_price(terms: Terms, data: Coded) -> float:
+    """Of many levels, one that few rows have is dear to name: it may point to a person."""
+    column = data.table[next(iter(terms))[0].column]
+    if not isinstance(column, Categories) or len(column.levels) <= FEW_LEVELS:
+        return 0.0
+    totals = dict(
+        zip(column.levels, column.take(data.rows).totals(data.labels.weights), strict=True)
+    )
+    return float(sum(CROWD / max(CROWD, totals[str(v)]) for (test,) in terms for v in test.values))
 
 
 def _rare(learned: Learned, scores: FloatMatrix) -> Iterable[tuple[Cause, Floats]]:

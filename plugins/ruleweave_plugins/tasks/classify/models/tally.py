@@ -126,14 +126,15 @@ def _numbers(
     edges = [-np.inf, *part.edges.tolist(), np.inf]
     for low, high, total, summed in zip(edges, edges[1:], totals, sums, strict=False):
         if total:
-            guess = summed / total if total >= CROWD else low / 2 + high / 2
+            middle = low / 2 + high / 2  # not finite for the outer cases, which no ramp crosses
+            guess = summed / total if total >= CROWD and np.isfinite(middle) else middle
             yield _within(guess, low, high, column.kind == "date"), total
 
 
 def _within(guess: float, low: float, high: float, dated: bool) -> float:
     """A short number near the guess, above `low` and at most `high`."""
     if not np.isfinite(guess):
-        guess = high if high < np.inf else low + 1 if low > -np.inf else 0.0
+        guess = high if high < np.inf else low + (abs(low) / 8 or 1) if low > -np.inf else 0.0
     slack = min(high - low, abs(guess)) / 100
     for rounded in (float(f"{guess:.{digits}g}") for digits in range(5 if dated else 1, 18)):
         if low < rounded <= high and abs(rounded - guess) <= slack:
