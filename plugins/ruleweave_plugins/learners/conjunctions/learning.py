@@ -28,7 +28,7 @@ COVERING = Family(variance=4.0, ties=4)
 # Rules go first only if the loss is under this share of the classes' entropy. They predict worse
 # than their description suggests, so it must be under SHORTER times the other's, and by MARGIN
 # nats. They are pursued only if they start within NEAR times that goal.
-# Beside rules, a product costs PRODUCT_COST nats. Alone, products must gain PROMISE of what rules do.
+# Beside rules, a product costs PRODUCT_COST nats. Alone, they must gain PROMISE of what rules do.
 PRODUCT_COST, PROMISE = 1.0, 0.4
 CLEAN = 0.3
 SHORTER = 0.8
