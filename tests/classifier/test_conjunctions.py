@@ -153,10 +153,10 @@ def test_a_level_of_one_row_has_the_slot_after_the_blanks():
 
 
 def test_a_thousand_levels_are_learned():
-    levels = np.random.default_rng(0).integers(1000, size=12_000)
+    levels = np.random.default_rng(0).integers(1000, size=18_000)
     examples = examples_of({"zip": np.array([f"Z{each}" for each in levels])}, levels % 3 == 0)
-    model = Learner().fit(examples.take(np.arange(10_000)))
-    assert assess(model, examples.take(np.arange(10_000, 12_000))).error < 0.01
+    model = Learner().fit(examples.take(np.arange(16_000)))
+    assert assess(model, examples.take(np.arange(16_000, 18_000))).error < 0.01
 
 
 @pytest.mark.parametrize(

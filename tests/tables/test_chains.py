@@ -121,7 +121,9 @@ def test_commas_in_an_option_make_no_chain():
         choose("encoder", [])
 
 
-@pytest.mark.parametrize("pair", [("bins", "logistic"), ("reexpression", "naive-bayes")])
+@pytest.mark.parametrize(
+    "pair", [("conjunctions", "logistic"), ("bins", "logistic"), ("reexpression", "naive-bayes")]
+)
 @pytest.mark.parametrize("people", [8, 15, 90])
 def test_no_output_names_a_person(pair, people, cli):
     rows = [f"p{n % people}@x.org,{n % 7}.5,{n % 2}" for n in range(people + people // 50 * 90)]

@@ -27,7 +27,7 @@ TAIL_RANKS = 2 ** np.arange(14)
 WIDEST_GAPS = 8
 # Of more levels than there are bins, only those with this share of the rows have one.
 MOST_LEVELS, COMMON_SHARE = 254, 0.005
-FEW_LEVELS = 8  # of more, a level needs a CROWD of rows to have a bin
+FEW_LEVELS = 8  # of more, a level needs a CROWD of rows to have a bin; one row is never enough
 # A curve may bend at KNOTS quantiles. It is level beyond its ends, which cut off TAIL of the rows
 # each, or TAIL_ROWS. They lie within REACH times the range that BULK at each end would leave.
 KNOTS, TAIL, TAIL_ROWS = 12, 0.004, 6
@@ -214,7 +214,7 @@ def code_column(column: Column, weights: Floats, noise: float = 0.0) -> tuple[Sc
 
 def _binned_levels(column: Categories, weights: Floats) -> tuple[str, ...]:
     totals = column.totals(weights)
-    kept = totals >= CROWD if np.count_nonzero(totals) > FEW_LEVELS else totals > 0
+    kept = totals >= CROWD if np.count_nonzero(totals) > FEW_LEVELS else totals > 1
     if kept.sum() > MOST_LEVELS:
         kept &= totals >= COMMON_SHARE * weights.sum()
     return tuple(sorted(column.levels[code] for code in np.flatnonzero(kept)))

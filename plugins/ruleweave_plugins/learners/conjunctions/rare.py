@@ -12,8 +12,8 @@ from ruleweave.tables.conditions import Cause, Condition
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.scores import log_softmax
 from ruleweave.tables.table import Categories
+from ruleweave_toolkit.bins import CROWD
 
-FEWEST_ROWS = 3
 VARIANCES = 4.0 ** np.arange(-3, 4)
 COST, COST_PER_LEVEL = 10.0, 0.05  # in nats
 GRAIN = 0.5  # effects are rounded to this many of their standard deviations, so that they group
@@ -24,7 +24,7 @@ def rare_effects(
     column: Categories, binned: tuple[str, ...], scores: FloatMatrix, labels: Labels
 ) -> dict[Cause, Floats]:
     """Groups of levels and their effects, given the model's `scores`, shape (logits, rows)."""
-    is_rare = (column.totals(labels.weights) >= FEWEST_ROWS) & ~np.isin(column.levels, binned)
+    is_rare = (column.totals(labels.weights) >= CROWD) & ~np.isin(column.levels, binned)
     rows = np.flatnonzero(column.spread(is_rare, False, bool))
     if not len(rows):
         return {}

@@ -53,25 +53,21 @@ def _as_rules(rules: Any) -> TableRules:
 class Learner:
     """How to fit a classifier to a table.
 
-    Parameters
-    ----------
-    encoder, predictor
-        Plugins' names, with any options, as in "conjunctions:rules=10". The defaults give a
-        scorecard; "reexpression" with "naive-bayes" is the article's pipeline.
-    rules
-        An expert's rules, as text or as the `Path` of a file. If they describe a whole model, its
-        terms are kept and only their effects are fitted.
-    costs
-        {class: cost of missing it}, {true class: {predicted class: cost}} or a matrix. The
-        classifier then predicts the class of least expected cost.
+    Args:
+        encoder: A plugin's name, with any options, as in "conjunctions:rules=10".
+        predictor: Likewise. The defaults give a scorecard, and "reexpression" with "naive-bayes"
+            is the article's pipeline.
+        rules: An expert's rules, as text or as the `Path` of a file. If they describe a whole
+            model, its terms are kept and only their effects are fitted.
+        costs: {class: cost of missing it}, {true class: {predicted class: cost}} or a matrix. The
+            classifier then predicts the class of least expected cost.
 
-    Examples
-    --------
-    >>> from ruleweave import Learner, read_examples
-    >>> learner = Learner(rules="income lowers bad; age < 25 -> bad : 40% @ weight 20")
-    >>> model = learner.fit(read_examples("loans.csv", "outcome"))
-    >>> model.predict("applications.csv")[:2]
-    ['good', 'bad']
+    Example:
+        >>> from ruleweave import Learner, read_examples
+        >>> examples = read_examples({"size": [1, 2, 8, 9] * 9, "fits": [*"nnyy"] * 9}, "fits")
+        >>> model = Learner(rules="size raises y; size > 20 -> n : 90%").fit(examples)
+        >>> model.predict({"size": [1, 9, 30]})
+        ['n', 'y', 'n']
     """
 
     encoder: Choice = attrs.field(

@@ -30,17 +30,14 @@ KIND, VERSION = "model", 2
 def save_model(classifier: Classifier, path: Path | str) -> None:
     """Write a model file, whole or not at all. It holds no code.
 
-    Parameters
-    ----------
-    classifier
-        A model from `Learner.fit` or `load_model`.
-    path
-        Where to write. A file that is there is replaced only if ruleweave wrote it.
+    Args:
+        classifier: A model from `Learner.fit` or `load_model`.
+        path: Where to write. A file that is there is replaced only if ruleweave wrote it.
 
-    Examples
-    --------
-    >>> from ruleweave import Learner, read_examples, save_model
-    >>> save_model(Learner().fit(read_examples("loans.csv", "outcome")), "loans.model")
+    Example:
+        >>> from ruleweave import Learner, read_examples, save_model
+        >>> examples = read_examples({"size": [1, 2, 8, 9] * 9, "fits": [*"nnyy"] * 9}, "fits")
+        >>> save_model(Learner().fit(examples), "fits.model")
     """
     write_archive(Path(path), KIND, VERSION, *flatten(state_of(classifier)))
 
@@ -48,26 +45,21 @@ def save_model(classifier: Classifier, path: Path | str) -> None:
 def load_model(path: Path | str) -> Classifier:
     """Read a model. Loading never runs code from the file.
 
-    Parameters
-    ----------
-    path
-        A model file of this or any earlier version, or a rule file that describes a whole model.
+    Args:
+        path: A model file of this or any earlier version, or a rule file that is a whole model.
 
-    Returns
-    -------
-    Classifier
-        Its `predict` and `proba` take the path of a table, a DataFrame or a mapping of columns.
+    Returns:
+        A classifier. Its `predict` and `proba` take a table's path, a DataFrame or a mapping.
 
-    Raises
-    ------
-    InputError
-        If the file is missing, damaged or no model.
+    Raises:
+        InputError: If the file is missing, damaged or no model.
 
-    Examples
-    --------
-    >>> from ruleweave import load_model
-    >>> load_model("loans.model").predict({"age": [23], "security": ["none"]})
-    ['bad']
+    Example:
+        >>> from ruleweave import Learner, load_model, read_examples, save_model
+        >>> examples = read_examples({"size": [1, 2, 8, 9] * 9, "fits": [*"nnyy"] * 9}, "fits")
+        >>> save_model(Learner().fit(examples), "fits.model")
+        >>> load_model("fits.model").predict({"size": [1, 9]})
+        ['n', 'y']
     """
     path = locate(path)
     if path.is_file() and not _is_archive(path):
