@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 import attrs
 
-MARGIN, SHARE = 10.0, 0.25  # to take over, a part must lead by so many nats and by this share
+# To take over, a part must lead by MARGIN nats, and besides by a share of the driver's evidence or
+# by so many nats a step, whichever is less. Else a mere follower would often win by luck.
+MARGIN, SHARE, NATS_A_STEP = 10.0, 0.3, 0.05
 MEMORY = 0.25  # evidence fades over this share of the run so far
 SHORTEST_MEMORY = 200  # steps
 
@@ -24,7 +26,8 @@ class Election:
     def count(self, totals: Sequence[float]) -> None:
         """Take in each part's evidence after one more step, and choose the driver."""
         self.steps += 1
-        kept = 1 - 1 / max(MEMORY * self.steps, SHORTEST_MEMORY)
+        memory = max(MEMORY * self.steps, SHORTEST_MEMORY)
+        kept = 1 - 1 / memory
         for part, total in enumerate(totals):
             gained = total - self.totals[part]
             self.recent[part] = (
@@ -32,5 +35,5 @@ class Election:
             )
         self.totals = list(totals)
         held = self.recent[self.driver]
-        if max(self.recent) > held + SHARE * max(held, 0.0) + MARGIN:
+        if max(self.recent) > held + min(SHARE * max(held, 0.0), NATS_A_STEP * memory) + MARGIN:
             self.driver = self.recent.index(max(self.recent))
