@@ -1,7 +1,10 @@
 import bz2
 import io
+import os
 import random
 import struct
+import subprocess
+import sys
 import zlib
 from pathlib import Path
 
@@ -180,3 +183,18 @@ def test_a_tiff_is_read_quietly_and_what_follows_it_is_kept(capfd, compression):
 @pytest.mark.parametrize("array", [np.zeros((40, 40), np.uint8), np.arange(99), np.eye(9)[::2]])
 def test_any_buffer_comes_back_as_its_bytes(array):
     assert decompress(memoryview(compress(array))) == array.tobytes()
+
+
+def test_plain_python_integers_decode_the_same_and_learning_needs_no_compiler():
+    script = (
+        "import sys, pathlib, ruleweave\n"
+        "text, table = map(pathlib.Path, sys.argv[1:])\n"
+        "assert ruleweave.find_patterns(table, max_expressions=2).parse(table).ranked\n"
+        "sys.stdout.buffer.write(ruleweave.decompress(text.read_bytes()))"
+    )
+    files = [ROOT / "tests/stored/text-2.rwz", ROOT / "examples/logic/gates.csv"]
+    environment = {**os.environ, "NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run(
+        [sys.executable, "-c", script, *files], env=environment, capture_output=True
+    )
+    assert done.stdout == TALES, done.stderr

@@ -16,11 +16,11 @@ from ruleweave.grids.relations import (
     Implication,
     State,
 )
-from ruleweave_plugins.learners.reexpression.search import Records
+from ruleweave_plugins.learners.reexpression.search import Records, record_type
 
 FALSE_IMPLICATION = "a reduction rule gave an implication that is false in this data"
 MAX_IMPLICATIONS = 16
-IMPLICATION = np.dtype([("given", "i1"), ("values", "i1"), ("then", "i1"), ("value", "i1")])
+IMPLICATION = record_type([("given", "i1"), ("values", "i1"), ("then", "i1"), ("value", "i1")])
 ITSELF = MAX_MEMBERS
 """The slot by which an implication names the expression. Lower slots are its members."""
 

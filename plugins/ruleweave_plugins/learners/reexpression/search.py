@@ -54,6 +54,11 @@ def bias(count: float, observed: float, expected: float) -> float:
     return count * math.log2(observed / expected) if observed > expected else 0.0
 
 
+def record_type(fields: list[Any]) -> np.dtype[Any]:
+    """A structured type whose fields are attributes of a row, also when numba is turned off."""
+    return np.dtype((np.record, fields))
+
+
 def first_sweep() -> Records:
     """The record that `next_move` keeps of the last sweep."""
     return np.array([(0, math.inf)], _LAST_SWEEP)

@@ -35,23 +35,17 @@ Content = NDArray[Any]
 def compress(data: bytes, exact_bytes: bool = False) -> bytes:
     """Compress anything of up to 64 MB by the patterns in it.
 
-    Parameters
-    ----------
-    data : bytes-like
-        What does not compress grows by 8 bytes.
-    exact_bytes : bool
-        Keep the bytes of a one-bit image file. By default only its pixels are kept.
+    Args:
+        data: Bytes, or any buffer. What does not compress grows by 8 bytes.
+        exact_bytes: Keep the bytes of a one-bit image file. By default only its pixels are kept.
 
-    Returns
-    -------
-    bytes
-        What `decompress` takes.
+    Returns:
+        The bytes that `decompress` takes.
 
-    Examples
-    --------
-    >>> packed = compress(b"to be or not to be " * 1000)
-    >>> len(packed) < 100 and decompress(packed) == b"to be or not to be " * 1000
-    True
+    Example:
+        >>> packed = compress(b"to be or not to be " * 1000)
+        >>> len(packed) < 100 and decompress(packed) == b"to be or not to be " * 1000
+        True
     """
     data = bytes(memoryview(data))  # the length of another buffer need not count its bytes
     if len(data) > MAX_CONTENT_BYTES:
@@ -74,21 +68,16 @@ def compress(data: bytes, exact_bytes: bool = False) -> bytes:
 def decompress(data: bytes, suffix: str = "") -> bytes:
     """Restore what `compress` was given, in this or any earlier release.
 
-    Parameters
-    ----------
-    data : bytes-like
-        A damaged or cut file raises `InputError`.
-    suffix : str
-        The format for a one-bit image, such as ".bmp". By default it is the image's own.
+    Args:
+        data: Bytes, or any buffer. A damaged or cut file raises `InputError`.
+        suffix: The format for a one-bit image, such as ".bmp". By default it is the image's own.
 
-    Returns
-    -------
-    bytes
+    Returns:
+        The original bytes, or the image as a file.
 
-    Examples
-    --------
-    >>> decompress(compress(b"to be"))
-    b'to be'
+    Example:
+        >>> decompress(compress(b"to be"))
+        b'to be'
     """
     data = bytes(memoryview(data))
     if len(data) < _FRAME or not data.startswith(MAGIC):

@@ -155,6 +155,19 @@ def token_of(language: Language, variable: int) -> str:
     return "".join(letters.get(place, GAP) for place in span)
 
 
+def halves_of(language: Language) -> list[tuple[int, int]] | None:
+    """Each expression's left and right member, if every token is an unbroken run of letters."""
+    if language.pairs is None:
+        return None
+    (older, newer, shifts), (lows, highs) = language.pairs, language.boxes
+    is_before = lows[newer, -1] + shifts[:, -1] == highs[older, -1] + 1
+    is_after = highs[newer, -1] + shifts[:, -1] + 1 == lows[older, -1]
+    if not (is_before | is_after).all():
+        return None
+    lefts, rights = np.where(is_before, (older, newer), (newer, older)).tolist()
+    return list(zip(lefts, rights, strict=True))
+
+
 def kind_of(data: Any) -> str:
     """What data is shown as."""
     return data.kind if isinstance(data, Cells | Documents) else "table"

@@ -69,20 +69,17 @@ class Patterns:
     def parse(self, data: Any) -> Parse:
         """Find the patterns in new data, of any size.
 
-        Parameters
-        ----------
-        data : Path, str, list of str, array, dict of arrays, Pillow image or DataFrame
-            Of the kind that the model was learned on.
+        Args:
+            data: A Path, a text, a list of texts, an array, named arrays, a Pillow image or a
+                DataFrame. It must be of the kind that the model was learned on.
 
-        Returns
-        -------
-        Parse
-            It has `ranked`, `uses`, `positions`, and `tokens` for text or `shape` for images.
+        Returns:
+            The parse, with `ranked`, `uses`, `positions`, and `tokens` for text or `shape` for
+            images.
 
-        Examples
-        --------
-        >>> find_patterns(["to", "be"] * 50).parse("betok").tokens()
-        [['be', 'to', 'k']]
+        Example:
+            >>> find_patterns(["to", "be"] * 50).parse("betok").tokens()
+            [['be', 'to', 'k']]
         """
         grids = self.grids(data)
         if isinstance(grids, Documents):
@@ -138,21 +135,16 @@ class Patterns:
 def load_patterns(path: Path | str) -> Patterns:
     """Read a model file that `Patterns.save` or `ruleweave patterns -o` wrote.
 
-    Parameters
-    ----------
-    path : Path or str
-        The file. Reading it runs no code.
+    Args:
+        path: The file. Reading it runs no code.
 
-    Returns
-    -------
-    Patterns
+    Returns:
         The model. A file that is damaged raises `InputError`.
 
-    Examples
-    --------
-    >>> find_patterns(["to", "be"] * 50).save("words.model")
-    >>> load_patterns("words.model").parse("tobe").tokens()
-    [['to', 'be']]
+    Example:
+        >>> find_patterns(["to", "be"] * 50).save("words.model")
+        >>> load_patterns("words.model").parse("tobe").tokens()
+        [['to', 'be']]
     """
     with read_archive(Path(path), _FILE_KIND, _VERSION) as (header, arrays):
         return Patterns.from_state(unflatten(header, arrays))
@@ -243,27 +235,22 @@ def find_patterns(
 ) -> Patterns:
     """Learn the tokens of a text, the shapes of an image, or the rules of a table or of arrays.
 
-    Parameters
-    ----------
-    data : Path, str, list of str, array, dict of arrays, Pillow image or DataFrame
-        A string is a text; a file or a folder is given as a Path.
-    relations : str or Path, optional
-        What may be joined: a generator, such as "neighbours:radius=1", or a spec's text or file.
-    axes : sequence of str, optional
-        The names of the dimensions of arrays. The first counts the samples.
-    **options
-        Those of the encoder "reexpression": `threshold`, `max_expressions`, `prune`, `reductions`.
+    Args:
+        data: A Path, a text, a list of texts, an array, named arrays, a Pillow image or a
+            DataFrame. A string is a text; a file or a folder is given as a Path.
+        relations: What may be joined: a generator, such as "neighbours:radius=1", or a spec's text
+            or file.
+        axes: The names of the dimensions of arrays. The first counts the samples.
+        **options: Those of the encoder "reexpression": `threshold`, `max_expressions`, `prune`,
+            `reductions`.
 
-    Returns
-    -------
-    Patterns
+    Returns:
         A model, which can `parse` new data and `save` itself.
 
-    Examples
-    --------
-    >>> model = find_patterns(["to", "be"] * 50)
-    >>> model.parse("tobeto").tokens()
-    [['to', 'be', 'to']]
+    Example:
+        >>> model = find_patterns(["to", "be"] * 50)
+        >>> model.parse("tobeto").tokens()
+        [['to', 'be', 'to']]
     """
     return finder(relations, **options).find(as_grids(data, axes)).model
 

@@ -106,7 +106,7 @@ def _attempt(store: Store, number: int, floor: float) -> bool:
     state[0]["rims_needed"] = start + len(older_rim) + len(newer_rim)
     if state[0]["rims_needed"] > len(rims):
         return False
-    listed, offset = anchors[pair["start"] : pair["start"] + pair["count"]], pair["offset"]
+    listed, offset = anchors[pair["start"] : pair["start"] + pair["count"]], int(pair["offset"])
     is_twice = pair["older"] == pair["newer"]
     joins = count_apart(listed, offset) if is_twice else len(listed)
     saves = saving(joins, older["uses"], newer["uses"], is_twice, state[0]["length"])

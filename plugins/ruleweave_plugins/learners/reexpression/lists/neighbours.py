@@ -71,7 +71,7 @@ def _scan(
             if cells[cell] <= LINK:
                 other = anchor_of(cells, cell)
                 cells[cell] = LINK - other  # shorten the way for the next time
-            code, offset = cells[other], other - anchor
+            code, offset = int(cells[other]), int(other - anchor)
             if not 0 <= code <= token or (code == token and offset < 0):
                 continue
             if entry & SET_MASK != ANY_LETTER and not sets[entry & SET_MASK, letters[cell]]:

@@ -34,7 +34,7 @@ def find_best(pool: Pool, parse: Parse, seen: Hashes, prune: float) -> float:
     passes = 1 if pool.members.shape[1] == 2 else pool.members.shape[1] << pool.members.shape[1]
     for _ in range(1 + _WORDS_A_CALL // (passes * (parse.values.shape[1] + 200))):
         if progress.next < progress.end:
-            relation = progress.size
+            relation = progress.admitted
             if not _take_waiting(pool, parse, seen):
                 continue
         elif progress.swept < progress.sweep_end:
@@ -56,7 +56,7 @@ def find_best(pool: Pool, parse: Parse, seen: Hashes, prune: float) -> float:
 def _take_waiting(pool: Pool, parse: Parse, seen: Hashes) -> bool:
     """Move the next waiting relation to the first free row. False if it is unfit or repeated."""
     progress = pool.progress[0]
-    source, row = progress.next, progress.size
+    source, row = progress.next, progress.admitted
     progress.next += 1
     members, codes, arity = pool.members[row], pool.codes[row], arity_of(pool.members[source])
     for slot in range(len(members)):  # an insertion sort, with context last
@@ -122,10 +122,10 @@ def _score(pool: Pool, parse: Parse, relation: int, prune: float) -> None:
         best = max(best, score)
         if score > best_allowed and not record.rejected >> np.uint64(state) & ONE:
             best_allowed, record.state = score, state
-    if relation == progress.size:
+    if relation == progress.admitted:
         if best < prune:
             return
-        progress.size += 1
+        progress.admitted += 1
         for slot in range(len(members)):
             pool.links[relation, slot] = pool.latest[members[slot]]
         for slot in range(len(members)):

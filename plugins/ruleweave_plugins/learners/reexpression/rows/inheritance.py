@@ -16,7 +16,7 @@ def inherit(pool: Pool, parse: Parse, variable: int) -> int:
     parts = parse.members[variable, : new.arity]
     while parse.variables[parts[len(parts) - 1].variable].lacks != new.lacks:
         parts = parts[: len(parts) - 1]
-    end = progress.size
+    end = progress.admitted
     for index in range(len(parts)):
         old = parts[index].variable
         relation = -1 if index and old == parts[index - 1].variable else pool.latest[old]
@@ -29,8 +29,8 @@ def inherit(pool: Pool, parse: Parse, variable: int) -> int:
             relation = pool.links[relation, slot]
     if end > len(pool.relations):
         return -int(end)
-    progress.next, progress.end, progress.variables = progress.size, end, variable + 1
-    return int(end - progress.size)
+    progress.next, progress.end, progress.variables = progress.admitted, end, variable + 1
+    return int(end - progress.admitted)
 
 
 @part

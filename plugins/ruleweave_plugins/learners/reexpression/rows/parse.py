@@ -15,7 +15,7 @@ from ruleweave.grids.bits import Bits, Grid, Rows, Shift, Variable
 from ruleweave.grids.relations import MAX_AXES, MAX_MEMBERS
 from ruleweave_plugins.learners.reexpression.reduction import IMPLICATION, MAX_IMPLICATIONS
 from ruleweave_plugins.learners.reexpression.rows.words import Row, entry, guarded, inner
-from ruleweave_plugins.learners.reexpression.search import Records, enlarge
+from ruleweave_plugins.learners.reexpression.search import Records, enlarge, record_type
 
 MAX_EXTENT = 960
 """The most cells that an expression may span along an axis. Two of them fit a coded shift."""
@@ -26,7 +26,7 @@ SHIFT_BITS = 12
 ALWAYS = 2**62
 """In learning, every variable is watched, so that what an expression saves is exact."""
 
-VARIABLE = np.dtype(
+VARIABLE = record_type(
     [
         ("group", "i8"),  # itself, or the first of its siblings
         ("lacks", "i8"),  # a bit for each axis that it lacks
@@ -46,8 +46,8 @@ VARIABLE = np.dtype(
         ("excluded", "i8"),
     ]
 )
-MEMBER = np.dtype([("variable", "i8"), ("code", "i8"), ("value", "i8"), ("offset", "i8")])
-AXIS = np.dtype([("size", "i8"), ("stride", "i8")])
+MEMBER = record_type([("variable", "i8"), ("code", "i8"), ("value", "i8"), ("offset", "i8")])
+AXIS = record_type([("length", "i8"), ("stride", "i8")])
 
 
 class Parse(NamedTuple):

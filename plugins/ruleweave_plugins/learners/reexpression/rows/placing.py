@@ -6,10 +6,10 @@ from ruleweave.grids.bits import Rows
 from ruleweave.grids.relations import MAX_MEMBERS
 from ruleweave_plugins.learners.reexpression.rows.shapes import Integers
 from ruleweave_plugins.learners.reexpression.rows.words import NONE, ONE, Row, entry, inner, strike
-from ruleweave_plugins.learners.reexpression.search import Records
+from ruleweave_plugins.learners.reexpression.search import Records, record_type
 from ruleweave_toolkit.counting import popcount
 
-LOOP = np.dtype(
+LOOP = record_type(
     [
         ("step", "i8"),
         ("value", "i8"),

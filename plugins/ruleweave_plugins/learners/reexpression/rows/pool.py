@@ -18,19 +18,20 @@ from ruleweave_plugins.learners.reexpression.search import (
     Winners,
     enlarge,
     enlarge_ranking,
+    record_type,
 )
 
 _BATCH = 20_000
-RELATION = np.dtype(
+RELATION = record_type(
     [
         ("rejected", "u8"),  # a bit for each state that was tried, and saved too little
         ("counted", "i4"),  # how many variables there were at the time
         ("state", "i4"),
     ]
 )
-PROGRESS = np.dtype(
+PROGRESS = record_type(
     [
-        ("size", "i8"),  # the rows before this are admitted
+        ("admitted", "i8"),  # the rows before this one
         ("next", "i8"),  # the rows from this to the next are waiting to be
         ("end", "i8"),
         ("swept", "i8"),  # the rows from this on are due to be counted again
@@ -87,7 +88,7 @@ def combinations(relations: Sequence[Relation], arity: int) -> Iterator[tuple[In
 
 def queue(pool: Pool, members: Integers, codes: Integers) -> None:
     """Have these relations wait to be admitted."""
-    start = int(pool.progress["size"][0])
+    start = int(pool.progress["admitted"][0])
     make_room(pool, stop := start + len(members))
     pool.members[start:stop], pool.codes[start:stop] = members, codes
     pool.progress[["next", "end"]] = (start, stop)
@@ -95,7 +96,7 @@ def queue(pool: Pool, members: Integers, codes: Integers) -> None:
 
 def start_sweep(pool: Pool) -> None:
     """Have every relation counted again before the next is proposed."""
-    pool.progress[["swept", "sweep_end"]] = (0, pool.progress["size"][0])
+    pool.progress[["swept", "sweep_end"]] = (0, pool.progress["admitted"][0])
 
 
 def reject_best(pool: Pool) -> None:

@@ -89,16 +89,16 @@ def _enclose(boxes: Integers, variable: int, members: Records, axes: Records) ->
 def mark_fits(row: Row, box: Integers, axes: Records) -> None:
     """Set exactly the cells at which a bounding box lies inside the grid."""
     clear(row)
-    start, stop = GUARD - box[0, 4], GUARD + axes[4].size - box[1, 4]
+    start, stop = GUARD - box[0, 4], GUARD + axes[4].length - box[1, 4]
     planes = int(start < stop)
     for axis in range(3):
-        planes *= max(0, axes[axis].size - box[1, axis] + box[0, axis])
+        planes *= max(0, axes[axis].length - box[1, axis] + box[0, axis])
     for plane in range(planes):
         line = -box[0, 3] * axes[3].stride
         for axis in range(3):
-            plane, steps = divmod(plane, axes[axis].size - box[1, axis] + box[0, axis])
+            plane, steps = divmod(plane, axes[axis].length - box[1, axis] + box[0, axis])
             line += (steps - box[0, axis]) * axes[axis].stride
-        for _ in range(axes[3].size - box[1, 3] + box[0, 3]):
+        for _ in range(axes[3].length - box[1, 3] + box[0, 3]):
             set_run(row, line + start, line + stop)
             line += axes[3].stride
 

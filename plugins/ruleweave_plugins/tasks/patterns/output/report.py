@@ -6,10 +6,11 @@ import attrs
 import numpy as np
 
 from ruleweave.parsing import quote
-from ruleweave_plugins.tasks.patterns.parse import Parse
+from ruleweave_plugins.tasks.patterns.parse import GAP, Parse, halves_of
 from ruleweave_toolkit.text_table import text_table
 
 _SAMPLE_TOKENS, _SAMPLE_CHARACTERS = 60, 300
+_TOKEN_CHARACTERS = 70
 _OPENING_CHARACTERS = 20_000
 
 
@@ -35,14 +36,13 @@ def summary(parse: Parse, top: int) -> str:
 
 def as_json(parse: Parse) -> dict[str, Any]:
     """The patterns with each one's positions along the `axes`, and for text all the tokens."""
-    patterns = []
+    patterns, words = [], _words(parse) if parse.kind == "text" else None
     for pattern in parse.ranked:
         variable = pattern.variable
-        entry: dict[str, Any] = {"name": _name(parse, variable), "saves": round(pattern.saves, 2)}
+        name = _name(parse, variable) if words is None else words[variable]
+        entry: dict[str, Any] = {"name": name, "saves": round(pattern.saves, 2)}
         if parse.kind == "image":
             entry["shape"] = ["".join(row) for row in np.array([*".# "])[parse.shape(variable)]]
-        if parse.kind == "text":
-            entry["name"] = parse.token(variable)
         patterns.append(entry | {"uses": pattern.uses, "at": parse.positions(variable).tolist()})
     return {
         "expressions": len(parse.language.saves),
@@ -53,6 +53,16 @@ def as_json(parse: Parse) -> dict[str, Any]:
     }
 
 
+def _words(parse: Parse) -> list[str]:
+    """The text of every variable. Adding up halves is much quicker than opening each token."""
+    if (halves := halves_of(parse.language)) is None:
+        return list(map(parse.token, range(len(parse.worth))))
+    words = [letter.name for letter in parse.language.inputs]
+    for left, right in halves:
+        words.append(words[left] + words[right])
+    return words
+
+
 def _opening(parse: Parse) -> Parse:
     """The parse of the start of the first document, as cutting a long text takes seconds."""
     opening = attrs.evolve(parse.data, texts=(parse.data.texts[0][:_OPENING_CHARACTERS],))
@@ -61,6 +71,10 @@ def _opening(parse: Parse) -> Parse:
 
 
 def _name(parse: Parse, variable: int) -> str:
+    if parse.kind == "text":
+        token = parse.token(variable)
+        more = f"{GAP} ({len(token):,} characters)" if len(token) > _TOKEN_CHARACTERS else ""
+        return quote(token[:_TOKEN_CHARACTERS]) + more
     if parse.kind != "image":
         return parse.name(variable)
     shape = parse.shape(variable)

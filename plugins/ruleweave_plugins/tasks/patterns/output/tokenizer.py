@@ -8,6 +8,7 @@ from typing import Any
 
 from ruleweave.errors import InputError
 from ruleweave.grids.contracts import Language
+from ruleweave_plugins.tasks.patterns.parse import halves_of
 
 _PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 _OTHERS = sorted(set(range(256)) - set(_PRINTABLE))
@@ -25,9 +26,14 @@ _BYTE_LEVEL = {
 
 def as_tokenizer(language: Language) -> dict[str, Any]:
     """The content of a tokenizer.json. Refuses tokens that are not runs of characters."""
+    if (halves := halves_of(language)) is None:
+        raise InputError(
+            "a tokenizer joins two neighbouring tokens at a time; "
+            "learn with the default relations and reductions"
+        )
     words = [_in_symbols(letter.name) for letter in language.inputs]
     merges = [(word[:end], word[end]) for word in words for end in range(1, len(word))]
-    for first, second in _in_reading_order(language):
+    for first, second in halves:
         merges.append((words[first], words[second]))
         words.append(words[first] + words[second])
     merges = list(dict.fromkeys(merges))
@@ -44,19 +50,3 @@ def as_tokenizer(language: Language) -> dict[str, Any]:
 
 def _in_symbols(character: str) -> str:
     return "".join(_SYMBOLS[byte] for byte in character.encode(errors="surrogatepass"))
-
-
-def _in_reading_order(language: Language) -> list[tuple[int, int]]:
-    """Each expression's left and right member."""
-    lows, highs = (corners[:, -1] for corners in language.boxes)
-    if language.pairs is not None:
-        older, newer, shifts = language.pairs
-        is_before = lows[newer] + shifts[:, -1] == highs[older] + 1
-        is_after = highs[newer] + shifts[:, -1] + 1 == lows[older]
-        if (is_before | is_after).all():
-            pairs = zip(older.tolist(), newer.tolist(), is_before.tolist(), strict=True)
-            return [(one, other) if before else (other, one) for one, other, before in pairs]
-    raise InputError(
-        "a tokenizer joins two neighbouring tokens at a time; "
-        "learn with the default relations and reductions"
-    )
