@@ -1,7 +1,6 @@
-"""The re-expression learner against the author's C++, at its settings, and as the data grows."""
+"""The re-expression learner against the author's C++, at its settings."""
 
 import csv
-import tracemalloc
 
 import numpy as np
 from PIL import Image
@@ -63,8 +62,8 @@ def images(pixels):
     return Bits.from_arrays([Variable("pixel")], [pixels], ("image", "y", "x"))
 
 
-def text(name, length=None):
-    codes = np.frombuffer((data_folder() / "text" / name).read_bytes()[:length], np.uint8)[None]
+def text(name):
+    codes = np.frombuffer((data_folder() / "text" / name).read_bytes(), np.uint8)[None]
     letters = np.unique(codes)
     variables = [Variable(chr(letter), "char", exclusive=True) for letter in letters]
     return Bits.from_arrays(variables, [codes == letter for letter in letters], ("doc", "pos"))
@@ -99,24 +98,10 @@ def table_row(name, settings, strength):
 def grid_row(name, bits, settings):
     options, count, learning = settings
     language, learned = timed(lambda: encoder(options).fit(bits))
-    parse, parsed = timed(lambda: language.transform(bits))
-    entropy = f"{bits.chained().entropy():,.0f} to {parse.entropy():,.0f}"
+    parse, parsed = timed(lambda: language.parse(bits))
+    entropy = f"{language.first(0).parse(bits).entropy():,.0f} to {parse.entropy():,.0f}"
     expressions = f"{len(language.expressions)} ({count})"
     return [name, expressions, against(learned, learning), f"{1000 * parsed:.1f} ms", entropy]
-
-
-def growth_row(name, small, large, count):
-    plugin, seconds, peaks = encoder({"max_expressions": count}), [], []
-    for bits in (small, large):
-        language, taken = timed(lambda bits=bits: plugin.fit(bits), 3)
-        assert len(language.expressions) == count
-        tracemalloc.start()
-        plugin.fit(bits)
-        seconds.append(taken)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    times = f"{seconds[0]:.3f} to {seconds[1]:.3f} s"
-    return [name, count, times, f"{seconds[1] / seconds[0]:.1f}x", f"{peaks[1] / peaks[0]:.1f}x"]
 
 
 def main():
@@ -126,22 +111,11 @@ def main():
     rows = read_rows("tables/optdigits-train.csv")
     digits = (np.array([row[:-1] for row in rows]) == "1").reshape(-1, 32, 32)
     print_table(
-        ["Grid", "Expressions (C++)", "Learning", "Parsing", "Naive entropy, bits"],
+        ["Grid", "Expressions (C++)", "Learning", "Parsing", "Entropy, bits"],
         [
             grid_row("invaders", images(screen), INVADERS),
             grid_row("gpl-3.txt", text("gpl-3.txt"), TEXT),
             grid_row("shifted digits", images(digits), SHIFTED),
-        ],
-    )
-    tenth, poem = len(digits) // 10, "plrabn12.txt"
-    print_table(
-        ["Ten times the data", "Expressions", "Learning", "Time", "Memory"],
-        [
-            growth_row("54 to 538 kilopixels", images(screen), images(screen.repeat(10, 0)), 100),
-            growth_row(
-                "0.2 to 2 megapixels", images(digits[:tenth]), images(digits[: 10 * tenth]), 80
-            ),
-            growth_row("48 to 480 kB of text", text(poem, 48_000), text(poem, 480_000), 500),
         ],
     )
 

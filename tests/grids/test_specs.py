@@ -7,7 +7,7 @@ from limits import refusal
 from ruleweave import InputError
 from ruleweave.files import locate
 from ruleweave.grids.bits import Variable
-from ruleweave_plugins.tasks.patterns.expansion import SpecRelations
+from ruleweave_plugins.learners.relations.spec import SpecRelations
 
 IMAGE = [Variable("pixel")], ("image", "y", "x")
 ROOMS = (

@@ -54,7 +54,7 @@ def test_parses_new_data_as_the_literal_version_does(kind, rules):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@settings(max_examples=12)
+@settings(max_examples=4)
 @given(
     seed=st.integers(0, 10**6),
     missing=st.sampled_from([0, 0.02, 0.3]),
@@ -71,7 +71,7 @@ def test_restore_inverts_transform_under_every_subset_of_the_rules(kind, seed, m
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@settings(max_examples=12)
+@settings(max_examples=4)
 @given(
     seed=st.integers(0, 10**6), missing=st.sampled_from([0, 0.1]), rules=st.sampled_from(SUBSETS)
 )

@@ -13,7 +13,7 @@ def ruleweave_relations() -> list[Offer]:
         Offer(
             "spec",
             "The relations that a spec file names.",
-            "ruleweave_plugins.tasks.patterns.expansion:SpecRelations",
+            f"{__name__}.spec:SpecRelations",
             suffixes=(".relations",),
         ),
     ]

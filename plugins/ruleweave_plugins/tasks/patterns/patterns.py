@@ -1,5 +1,6 @@
 """Finding the patterns of an image, a text, a table or arrays, and keeping them as a model."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -29,7 +30,7 @@ from ruleweave_plugins.tasks.patterns.parse import (
 )
 from ruleweave_plugins.tasks.patterns.reading.cells import Cells
 from ruleweave_plugins.tasks.patterns.reading.documents import Documents
-from ruleweave_plugins.tasks.patterns.reading.inputs import Source, as_grids
+from ruleweave_plugins.tasks.patterns.reading.inputs import Source, as_grids, names_a_file
 
 _FILE_KIND, _VERSION = "patterns", 1
 DEFAULT_RELATIONS = {
@@ -224,9 +225,7 @@ class Finder:
 
 def finder(relations: object = None, **options: Any) -> Finder:
     """A finder from a generator's name or a spec's text or Path, and the encoder's options."""
-    from ruleweave_plugins.tasks.patterns.expansion import relations_option
-
-    wanted = () if relations is None else (choose("relations", relations_option(relations)),)
+    wanted = () if relations is None else (choose("relations", _relations_option(relations)),)
     return Finder(relations=wanted, encoder=choose("encoder", {"name": "reexpression", **options}))
 
 
@@ -253,6 +252,15 @@ def find_patterns(
         [['to', 'be', 'to']]
     """
     return finder(relations, **options).find(as_grids(data, axes)).model
+
+
+def _relations_option(wanted: object) -> object:
+    """A generator's name, a spec's path or a spec's text, as a `relations` option takes it."""
+    if isinstance(wanted, os.PathLike) or (isinstance(wanted, str) and names_a_file(wanted)):
+        return {"name": "spec", "file": wanted}
+    if isinstance(wanted, str) and "(" in wanted and not wanted.endswith(".relations"):
+        return {"name": "spec", "text": wanted}
+    return wanted
 
 
 def _ink(pixels: NDArray[Any]) -> Variable:

@@ -51,11 +51,12 @@ def learn(
     if limits.expressions:
         _list_letters(store, accepted, letters)
     state, last_sweep, most = store.state[0], first_sweep(), letters + limits.expressions
-    first_length = int(state["length"])
+    first_length, first_uses = int(state["length"]), int(store.tokens["uses"].sum())
     while not advance(store, accepted, last_sweep, limits.threshold, limits.floor, most):
         _make_room(store)
         made = int(state["tokens"]) - letters
-        progress(made, max(made / limits.expressions, 1 - state["length"] / first_length))
+        joined = (first_length - int(state["length"])) / max(first_uses, 1)
+        progress(made, max(made / limits.expressions, joined))
     new = store.tokens[letters : state["tokens"]]
     pairs = _as_pairs(store, new["pair"], grid)
     return pairs, new["saves"].copy(), as_tokens(cells, grid, given, letters + len(new))

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +15,6 @@ from ruleweave.grids.bits import Shift, Variable
 from ruleweave.grids.relations import MAX_COMBINATIONS, MAX_MEMBERS, MAX_SHIFT, Member, Relation
 from ruleweave.grids.spec import EVERYTHING, Definition, Reference, Spec, Use, parse_spec
 from ruleweave.options import STORED, choose
-from ruleweave_plugins.tasks.patterns.reading.inputs import names_a_file
 
 MAX_RELATIONS = 100_000
 
@@ -37,15 +35,6 @@ class SpecRelations:
     def relations(self, variables: Sequence[Variable], axes: Sequence[str]) -> list[Relation]:
         """The spec's relations, with shifts in the order of the data's axes."""
         return _Scope(self.spec, variables, axes).relations()
-
-
-def relations_option(wanted: object) -> object:
-    """A generator's name, a spec's path or a spec's text, as a `relations` option takes it."""
-    if isinstance(wanted, os.PathLike) or (isinstance(wanted, str) and names_a_file(wanted)):
-        return {"name": "spec", "file": wanted}
-    if isinstance(wanted, str) and "(" in wanted and not wanted.endswith(".relations"):
-        return {"name": "spec", "text": wanted}
-    return wanted
 
 
 class _Scope:
