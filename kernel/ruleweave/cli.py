@@ -73,6 +73,7 @@ class _Main(click.Group):
 
     def main(self, *arguments: Any, **named: Any) -> Any:
         """The one boundary at which bad input and a lack of resources become one line."""
+        _prepare_stdout()
         try:
             with _notes_shown(), _signals_as_interrupts():
                 return super().main(*arguments, **named)
@@ -103,10 +104,17 @@ def _fail(cause: str) -> NoReturn:
     sys.exit(1)
 
 
+def _prepare_stdout() -> None:
+    stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115
+    if isinstance(stdout, io.TextIOWrapper):
+        if isinstance(stdout.buffer, io.FileIO):  # `python -u` loses what a full disk cuts short
+            stdout = open(stdout.fileno(), "w", 1, stdout.encoding, closefd=False)  # noqa: SIM115
+        stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a name's letters
+    sys.stdout = stdout
+
+
 @contextmanager
 def _notes_shown() -> Iterator[None]:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a name's letters
-        sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("ruleweave")
     logger.setLevel(logging.INFO)
     logger.addHandler(notes := _Notes())

@@ -1,5 +1,6 @@
 """Reading files within a size limit, and writing them whole or not at all."""
 
+import io
 import os
 import secrets
 import shutil
@@ -31,12 +32,21 @@ def read_bytes(path: Path, limit: int) -> bytes:
     """The file's bytes. A file of more than `limit` bytes is refused."""
     try:
         with path.open("rb") as file:
-            data = b"" if (large := path.stat().st_size > limit) else file.read(limit + 1)
+            large = path.stat().st_size > limit
+            data = b"" if large else file.read() if path.is_file() else read_past(file, limit)
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}", path) from None
     if large or len(data) > limit:
         raise InputError(f"the file is larger than the limit of {limit / 1e6:g} MB", path)
     return data
+
+
+def read_past(stream: io.BufferedIOBase, limit: int) -> bytes:
+    """All of a stream, or just over `limit` bytes. `read(limit)` would reserve them all."""
+    data = io.BytesIO()
+    while data.tell() <= limit and (piece := stream.read(1 << 20)):
+        data.write(piece)
+    return data.getvalue()
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:

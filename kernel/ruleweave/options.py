@@ -151,7 +151,7 @@ def as_table(point: str, spec: object) -> dict[str, Any]:
     if not isinstance(spec, str | os.PathLike):
         raise InputError(f"expected the name of the {point} or a table, found {spec!r}")
     text, offers = os.fspath(spec), installed().offers(point)
-    name, *settings = re.split(r":(?=\w+=)", text)
+    name, *settings = [text] if _is_one_text(point, text) else re.split(r":(?=\w+=)", text)
     table: dict[str, Any] = {k: Typed(v) for k, _, v in (s.partition("=") for s in settings)}
     head, _, first = name.partition(":")
     if all(offer.name != head for offer in offers):
@@ -171,6 +171,16 @@ def options_of(cls: Any) -> dict[str, tuple["attrs.Attribute[Any]", Any]]:
     hints = get_type_hints(cls, include_extras=True)
     fields = sorted(attrs.fields(cls), key=lambda field: field.kw_only)
     return {field.alias: (field, hints.get(field.name, Any)) for field in fields if field.init}
+
+
+def _is_one_text(point: str, text: str) -> bool:
+    """Whether all after the name is the one text that a plugin needs, as in `mask:id=[0-9]+`."""
+    head, _, rest = text.partition(":")
+    if "=" not in rest or all(offer.name != head for offer in installed().offers(point)):
+        return False
+    options = options_of(installed().find(point, head).load())
+    kinds = [(hint, field.default) for field, hint in options.values()]
+    return kinds == [(str, attrs.NOTHING)] and rest.partition("=")[0] not in options
 
 
 def _chained(spec: object) -> object:

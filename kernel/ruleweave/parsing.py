@@ -54,6 +54,7 @@ class Language:
         else:
             expected, found = getattr(error, "allowed", set()), getattr(error, "char", "")
         wanted = " or ".join(sorted({self._word(name) for name in expected} - {""}))
+        wanted = wanted or "the end of the file"
         return f"expected {wanted}, found {repr(found) if found.strip() else 'nothing more'}"
 
     def _word(self, terminal: str) -> str:

@@ -14,6 +14,7 @@ _FLAGS = (
     click.option("--actions", metavar="A,B", help="The live program's actions."),
     click.option(
         "--observe",
+        multiple=True,
         metavar="A,B",
         help="Observation functions, such as blind or odd,flip:0.1 [default for machines: odd].",
     ),
@@ -55,6 +56,6 @@ def environment_values(
         options = options_of(installed().find("environment", environment["name"]).load())
         environment |= {"reset": False} if "reset" in options else {}
     values = {**values, "environment": environment}
-    if flags["observe"] is not None:
-        values["observe"] = flags["observe"]
+    if flags["observe"]:
+        values["observe"] = ",".join(flags["observe"])
     return override(values, flags["settings"])

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 PLUGIN = """
-import os, pathlib, signal, time
+import os, pathlib, resource, signal, time
 import attrs, click
 from ruleweave import InputError, Offer, hookimpl
 from ruleweave.files import write_text
@@ -19,6 +19,9 @@ from ruleweave.files import write_text
 def act(what):
     if what == "memory":
         raise MemoryError
+    if what == "long":
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+        return click.echo(bytes(1000), nl=False)
     if what.startswith("SIG"):
         try:
             os.kill(os.getpid(), getattr(signal, what))
@@ -97,6 +100,12 @@ def test_a_full_disk_is_one_line(ruleweave):
     with Path("/dev/full").open("w") as full:
         done = ruleweave("act", "hello", stdout=full)
     assert (done.returncode, done.stderr) == (1, "Error: No space left on device\n")
+
+
+def test_output_that_is_cut_short_is_an_error_even_if_it_is_unbuffered(ruleweave):
+    with Path("out").open("w") as out:
+        done = ruleweave("act", "long", stdout=out, PYTHONUNBUFFERED="1")
+    assert (done.returncode, done.stderr) == (1, "Error: File too large\n")
 
 
 def test_a_closed_pipe_ends_the_command_quietly(ruleweave):

@@ -1,3 +1,4 @@
+import io
 import shutil
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 from ruleweave import InputError, archive
-from ruleweave.files import check_writable, read_text, write_text
+from ruleweave.files import check_writable, read_past, read_text, write_text
 
 KILLED = """
 import os, pathlib, sys
@@ -104,3 +105,9 @@ def test_a_bug_in_a_loader_is_not_blamed_on_a_sound_file(tmp_path):
         archive.read_archive(path, "cat", 1) as (_, arrays),
     ):
         arrays["b"][2]
+
+
+def test_reading_reserves_no_memory_for_the_limit(tmp_path):
+    (tmp_path / "small").write_text("text")
+    assert read_text(tmp_path / "small", limit=10**15) == "text"
+    assert read_past(io.BytesIO(b"text"), 10**15) == b"text"

@@ -293,3 +293,33 @@ def test_graphs_are_read_as_graphviz_reads_them():
     ]
     reopened = "digraph { subgraph s { edge [label=x] a } subgraph s { b -> b } -> c }"
     assert edges(reopened) == [("b", "b", "x"), ("a", "c", ""), ("b", "c", "")]
+
+
+def test_edges_count_as_they_are_drawn(write):
+    edges = 'b -> a [dir=back, xlabel="x/1"] b -> c [dir=both, label="y/2"] a -> c [style=invis]'
+    model = read_model(write(f"digraph {{ i -> a {edges} }}"))
+    assert ways(model) == {
+        ("a", "x", "b", "1", 1),
+        ("b", "y", "c", "2", 1),
+        ("c", "y", "b", "2", 1),
+    }
+
+
+@pytest.mark.parametrize(
+    ("more", "inputs", "warns"),
+    [
+        ("t -> s [label=b]", ["a", "b"], False),
+        ("", ["a", "a, b"], True),
+        ("s -> s [label=a]", ["a", "a, b"], False),
+    ],
+)
+def test_a_list_of_inputs_is_split_if_that_completes_the_machine(
+    write, caplog, more, inputs, warns
+):
+    model = read_model(write(f'digraph {{ s -> t [label="a, b"] t -> t [label=a] {more} }}'))
+    assert (model.inputs, "is taken as one input" in caplog.text) == (inputs, warns)
+
+
+def test_probabilities_may_be_percentages(write):
+    model = read_model(write('digraph { a -> b [label="go: 75%"] a -> a [label="go: 25%"] }'))
+    assert [way.probability for way in model.transitions["a", "go"]] == [0.75, 0.25]

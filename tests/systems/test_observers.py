@@ -1,6 +1,7 @@
 """Observation functions that keep state or mask replies, on models and on live programs."""
 
 import sys
+from pathlib import Path
 
 import attrs
 import numpy as np
@@ -134,3 +135,26 @@ def test_patterns_let_an_agent_know_a_sprite_wherever_it_is(tmp_path):
         for observe in ([], [{"name": "patterns", "model": tmp_path / "sprites"}])
     ]
     assert steps[1] < 115 and steps[0] > 150
+
+
+def test_a_repeated_flag_adds_a_function_and_a_mask_may_hold_an_equals_sign(cli, ring):
+    flags = ["--observe", "mask:id=1|17", "--observe", "stack:2", "--save-rules", "out.rules"]
+    cli(
+        "solve",
+        ring["name"],
+        "--goal-output",
+        "queued as 99",
+        "--agent",
+        "aro",
+        "--goals",
+        "3",
+        *flags,
+    )
+    assert 'value-1="id *"' in Path("out.rules").read_text()
+
+
+def test_stack_refuses_sensors_that_are_still_continuous():
+    pytest.importorskip("gymnasium")
+    with pytest.raises(InputError, match="bins,stack"):
+        solve("gym:CartPole-v1", "random", observe="stack:2,bins", max_steps=5)
+    assert len(solve("gym:CartPole-v1", "random", observe="bins,stack:2", max_steps=5)) == 1

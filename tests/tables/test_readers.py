@@ -224,3 +224,9 @@ class Careless:
 def test_the_check_says_what_to_fix(plugin, fix):
     with pytest.raises(AssertionError, match=fix):
         check_plugin("reader", Choice("reader", "mine", plugin))
+
+
+@pytest.mark.parametrize("name", ["out.xlsx", "out.parquet", "out.csv.gz"])
+def test_predictions_are_not_written_under_another_formats_name(cli, name):
+    assert "plain CSV" in cli("predict", "model.npz", "rows.csv", "-o", name).output
+    assert not Path(name).exists()

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from ruleweave.parsing import Language, syntax_error
 
 MAX_EDGES = 500_000
 MAX_NESTING = 50
-_READ = ("label", "shape", "style", "color", "initial")  # the attributes that models give a meaning
+_READ = ("label", "xlabel", "dir", "shape", "style", "color", "initial")  # these have a meaning
 
 _ID = r'("[^"]*+"|\w++)'
 _PLAIN_LINE = re.compile(rf'{_ID}(?: *-> *{_ID})? *\[((?:[^"\]]++|"[^"]*+")*+)\];?(\s*+)')
@@ -35,12 +36,19 @@ class Arrow(NamedTuple):
     line: int | None
 
 
+class _Edge(NamedTuple):
+    tail: str
+    head: str
+    attributes: Attributes
+    line: int | None
+
+
 @attrs.frozen
 class Graph:
     """Nodes, in the order of their first mention, and the edges between them."""
 
-    nodes: dict[str, Attributes] = attrs.Factory(dict)
-    arrows: list[Arrow] = attrs.Factory(list)
+    nodes: dict[str, Attributes]
+    arrows: list[Arrow]
 
 
 @attrs.frozen
@@ -138,14 +146,28 @@ def parse_graph(text: str, source: object = None) -> Graph:
         flattener.add_block(block, root, dict(root.defaults))
     except InputError as error:
         raise InputError(error.cause, source) from None
-    return flattener.graph
+    return Graph(flattener.nodes, list(_as_drawn(flattener.edges)))
+
+
+def _as_drawn(edges: list[_Edge]) -> Iterator[Arrow]:
+    """The arrows that a reader of the picture sees. An invisible edge only serves the layout."""
+    for tail, head, attributes, line in edges:
+        if "invis" in attributes.get("style", ""):
+            continue
+        label = attributes.get("label") or attributes.get("xlabel", "")
+        direction = attributes.get("dir")
+        if direction != "back":
+            yield Arrow(tail, head, label, line)
+        if direction in ("back", "both"):
+            yield Arrow(head, tail, label, line)
 
 
 class _Flattener:
     """Carries out a graph's statements in order, as Graphviz does."""
 
     def __init__(self, is_strict: bool) -> None:
-        self.graph = Graph()
+        self.nodes: dict[str, Attributes] = {}
+        self.edges: list[_Edge] = []
         self._is_strict = is_strict
         self._places: dict[tuple[str, str], int] = {}  # a strict graph has one edge for each pair
 
@@ -164,7 +186,7 @@ class _Flattener:
         return list(scope.nodes)
 
     def _add_plain_lines(self, run: Token, defaults: dict[str, Attributes]) -> list[str]:
-        line, mentioned, nodes = run.line or 1, [], self.graph.nodes
+        line, mentioned, nodes = run.line or 1, [], self.nodes
         for first, second, written, space in _PLAIN_LINE.findall(run):
             tail, attributes = first.strip('"'), _plain_attributes(written)
             known = nodes.setdefault(tail, defaults["NODE"])
@@ -188,9 +210,9 @@ class _Flattener:
                 continue
             groups.append([str(name) for name in end])
             for name in groups[-1]:
-                attributes = self.graph.nodes.setdefault(name, defaults["NODE"])
+                attributes = self.nodes.setdefault(name, defaults["NODE"])
                 if len(path.ends) == 1:
-                    self.graph.nodes[name] = attributes | path.attributes
+                    self.nodes[name] = attributes | path.attributes
         line = next((end[0].line for end in path.ends if not isinstance(end, _Block)), None)
         for tails, heads in itertools.pairwise(groups):
             self._check_room(len(tails) * len(heads))
@@ -201,16 +223,15 @@ class _Flattener:
     def _add_edge(
         self, tail: str, head: str, own: Attributes, defaults: Attributes, line: int | None
     ) -> None:
-        arrows = self.graph.arrows
-        arrow = Arrow(tail, head, own.get("label", defaults.get("label", "")), line)
-        place = self._places.setdefault((tail, head), len(arrows)) if self._is_strict else None
-        if place is None or place == len(arrows):
-            arrows.append(arrow)
-        elif "label" in own:
-            arrows[place] = arrow
+        edges = self.edges
+        place = self._places.setdefault((tail, head), len(edges)) if self._is_strict else None
+        if place is None or place == len(edges):
+            edges.append(_Edge(tail, head, defaults | own if defaults else own, line))
+        else:
+            edges[place] = _Edge(tail, head, edges[place].attributes | own, line)
 
     def _check_room(self, edges: int) -> None:
-        if len(self.graph.arrows) + edges > MAX_EDGES:
+        if len(self.edges) + edges > MAX_EDGES:
             raise InputError(f"the graph has more edges than the limit of {MAX_EDGES:,}")
 
 

@@ -14,7 +14,7 @@ _TAG = re.compile(r"<[^<>]*>")
 _BREAK = re.compile(r"<br\b[^<>]*>", re.IGNORECASE)
 _ROW = re.compile(r"</tr\s*>", re.IGNORECASE)
 _ESCAPE = re.compile(r"\\([nlr\\{}|<> ])")
-_CHANCE = re.compile(r"(.+):\s*((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)")
+_CHANCE = re.compile(r"(.+):\s*((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?) ?(%?)")
 _NAME_AND_OUTPUT = re.compile(r"(.+?) /(?: |$)(.*)"), re.compile(r"([^/]+)/([^/]*)")
 _PAIRS = re.compile(r"[^,/()]+/[^,/()]+(?:,[^,/()]+/[^,/()]+)+")  # a/0, b/1
 
@@ -77,7 +77,7 @@ def _meaning(case: Case, slash: str | None, has_chances: bool) -> Meaning:
 def split_chance(text: str) -> tuple[str, float | None]:
     """The text without a `:number` at its end, and that number."""
     match = _CHANCE.fullmatch(text)
-    return (match[1], float(match[2])) if match else (text, None)
+    return (match[1], float(match[2]) / (100 if match[3] else 1)) if match else (text, None)
 
 
 def _cases(label: str) -> list[tuple[str, str | None]]:

@@ -1,6 +1,7 @@
 """The state machine that a DOT graph stands for."""
 
 import logging
+import re
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +23,7 @@ from ruleweave_plugins.environments.dot.kinds import (
 from ruleweave_plugins.environments.dot.labels import Case, cases_of, read_cases, read_states
 
 MAX_DOT_BYTES = 20_000_000
+_LIST = re.compile(r"\s*[,|]\s*(?![^(\[{]*[)\]}])")  # but not in brackets, as in f(1,2)
 
 
 class Transition(NamedTuple):
@@ -32,6 +34,9 @@ class Transition(NamedTuple):
     probability: float
 
 
+_Cells = dict[tuple[str, str], list[Transition]]
+
+
 @attrs.frozen(slots=False)
 class Model:
     """A Mealy or Moore machine, perhaps partial, non-deterministic or stochastic."""
@@ -40,7 +45,7 @@ class Model:
     """Each state's node, and the name that its label gives it."""
     starts: dict[str, str | None]
     """The start states, and what each shows."""
-    transitions: dict[tuple[str, str], list[Transition]]
+    transitions: _Cells
     """By state and input."""
 
     @cached_property
@@ -114,7 +119,28 @@ def _model(
     named = {name: node for node, name in names.items()} | {node: node for node in names}
     if starts[0] not in named:
         raise InputError(unknown("start", starts[0], named))
-    return Model(names, {named[each]: states[named[each]][1] for each in starts}, dict(cells))
+    shown_first = {named[each]: states[named[each]][1] for each in starts}
+    return Model(names, shown_first, _with_lists_split(dict(cells)))
+
+
+def _with_lists_split(cells: _Cells) -> _Cells:
+    """Textbooks write `a, b` on one edge for two inputs, but `SYN,ACK` may be one.
+
+    They are taken apart if that gives every state with edges each input exactly once.
+    """
+    parts = {name: _LIST.split(name) for name in {name for _, name in cells}}
+    lists = sorted(name for name, each in parts.items() if len(each) > 1)
+    inputs = {part for each in parts.values() for part in each}
+    if not lists or sum(map(len, parts.values())) == len(inputs):  # no part is met elsewhere
+        return cells
+    split = {(state, part): ways for (state, name), ways in cells.items() for part in parts[name]}
+    if len(split) < sum(len(parts[name]) for _, name in cells):
+        return cells  # some state has both a list and a part of it
+    if len(split) == len(inputs) * len({state for state, _ in cells}):
+        return split
+    note = "%r is taken as one input. If it is several, give each a line of the label."
+    logging.getLogger("ruleweave").warning(note, lists[0])
+    return cells
 
 
 def _markers(graph: Graph) -> set[str]:

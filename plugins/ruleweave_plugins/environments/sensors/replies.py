@@ -10,6 +10,7 @@ from attrs.validators import ge, le
 from numpy.random import Generator
 
 from ruleweave.agents.contracts import Observer, Sensors
+from ruleweave.errors import InputError
 
 
 def _is_regular_expression(instance: object, field: object, pattern: str) -> None:
@@ -49,12 +50,13 @@ class Stack:
     n: int = attrs.field(default=2, validator=[ge(1), le(100)])
 
     def attach(self, sensors: Sensors, rng: Generator) -> Observer:
-        return _Stacker(deque(maxlen=self.n - 1))
+        return _Stacker(deque(maxlen=self.n - 1), frozenset(sensors.ranges))
 
 
 @attrs.frozen
 class _Stacker:
     earlier: deque[Mapping[str, str]]
+    continuous: frozenset[str]
 
     def start(self) -> None:
         self.earlier.clear()
@@ -62,6 +64,8 @@ class _Stacker:
     def __call__(
         self, readings: Mapping[str, str], state: int | None
     ) -> list[tuple[float, Mapping[str, str]]]:
+        if any("." in readings.get(sensor, "") for sensor in self.continuous):
+            raise InputError("stack needs continuous sensors to be cut first, as in bins,stack:2")
         shown = dict(readings)
         for age, each in enumerate(self.earlier, 1):
             shown |= {f"{sensor}-{age}": value for sensor, value in each.items()}

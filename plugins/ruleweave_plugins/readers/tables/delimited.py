@@ -20,7 +20,7 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from ruleweave.errors import InputError
-from ruleweave.files import read_bytes
+from ruleweave.files import read_bytes, read_past
 from ruleweave.readers import Columns, decode
 from ruleweave_plugins.readers.tables.layout import HEAD_ROWS, find_header, holds_totals
 from ruleweave_toolkit.arrow import (
@@ -208,7 +208,7 @@ class Csv:
 
 def _gunzip(data: bytes, path: Path) -> bytes:
     try:
-        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+        data = read_past(gzip.GzipFile(fileobj=io.BytesIO(data)), MAX_BYTES)
     except (OSError, EOFError, zlib.error):
         raise InputError("this gzip file is damaged or cut short", path) from None
     if len(data) > MAX_BYTES:

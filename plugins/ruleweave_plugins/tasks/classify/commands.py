@@ -117,13 +117,17 @@ def predict(model: Path, data: Path, out: Path | None, keep: tuple[str, ...], **
     """Print each row's class and probabilities as CSV. MODEL may be a saved rule file."""
     from contextlib import nullcontext
 
+    from ruleweave.errors import InputError
     from ruleweave.files import check_writable, replacing
+    from ruleweave.readers import reader_for
     from ruleweave_plugins.tasks.classify.output.predictions import predictions_csv
     from ruleweave_plugins.tasks.classify.reading.files import TableFile
     from ruleweave_plugins.tasks.classify.saving.model_file import load_model
 
     if out:
         check_writable(out, model, data)
+        if out.suffix.lower() == ".gz" or reader_for(out, "csv").name not in ("csv", "text"):
+            raise InputError("predictions are written as plain CSV; name the file so", out)
     pieces = predictions_csv(load_model(model), TableFile(data, **how), keep)
     with replacing(out) if out else nullcontext() as file:
         for piece in pieces:

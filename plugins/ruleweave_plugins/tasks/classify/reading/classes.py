@@ -29,6 +29,8 @@ def training_classes(sheet: Sheet, target: str) -> Classes:
     names = {name: name for name in rows}
     if not sheet.is_text(target):
         rows = {name: rows[name] for name in unmarked(list(rows))}
+        if markers := ", ".join(repr(name) for name in names if name not in rows):
+            _log.info("Took %s for no class; --text %r keeps every class.", markers, target)
         if len(rows) > _MOST_NUMBERED and _are_numbers(list(rows)):
             cause = f"the target {target!r} looks like a quantity, with {len(rows):,} numbers"
             raise InputError(f"{cause}; --text {target!r} makes them classes", sheet.source)

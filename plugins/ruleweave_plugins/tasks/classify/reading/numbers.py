@@ -125,6 +125,8 @@ def _unit(
     first = int(other.argmax())
     if unit:
         return unit, OtherUnit(first, f"is not in the column's unit, {unit}")
+    if units[first] == "%":  # a setting would read 5% as 5, and training may have had 0.05
+        return unit, OtherUnit(first, "is a percentage, but the column had bare numbers")
     return unit, OtherUnit(first, "has a unit, but the column had none", f"unit {units[first]}")
 
 

@@ -103,7 +103,8 @@ class Sheet:
             if form.unit == "%" and self.source:  # a workbook stores 5% as 0.05
                 cause = f"the column {name!r} had percentages in training, and has bare numbers"
                 advice = f"if 5 means 5%, give --format {shlex.quote(f'{name}=no unit')}"
-                raise InputError(f"{cause}; {advice}", self.source)
+                other = "if 0.05 does, as in a workbook's cells of %, save the sheet as CSV"
+                raise InputError(f"{cause}; {advice}; {other}", self.source)
             return _finished(cells if cells.name == name else attrs.evolve(cells, name=name))
         texts = self.texts(own)
         if kind == "number" and (plain := self._plain(name, texts, form)):

@@ -31,7 +31,7 @@ def to_rules(classifier: Classifier) -> str:
     """The text of a rule file that predicts as the classifier does."""
     card = classifier.model
     if not isinstance(card, Scorecard):
-        encoder, predictor = (choice.name for choice in card.choices)
+        encoder, predictor = card.choices
         raise InputError(
             f"a model of {encoder} and {predictor} is not a sum of conditions on cells, so it has "
             "no rule file; keep it as a model file, or use the default encoder and predictor"
