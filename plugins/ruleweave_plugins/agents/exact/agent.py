@@ -11,19 +11,15 @@ from ruleweave.agents.history import STEP, Steps, trace_rule
 from ruleweave.agents.observations import CUT, FAILURE, GOAL
 from ruleweave.archive import Arrays
 from ruleweave.compiled import Int32Matrix
-from ruleweave.errors import InputError
 from ruleweave.rules.rule import Rule, Rules, show_effect
 from ruleweave_plugins.agents.exact import journal
 from ruleweave_plugins.agents.exact.advice import new_advice
-from ruleweave_plugins.agents.exact.hypothesis import add_state
 from ruleweave_plugins.agents.exact.journal import ACTION, IS_OWN, OUTCOME, SOUND, Player
 from ruleweave_plugins.agents.exact.learner import new_learner
 from ruleweave_plugins.agents.exact.merging import fitted
+from ruleweave_plugins.agents.exact.reference import OUTPUT, TARGET, assume
 from ruleweave_plugins.agents.exact.tree import NONE, ROOT, UNKNOWN
-from ruleweave_toolkit.drawing import ENDINGS_NOTE
 from ruleweave_toolkit.mealy import MISSING, Mealy, label_of
-
-REFERENCE_TESTS = 30  # how often each transition of a reference machine counts as tested
 
 _UNREPEATED = "the system did not repeat itself"
 _PURPOSES = (
@@ -90,15 +86,16 @@ class ExactAgent(CompiledAgent):
             return _VERDICTS.get(verdict)
         entries, nodes = self._last_trip(self._journal()), self._nodes()
         now = self._show(entries[-1, OUTCOME])
+        hint = "" if self._seeks_goal else ". Hide ids and times with the observation function mask"
         if len(entries) == 1:
             before = self._show(nodes[ROOT]["output"])
-            return f"{_UNREPEATED}: a trip began with {before}, and another with {now}"
+            return f"{_UNREPEATED}: a trip began with {before}, and another with {now}{hint}"
         is_next = (nodes["parent"] == self.state.learner.node) & (
             nodes["input"] == entries[-2, ACTION]
         )
         node = int(np.flatnonzero(is_next)[0])
         cause, before = self._trace(node).cause, self._show(nodes[node]["output"])
-        return f"{_UNREPEATED}: {cause} gave {before}, and later {now}"
+        return f"{_UNREPEATED}: {cause} gave {before}, and later {now}{hint}"
 
     @property
     def notices(self) -> list[str]:
@@ -148,7 +145,7 @@ class ExactAgent(CompiledAgent):
         return Mealy(self._interface.moves, names, numbered, targets).minimal()
 
     def drawing(self) -> str:
-        return self.machine().to_dot() + ENDINGS_NOTE
+        return self.machine().to_dot()
 
     def start_from(self, machine: Mealy) -> None:
         """Take a machine with the same inputs for the first hypothesis, to be checked."""
@@ -182,8 +179,8 @@ class ExactAgent(CompiledAgent):
             and _within(entries[:1, OUTCOME], 0, seen)
             and _within(entries[:-1, ACTION][entries[:-1, OUTCOME] >= 0], 0, actions)
             and _within(entries[:, ACTION], NONE, actions)
-            and _within(reference[..., 0], UNKNOWN, seen)
-            and _within(reference[..., 1], NONE, len(reference))
+            and _within(reference[..., OUTPUT], UNKNOWN, seen)
+            and _within(reference[..., TARGET], NONE, len(reference))
             and SOUND <= verdict <= journal.NO_RESET
             and unnoted >= 0
         )
@@ -208,7 +205,7 @@ class ExactAgent(CompiledAgent):
             learner, np.zeros((1024, 3), np.int32), self._rng, len(interface.actions), first
         )
         if len(self._reference):
-            self._assume(self._reference)
+            assume(learner.hypothesis, self._reference)
         for outcome, action, is_own in entries[:, [OUTCOME, ACTION, IS_OWN]].tolist():
             if action == NONE:
                 self.end(outcome, 0.0)
@@ -218,19 +215,6 @@ class ExactAgent(CompiledAgent):
                 journal.overrule(self.state, action)
         if verdict in (journal.REWARDED, journal.TOO_LARGE):
             self.state.verdict = verdict
-
-    def _assume(self, reference: Int32Matrix) -> None:
-        hypothesis = self.state.learner.hypothesis
-        if len(reference) > len(hypothesis.states):
-            raise InputError(
-                f"the machine has more states than the limit of {len(hypothesis.states):,}"
-            )
-        for _ in reference[1:]:
-            add_state(hypothesis, NONE, NONE, NONE)
-        transitions = hypothesis.transitions[: len(reference)]
-        transitions["output"], transitions["tests"] = reference[..., 0], REFERENCE_TESTS
-        transitions["target"] = transitions["reference"] = reference[..., 1]
-        hypothesis.is_changed = True
 
     def _journal(self) -> Int32Matrix:
         return np.asarray(self.state.journal[: self.state.entries])
@@ -271,6 +255,7 @@ class Exact:
     seek_goal: bool = True
 
     needs_goal: ClassVar = True
+    needs_reset: ClassVar = True
 
     def build(self, interface: Interface, rng: np.random.Generator) -> ExactAgent:
         return ExactAgent(interface, self.seek_goal, rng)

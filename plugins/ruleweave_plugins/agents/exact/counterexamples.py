@@ -14,6 +14,7 @@ from ruleweave_plugins.agents.exact.hypothesis import (
     value,
     weigh,
 )
+from ruleweave_plugins.agents.exact.reference import bind, find_access
 from ruleweave_plugins.agents.exact.tester import Plan, push_access, push_path
 from ruleweave_plugins.agents.exact.tree import NONE, UNKNOWN, Nodes, are_apart, child, path_to
 
@@ -107,20 +108,6 @@ def _retarget(hypothesis: Hypothesis, nodes: Nodes, state: int, frontier: int) -
     return True
 
 
-@jit(allocates=False)
-def _bind(hypothesis: Hypothesis, nodes: Nodes, state: int) -> None:
-    """Give a state of the reference its node, if its access sequence is in the tree."""
-    states = hypothesis.states
-    while states[state].node == NONE and states[state].parent != NONE:
-        first = state
-        while states[states[first].parent].node == NONE:
-            first = states[first].parent
-        above = states[states[first].parent].node
-        states[first].node = child(nodes, above, states[first].input)
-        if states[first].node == NONE:
-            break
-
-
 @jit
 def repair(hypothesis: Hypothesis, nodes: Nodes, plan: Plan, wrong: int) -> int:
     """Mend the hypothesis if the tree shows how, or else script the query that will show it.
@@ -133,7 +120,9 @@ def repair(hypothesis: Hypothesis, nodes: Nodes, plan: Plan, wrong: int) -> int:
         return NONE
     path, first = path[: last + 1], 1
     for depth in range(last):
-        _bind(hypothesis, nodes, states[depth])
+        if hypothesis.states[states[depth]].node == NONE:
+            find_access(hypothesis)
+            bind(hypothesis, nodes, states[depth])
     while first < last and hypothesis.states[states[first]].node == path[first]:
         first += 1
     if first == last:  # the output was noted in another state; this is the state's own node

@@ -23,19 +23,23 @@ MAX_RIVALS = 250_000_000  # states times inputs times states
 # The prior of a target, in units of one settled transition that is alike.
 ANY_STATE = 0.4  # shared among all states
 SELF_LOOP = 0.2
-GUESSED = 0.07  # what a transition counts for while its own target is a mere guess
+REFERENCE = 1.0  # the target in the machine that learning started from
+GUESSED = 0.1  # what a transition counts for while its own target is a mere guess
 
 # Novelty is 1 for a transition that is like no other, and falls by these powers of their number.
-ALIKE_IN_STATE = 0.9
+ALIKE_IN_STATE = 1.0
 ALIKE_IN_INPUT = 1.2
-RARE_OUTPUT = 0.5  # is added, divided by the transitions that give the output
-INTO_SINK = 0.4  # a factor
-INTO_ITSELF = 1.9  # a factor
+RARE_OUTPUT = 0.3  # is added, divided by the transitions that give the output
+INTO_SINK = 0.5  # a factor
+INTO_ITSELF = 2.0  # a factor
+DEEP_STATE = 0.3  # it grows by this power of its state's depth
+QUIET_STATE = 0.15  # and of the number of transitions with the output that enters that state
 
 # An untried transition is worth 1.
-NOVELTY_WORTH = 0.2
-DOUBT_WORTH = 0.45
-TEST_DECAY = 1.0
+REFERENCE_WORTH = 0.3  # of one that only the reference has
+NOVELTY_WORTH = 0.15
+DOUBT_WORTH = 0.3
+TEST_DECAY = 0.75  # how fast tests use up a transition's novelty
 
 TRANSITION = record_type(
     output="i4",
@@ -108,6 +112,12 @@ def add_state(hypothesis: Hypothesis, node: int, parent: int, action: int) -> in
     return number
 
 
+@jit(inline="always")
+def is_final(hypothesis: Hypothesis, output: int) -> bool:
+    """Whether a trip goes no further after an output: it is an ending or an error."""
+    return output < 0 or (output < len(hypothesis.errors) and hypothesis.errors[output])
+
+
 @jit(allocates=False)
 def weigh(hypothesis: Hypothesis, state: int, action: int) -> None:
     """Work out the prior of a transition's target, from those that give the same output.
@@ -119,7 +129,7 @@ def weigh(hypothesis: Hypothesis, state: int, action: int) -> None:
     for other in range(size):
         weights[other] = ANY_STATE / size
     if own.reference != NONE:
-        weights[own.reference] += 1.0
+        weights[own.reference] += REFERENCE
         return
     weights[state] += SELF_LOOP
     for other in range(transitions.shape[1]):
@@ -161,6 +171,10 @@ def assess(hypothesis: Hypothesis, state: int, action: int) -> None:
         in_column += alike.output == own.output and goes_alike
     uses = max(1, hypothesis.uses[own.output % BUCKETS])
     own.novelty = in_row**-ALIKE_IN_STATE * in_column**-ALIKE_IN_INPUT + RARE_OUTPUT / uses
+    here = hypothesis.states[state]
+    if here.parent != NONE:
+        entries = max(1, hypothesis.uses[transitions[here.parent, here.input].output % BUCKETS])
+        own.novelty *= (1.0 + here.depth) ** DEEP_STATE * entries**QUIET_STATE
     if entered.is_sink:
         own.novelty *= INTO_SINK
     elif target == state:
@@ -172,7 +186,8 @@ def value(hypothesis: Hypothesis, state: int, action: int) -> None:
     """Work out what taking a transition is worth; the chance that it teaches something."""
     row = hypothesis.transitions[state]
     own = row[action]
-    to_try = (DOUBT_WORTH * own.doubt if own.is_seen else 1.0) / (1 + own.tries) ** 2
+    unseen = 1.0 if own.reference == NONE else REFERENCE_WORTH
+    to_try = (DOUBT_WORTH * own.doubt if own.is_seen else unseen) / (1 + own.tries) ** 2
     to_test = NOVELTY_WORTH * own.novelty / (1 + TEST_DECAY * own.tests) ** 2
     own.worth, own.needs_try = (to_try + to_test) * (1 - own.trust), to_try > to_test
     best = 0
@@ -189,8 +204,7 @@ def set_output(hypothesis: Hypothesis, state: int, action: int, output: int) -> 
     own.output, own.is_seen, own.target = output, output != UNKNOWN, NONE
     own.tests = own.tries = own.certainty = own.trust = 0.0
     hypothesis.uses[output % BUCKETS] += 1
-    errors = hypothesis.errors
-    if output >= 0 and not (output < len(errors) and errors[output]):
+    if not is_final(hypothesis, output):
         weigh(hypothesis, state, action)
         weights, own.target = hypothesis.prior, state
         for other in range(hypothesis.size):

@@ -73,7 +73,7 @@ def _hear(player: Player, outcome: int, reward: float) -> bool:
     listens = player.learning and player.unnoted == 0 and player.verdict == SOUND
     if listens:
         _take_in(player, outcome)
-    if listens and reward != 0 and player.verdict == SOUND:
+    if listens and reward != 0 and player.learner.seeks_goal and player.verdict == SOUND:
         player.verdict = REWARDED
     listens = listens and player.verdict == SOUND
     player.unnoted = 0 if listens or outcome < 0 else player.unnoted + 1

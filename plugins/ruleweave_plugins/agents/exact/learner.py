@@ -11,6 +11,7 @@ from ruleweave_plugins.agents.exact.hypothesis import (
     FAR,
     MAX_STATES,
     Hypothesis,
+    is_final,
     new_hypothesis,
     set_output,
     value,
@@ -91,13 +92,11 @@ def record(learner: Learner, action: int, output: int) -> bool:
     elif tree.nodes[node].output != output:
         return False
     learner.node, last = node, tree.nodes[above].output
-    if (
-        last < len(hypothesis.errors)
-        and hypothesis.errors[last]
-        and output != learner.advice.sequels[last]
-    ):
+        if is_final(hypothesis, last) and output != learner.advice.sequels[last]:
         review.forget_error(hypothesis, last)
         learner.changed_at = learner.steps
+    if is_final(hypothesis, output) and learner.plan.purpose == SHORTEN:
+        tester.drop(learner.plan)
     if learner.state != NONE:
         learner.state = _step(learner, learner.state, action, output)
     return True
@@ -148,7 +147,7 @@ def _mend(learner: Learner) -> None:
         if not (hypothesis.is_changed and is_due and (is_mended or learner.node == ROOT)):
             break
         learner.reviewed_at, learner.tree.has_new_trace = learner.steps, True
-        learner.counterexample = review.review(hypothesis, nodes[:size])
+        learner.counterexample = review.review(hypothesis, nodes[:size], work > FEW_NODES)
     if is_mended:
         learner.state = fold_path(hypothesis, nodes, path_to(nodes, learner.node))[0][-1]
         learner.rivals.size = 0
@@ -163,7 +162,7 @@ def _plan_trip(learner: Learner) -> None:
         first, end = (FAILURE, FAR) if goal == ROOT else (GOAL, GOAL + 1)
         tree.has_new_trace = traces.script_shortcut(
             plan, hypothesis, tree, first, end
-        ) or traces.script_cut(plan, tree, first, end)
+        ) or traces.script_cut(plan, hypothesis, tree, first, end)
         plan.purpose = SHORTEN
     if plan.scripted == 0 and spent[ADVICE] <= ADVICE_SHARE * learner.steps and goal == ROOT:
         state = advice.offer(learner.advice, hypothesis, tree.nodes)
@@ -188,12 +187,8 @@ def _exploits(learner: Learner) -> bool:
 @jit(inline="always")
 def _propose(learner: Learner) -> int:
     """An input, RESTART, or NONE for the script's next input."""
-    plan, told, hypothesis, nodes = (
-        learner.plan,
-        learner.advice,
-        learner.hypothesis,
-        learner.tree.nodes,
-    )
+    plan, told, hypothesis = learner.plan, learner.advice, learner.hypothesis
+    nodes = learner.tree.nodes
     node, goal = learner.node, learner.tree.shallowest[GOAL - UNKNOWN]
     if node == ROOT and _exploits(learner):
         path, plan.purpose = path_to(nodes, goal), EXPLOIT
@@ -210,8 +205,7 @@ def _propose(learner: Learner) -> int:
         return NONE if node == ROOT else RESTART
     last = nodes[node].output
     if learner.state == NONE:
-        is_error = last < len(hypothesis.errors) and hypothesis.errors[last]
-        is_checked = is_error and plan.rng.random() > told.sequel_trust[last]
+        is_checked = is_final(hypothesis, last) and plan.rng.random() > told.sequel_trust[last]
         return int(plan.rng.random() * inputs) if is_checked else RESTART
     deepest = nodes[goal].depth - 2 if learner.seeks_goal and goal != ROOT else FAR - 1
     return tester.test(plan, hypothesis, learner.rivals, learner.state, nodes[node].depth, deepest)

@@ -5,12 +5,12 @@ import numpy as np
 from ruleweave.compiled import Int32s, jit
 from ruleweave_plugins.agents.exact.hypothesis import (
     BUCKETS,
-    FAR,
     Hypothesis,
     assess,
     set_output,
     value,
 )
+from ruleweave_plugins.agents.exact.reference import find_access
 from ruleweave_plugins.agents.exact.rivals import PATIENCE
 from ruleweave_plugins.agents.exact.tree import NONE, ROOT, UNKNOWN, Nodes
 
@@ -21,7 +21,8 @@ SAMPLES = 8  # how many of a transition's latest uses are held against its rival
 def _fold(hypothesis: Hypothesis, nodes: Nodes) -> tuple[Int32s, int]:
     """The state at each node (NONE once lost), and the shallowest node that is mispredicted.
 
-    An output that no node bears out any more was noted while the state was mistaken, and goes.
+    An untried transition takes its output from the first node that has one. An output that no
+    node bears out any more was noted while the state was mistaken, and goes.
     """
     transitions, states = hypothesis.transitions, np.empty(len(nodes), np.int32)
     is_borne_out = np.zeros((hypothesis.size, transitions.shape[1]), np.bool_)
@@ -31,9 +32,11 @@ def _fold(hypothesis: Hypothesis, nodes: Nodes) -> tuple[Int32s, int]:
         before, states[index] = states[node.parent], NONE
         if before != NONE:
             step = transitions[before, node.input]
+            if step.output == UNKNOWN:
+                set_output(hypothesis, before, node.input, node.output)
             if step.output == node.output:
                 states[index], is_borne_out[before, node.input] = step.target, True
-            elif step.output != UNKNOWN and (wrong == NONE or node.depth < nodes[wrong].depth):
+            elif wrong == NONE or node.depth < nodes[wrong].depth:
                 wrong = index
     for state in range(hypothesis.size if wrong == NONE else 0):
         for action in range(transitions.shape[1]):
@@ -92,28 +95,6 @@ def _compare_states(hypothesis: Hypothesis) -> None:
         level *= PATIENCE
 
 
-@jit
-def _find_access(hypothesis: Hypothesis) -> None:
-    """Give the states that have no node yet a shortest way from those that have."""
-    states, size = hypothesis.states, hypothesis.size
-    queue, queued = np.empty(size, np.int32), 0
-    for state in range(size):
-        if states[state].node == NONE:
-            states[state].parent, states[state].depth = NONE, FAR
-        else:
-            queue[queued] = state
-            queued += 1
-    for index in range(size):
-        for action in range(hypothesis.transitions.shape[1] if index < queued else 0):
-            target = hypothesis.transitions[queue[index], action].target
-            if target != NONE and states[target].depth == FAR:
-                entered = states[target]
-                entered.parent, entered.input = queue[index], action
-                entered.depth = states[queue[index]].depth + 1
-                queue[queued] = target
-                queued += 1
-
-
 @jit(allocates=False)
 def _reassess(hypothesis: Hypothesis) -> None:
     """Find the sinks, count the outputs and value every transition."""
@@ -133,12 +114,15 @@ def _reassess(hypothesis: Hypothesis) -> None:
 
 
 @jit
-def review(hypothesis: Hypothesis, nodes: Nodes) -> int:
-    """Give a counterexample from the tree; or else bring everything up to date, and give NONE."""
+def review(hypothesis: Hypothesis, nodes: Nodes, is_rare: bool) -> int:
+    """Give a counterexample from the tree, or NONE, and bring everything up to date.
+
+    That waits until no counterexample is left, unless reviews are rare.
+    """
     hypothesis.is_changed = False
-    _find_access(hypothesis)
+    find_access(hypothesis)
     states, wrong = _fold(hypothesis, nodes)
-    if wrong == NONE:
+    if wrong == NONE or is_rare:
         _rule_out(hypothesis, nodes, states)
         _compare_states(hypothesis)
         _reassess(hypothesis)

@@ -14,7 +14,7 @@ from ruleweave_plugins.agents.exact.hypothesis import Hypothesis, assess, value,
 from ruleweave_plugins.agents.exact.tree import NONE, UNKNOWN, Nodes, are_apart, child, record_type
 
 PATIENCE = 0.5  # what a difference is worth for each input that comes before it
-FORESIGHT = 2.2  # how much likelier a rival becomes by predicting an untried input's output
+FORESIGHT = 1.6  # how much likelier a rival becomes by predicting an untried input's output
 LAST_STEP = 0.9  # a factor for an input after which the trip can teach no more
 
 RIVAL = record_type(
@@ -69,11 +69,13 @@ def adopt(rivals: Rivals, hypothesis: Hypothesis, nodes: Nodes, action: int, out
     source, taken, target = items[best].source, items[best].input, items[best].target
     above, other = hypothesis.states[source].node, hypothesis.states[target].node
     frontier = NONE if above == NONE else child(nodes, above, taken)
+    own = transitions[source, taken]
+    if frontier != NONE and frontier == hypothesis.states[own.target].node:
+        return NONE
     if frontier != NONE and other != NONE and are_apart(nodes, frontier, other):
         return NONE
-    own = transitions[source, taken]
-    hypothesis.ruled_out[source, taken, own.target] = hypothesis.is_changed = True
-    own.target = target
+    hypothesis.ruled_out[source, taken, own.target] = own.target != own.reference
+    own.target, hypothesis.is_changed = target, True
     assess(hypothesis, source, taken)
     value(hypothesis, source, taken)
     return int(items[best].state)

@@ -16,14 +16,15 @@ EXPLORE, IDENTIFY, TEST, REPAIR, SHORTEN, ADVICE, EXPLOIT = range(7)  # the purp
 PAIR_BUCKETS = 1 << 18
 NEARBY = 32  # how many states are searched for a way on from the present one
 
-TEST_STEPS = 1.8  # what a test is taken to cost, once its state is reached
+TEST_STEPS = 2.3  # what a test is taken to cost, once its state is reached
 HORIZON = 6.0  # a trip's horizon is drawn between this and ten times as much
-WANDER_GROWTH = 1.0  # a walk's greatest length grows by this, each time all inputs may have come
+WANDER_GROWTH = 1.5  # a walk's greatest length grows by this, each time all inputs may have come
 MAX_WANDER = 22.0
 ANY_INPUT = 0.06  # is added to an input's novelty, for its weight in a walk
 CUTS_SHORT = 0.1  # a factor for an input that would end the walk early
 NEW_PAIR = 0.7  # the smaller, the more a walk prefers an input that is new after a transition
-CHECK_CHANCE = 1.4  # the greatest chance given to a rival that checks a test's end
+CHECK_RIVALS = 2  # a test's last state is told from so many others, and from the state before
+CHECK_CHANCE = 1.2  # the greatest chance given to each of them
 
 
 @struct
@@ -157,8 +158,8 @@ def test(
     if plan.must_check:
         plan.must_check, inputs = False, hypothesis.transitions.shape[1]
         add_rival(rivals, NONE, NONE, (plan.before - 1) // inputs, CHECK_CHANCE * plan.rng.random())
-        other = int(plan.rng.random() * hypothesis.size)
-        if not hypothesis.states[state].is_sink:
+        for _ in range(0 if hypothesis.states[state].is_sink else CHECK_RIVALS):
+            other = int(plan.rng.random() * hypothesis.size)
             add_rival(rivals, NONE, NONE, other, CHECK_CHANCE * plan.rng.random())
     find_ways(plan, hypothesis, state, NEARBY)
     chosen, restarts, rate = _best_test(hypothesis, plan.ways, 1 + depth / plan.horizon, deepest)
@@ -175,7 +176,8 @@ def test(
         plan.purpose = IDENTIFY if own.is_seen else EXPLORE
     else:
         own.tests += 1
-        longest = min(2 + WANDER_GROWTH * own.tests / hypothesis.transitions.shape[1], MAX_WANDER)
+        rounds = own.tests / hypothesis.transitions.shape[1]
+        longest = min(2 + WANDER_GROWTH * rounds, MAX_WANDER)
         plan.wander, plan.must_check, plan.purpose = int(longest ** plan.rng.random()), True, TEST
     value(hypothesis, chosen, action)
     push(plan, action)

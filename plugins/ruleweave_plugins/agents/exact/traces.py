@@ -1,7 +1,7 @@
 """Looking for a shorter trace to an output than the tree has."""
 
 from ruleweave.compiled import jit
-from ruleweave_plugins.agents.exact.hypothesis import FAR, Hypothesis
+from ruleweave_plugins.agents.exact.hypothesis import FAR, Hypothesis, is_final
 from ruleweave_plugins.agents.exact.tester import (
     DISTANCE,
     Plan,
@@ -31,7 +31,7 @@ def script_shortcut(plan: Plan, hypothesis: Hypothesis, tree: Tree, first: int, 
 
 
 @jit
-def script_cut(plan: Plan, tree: Tree, first: int, end: int) -> bool:
+def script_cut(plan: Plan, hypothesis: Hypothesis, tree: Tree, first: int, end: int) -> bool:
     """Script the trace to such an output with one step left out, if that has not been tried."""
     nodes = tree.nodes
     for index in range(first - UNKNOWN, min(end - UNKNOWN, len(tree.shallowest))):
@@ -39,7 +39,7 @@ def script_cut(plan: Plan, tree: Tree, first: int, end: int) -> bool:
         for cut in range(1, len(path) - 1):
             node = path[cut - 1]
             for depth in range(cut + 1, len(path)):
-                if node != NONE and (node == ROOT or nodes[node].output >= 0):
+                if node != NONE and (node == ROOT or not is_final(hypothesis, nodes[node].output)):
                     node = child(nodes, node, nodes[path[depth]].input)
             if node == NONE:
                 push_path(plan, nodes, path, cut + 1, len(path))

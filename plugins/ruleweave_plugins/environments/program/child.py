@@ -8,7 +8,6 @@ import subprocess
 import time
 import weakref
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NoReturn
 
 from ruleweave.errors import InputError
@@ -20,7 +19,7 @@ GRACE_SECONDS = 0.3  # to exit once its input is closed, and again once it is to
 class Child:
     """The program's standard error is ours, so that its own messages show."""
 
-    def __init__(self, words: Sequence[str], timeout: float, folder: Path | None = None) -> None:
+    def __init__(self, words: Sequence[str], timeout: float) -> None:
         self._name, self._timeout, self._pending = words[0], timeout, b""
         try:
             self._process = process = subprocess.Popen(
@@ -28,7 +27,6 @@ class Child:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 bufsize=0,
-                cwd=folder,
                 env={"PYTHONUNBUFFERED": "1", **os.environ},
                 start_new_session=True,  # Ctrl-C is for us, and its children can be ended with it
             )

@@ -3,7 +3,7 @@
 import logging
 import os
 import shlex
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import ClassVar
 
 import attrs
@@ -30,7 +30,6 @@ class Program:
     reset: whether agents may begin a new trip, at the cost of a step.
     timeout: the seconds that an answer may take.
     greeting: how many lines to skip when it starts.
-    folder: where it runs; by default the working folder.
     """
 
     command: str
@@ -40,7 +39,6 @@ class Program:
     reset: bool = True
     timeout: float = attrs.field(default=5.0, validator=[gt(0.0), le(86_400.0)])
     greeting: int = attrs.field(default=0, validator=[ge(0), le(1000)])
-    folder: Path | None = None
 
     example: ClassVar = {"command": "cat", "actions": ["a", "G", RESET]}
 
@@ -56,8 +54,6 @@ class Program:
             raise InputError(f"cannot split the command into words: {error}") from None
         if not words:
             raise InputError("the command is empty")
-        if self.folder and not self.folder.is_dir():
-            raise InputError("there is no such folder", self.folder)
         return [ProgramSystem(words, self)]
 
 
@@ -79,8 +75,7 @@ class ProgramSystem(System):
 
     def _launch(self) -> tuple[str, ...]:
         """Start the program, and give its actions."""
-        self._child = Child(self._words, self._options.timeout, self._options.folder)
-        self._is_new = True
+        self._child, self._is_new = Child(self._words, self._options.timeout), True
         for _ in range(self._options.greeting):
             self._child.read("greet")
         if self._options.actions:

@@ -29,6 +29,7 @@ class MachineLearner(Protocol):
 
     refutation: str | None
 
+    def follow(self, observation: int, reward: float, action: int) -> None: ...
     def progress(self) -> tuple[int, int, int]: ...
     def machine(self) -> Mealy: ...
     def start_from(self, machine: Mealy) -> None: ...
@@ -122,8 +123,7 @@ class Session:
                 if run.steps_taken:
                     self._keep(run, "interrupted")
                 raise
-            by_limit = "budget" if run.max_steps else "unrefuted"
-            return self._keep(run, "failed" if run.learner.refutation else by_limit)
+            return self._keep(run, "budget" if run.max_steps else "unrefuted")
 
     def _check_outputs(self, models: list[Path]) -> None:
         files = [each for each in (self.rules, self.against) if isinstance(each, os.PathLike)]
@@ -136,14 +136,17 @@ class Session:
 
     def _keep(self, run: LearningRun, stopped: str) -> Learned:
         """Write each file, and then report, even if one of them fails."""
-        machine, result, traces = run.learner.machine(), run.result(), run.driver.rules()
-        _, steps, changed_at = run.progress()
+        result, steps = run.result(), min(run.progress()[1], run.steps_taken)
+        if run.progress()[1] == run.steps_taken and (last := result.history[-1]["outcome"]) >= 0:
+            reset = len(run.driver.interface.moves)
+            run.learner.follow(int(last), 0.0, reset)  # an agent hears a reply as it next acts
+        machine, traces = run.learner.machine(), run.driver.rules()
         learned = Learned(
             name=result.name,
             machine=machine,
-            steps=min(steps, run.steps_taken),
-            unrefuted=min(steps, run.steps_taken) - changed_at,
-            stopped=stopped,
+            steps=steps,
+            unrefuted=max(steps - run.progress()[2], 0),
+            stopped="failed" if run.learner.refutation else stopped,
             outputs=outputs_of(traces, result),
             rules=traces,
             differences=None if run.old is None else differences(run.old, machine),
