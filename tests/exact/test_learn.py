@@ -61,7 +61,7 @@ def test_a_system_that_does_not_repeat_itself_is_named_and_its_machine_kept(cli)
     result = cli("learn", "--command", SERVER, "-o", "m.dot")
     assert result.exit_code == 1 and "did not repeat itself" in result.stderr
     assert '"PASS guest" gave "welcome #' in result.stderr and "mask" in result.stderr
-    assert "welcome #" in Path("m.dot").read_text()
+    assert 1 <= Path("m.dot").read_text().count("welcome #") <= 10
 
 
 class Dying(System):
@@ -127,7 +127,7 @@ def test_the_example_runs_from_its_config(cli):
     assert cli("run", EXAMPLE / "config.toml", "--out", "out").exit_code == 0
     found = json.loads(Path("out/results.json").read_text())["differences"]
     assert BYPASS in [each["inputs"] for each in found]
-    assert Path("out/machine.dot").read_text() == (EXAMPLE / "fixed.dot").read_text()
+    assert same_behaviour(*map(read_machine, (Path("out/machine.dot"), EXAMPLE / "fixed.dot")))
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,7 @@ from ruleweave_plugins.agents.exact.tree import (
 
 REVIEW_WORK = 200  # the nodes that reviews may visit for each step, once there are many
 FEW_NODES = 5000
+STRANGERS = 3  # so many suggest replies with ids in them, and the last trace is repeated
 ADVICE_SHARE = 0.3  # of the steps, for trying routes from each state
 SHORTEN_SHARE = 0.03  # of the steps, for shortening the traces to outputs other than the goal
 PERSEVERANCE = 10  # steps for each transition, spent on looking for a shorter way to the goal
@@ -55,6 +56,7 @@ class Learner:
     node: int = ROOT
     state: int = 0  # NONE if the hypothesis has lost track
     counterexample: int = NONE  # a node whose output the hypothesis gets wrong
+    strangers: int = 0  # how many wrong predictions in a row met an output never seen before
     steps: int = 0
     reviewed_at: int = 0
     changed_at: int = 0  # the last step that the hypothesis did not predict
@@ -85,6 +87,8 @@ def record(learner: Learner, action: int, output: int) -> bool:
     """Take in an input's output. False if the same trace gave another before."""
     tree, hypothesis, above = learner.tree, learner.hypothesis, learner.node
     node = child(tree.nodes, above, action)
+    index = output - UNKNOWN
+    is_stranger = index >= len(tree.shallowest) or tree.shallowest[index] == ROOT
     if node == NONE:
         node = add(tree, above, action, output)
         if output == GOAL and tree.shallowest[GOAL - UNKNOWN] == node:
@@ -92,13 +96,15 @@ def record(learner: Learner, action: int, output: int) -> bool:
     elif tree.nodes[node].output != output:
         return False
     learner.node, last = node, tree.nodes[above].output
-        if is_final(hypothesis, last) and output != learner.advice.sequels[last]:
+    if is_final(hypothesis, last) and output != learner.advice.sequels[last]:
         review.forget_error(hypothesis, last)
         learner.changed_at = learner.steps
     if is_final(hypothesis, output) and learner.plan.purpose == SHORTEN:
         tester.drop(learner.plan)
     if learner.state != NONE:
         learner.state = _step(learner, learner.state, action, output)
+    if learner.counterexample == node:
+        learner.strangers = learner.strangers + 1 if is_stranger else 0
     return True
 
 
@@ -137,6 +143,9 @@ def _mend(learner: Learner) -> None:
     """Work on counterexamples until none is left, or a query is scripted."""
     hypothesis, plan, nodes = learner.hypothesis, learner.plan, learner.tree.nodes
     size, inputs, is_mended = learner.tree.size, hypothesis.transitions.shape[1], False
+    if learner.strangers >= STRANGERS and learner.counterexample > ROOT:
+        path, plan.purpose = path_to(nodes, learner.counterexample), REPAIR
+        tester.push_path(plan, nodes, path, 1, len(path))
     while plan.scripted == 0 and learner.counterexample != FULL:
         if learner.counterexample != NONE:
             plan.purpose, learner.changed_at, is_mended = REPAIR, learner.steps, True
