@@ -27,7 +27,6 @@ _UNREADABLE = (
     tokenize.TokenError,
     ArithmeticError,
     EOFError,
-    MemoryError,  # an array that claims a huge shape
     OSError,
     RuntimeError,
     SyntaxError,

@@ -122,10 +122,25 @@ def _clash(point: str, name: str, first: str, second: str) -> str:
     return f"{first} and {second} both offer the {point} {name!r}; rename or uninstall one"
 
 
-def _offers(plugin: object) -> list[tuple[str, Offer]]:
+@cache
+def _manager() -> pluggy.PluginManager:
     manager = pluggy.PluginManager("ruleweave")
     manager.add_hookspecs(hooks)
-    manager.register(plugin)
+    return manager
+
+
+def _offers(plugin: object) -> list[tuple[str, Offer]]:
+    """Each plugin is asked alone, so that an offer or a fault can be put down to it."""
+    manager = _manager()
+    try:
+        manager.register(plugin)
+        return _ask(manager, plugin)
+    finally:
+        if manager.is_registered(plugin):
+            manager.unregister(plugin)
+
+
+def _ask(manager: pluggy.PluginManager, plugin: object) -> list[tuple[str, Offer]]:
     for caller in manager.get_hookcallers(plugin) or ():
         if not caller.has_spec():
             raise InputError(unknown("hook", caller.name, (p.hook for p in POINTS.values())))

@@ -54,7 +54,8 @@ def environment_values(
     environment |= {key: flags[key] for key in ("goal_output", "goal_state") if flags[key]}
     if flags["no_reset"]:  # an environment without this option has no reset anyway
         options = options_of(installed().find("environment", environment["name"]).load())
-        environment |= {"reset": False} if "reset" in options else {}
+        if "reset" in options:
+            environment["reset"] = False
     values = {**values, "environment": environment}
     if flags["observe"]:
         values["observe"] = ",".join(flags["observe"])

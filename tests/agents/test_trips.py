@@ -106,6 +106,8 @@ def test_with_learning_off_an_agent_neither_explores_nor_changes():
     values = result.agent.agent.state.q.copy()
     solve(lock(), result.agent, goals=5)
     assert np.array_equal(values, result.agent.agent.state.q)
+    solve(lock(), result.agent, goals=5, history=result.trips()[:1])
+    assert not result.agent.learning
 
 
 def test_an_agent_that_cannot_is_named(cli):

@@ -217,3 +217,12 @@ def test_the_examples_are_valid(name):
     task = load_config(ROOT / "examples" / name / "config.toml").task
     task.check()
     assert "aro" in map(str, task.agents)
+
+
+def test_sensors_that_keep_state_have_no_floor_and_no_drawn_rules():
+    keys = SMALL | {"sensors": ["odd", "odd,stack:2"], "floor": True, "workers": 1}
+    rows = experiment(**keys).summary()
+    cells = [(row["sensors"], row["agent"], row["failed"]) for row in rows]
+    assert cells == [("odd", "random", 0), ("odd", "oracle", 0), ("odd,stack:2", "random", 0)]
+    with pytest.raises(InputError, match="drawing rules needs a model, and the sensors odd,stack"):
+        experiment(**keys, drawn_rules=[{"kind": "true", "counts": [1]}])

@@ -6,7 +6,7 @@ import pytest
 
 from ruleweave import solve
 from ruleweave.errors import InputError
-from ruleweave.rules import survey
+from ruleweave.rules import coverage
 from ruleweave.rules.check import check_rules
 from ruleweave.rules.layout import format_rules
 from ruleweave.rules.parser import parse_lines, parse_rules
@@ -89,7 +89,7 @@ def test_sensors_are_those_of_a_run_with_the_seed():
 
 
 def test_a_check_cut_short_says_so_and_condemns_nothing_unseen(monkeypatch):
-    monkeypatch.setattr(survey, "MAX_WORK", 20)
+    monkeypatch.setattr(coverage, "MAX_WORK", 20)
     (note,) = check_rules("welcome OPEN -> ok", UPLOAD)
     assert "too many histories" in note.message
 
@@ -186,3 +186,8 @@ def test_an_effect_may_leave_out_sensors(caplog):
     assert not check_rules("a -> {odd=1} : 50%", *system)
     (false,) = check_rules("a -> {odd=1}", *system)
     assert "odd=1" not in false.message.split("is false")[1].splitlines()[0]
+
+
+def test_a_check_says_when_sensors_with_state_keep_it_from_judging():
+    [note] = check_rules("a -> G", "random:6x2", "odd,stack:2")
+    assert "keeps state" in note.message

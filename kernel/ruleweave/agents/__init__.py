@@ -1,1 +1,1 @@
-"""Agents and the systems that they drive: contracts, the run loop and experiments."""
+"""Agents and the systems that they drive: their contracts, and the run loop."""

@@ -103,19 +103,22 @@ class _Chain:
         return np.bincount(self.cell, weights).reshape(-1, self.actions).astype(np.float64)
 
     def safe_actions(self) -> tuple[Mask, _Integers]:
-        """The actions that keep the goal certain, and for each state one that leads nearer."""
-        hopeful = np.ones(len(self.cost), bool)
+        """The actions that keep the goal certain, and for each state one that leads nearer.
+
+        This is the usual fixed point for almost-sure reachability in an MDP.
+        """
+        winning = np.ones(len(self.cost), bool)
         while True:
-            safe = self.mean(1.0 - hopeful) == 0
-            found, nearer = np.zeros_like(hopeful), np.zeros(len(hopeful), np.int64)
+            safe = self.mean(np.where(winning, 0.0, 1.0)) == 0
+            found, nearer = np.zeros_like(winning), np.zeros(len(winning), np.int64)
             while True:
-                chances = self.mean(1.0 * found, at_goal=1.0) * safe
+                chances = np.where(safe, self.mean(found.astype(np.float64), at_goal=1.0), 0.0)
                 if not (new := chances.any(1) & ~found).any():
                     break
                 nearer[new], found = chances.argmax(1)[new], found | new
-            if (found == hopeful).all():
+            if (found == winning).all():
                 return safe & found[:, None], nearer
-            hopeful = found
+            winning = found
 
 
 def _chain(machine: Machine) -> _Chain | None:

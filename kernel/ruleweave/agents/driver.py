@@ -75,7 +75,8 @@ class Driver:
     def act(self, observation: Any = None, reward: float = 0.0) -> Any:
         """Take in an observation and the last action's reward, and return the next action."""
         code = self.interface.observations.code_of(observation)
-        self._settle(reward := _finite(reward) if self.in_trip else 0.0)
+        reward = _finite(reward) if self.in_trip else 0.0
+        self._settle(reward)  # if that ends a trip, the reward was the trip's last
         action = self.move(code, reward if self.in_trip else 0.0)
         if action == len(self.interface.moves):
             self._ending = CUT
@@ -102,7 +103,7 @@ class Driver:
     def advise(self, rules: RuleSource) -> None:
         """Replace all the expert's rules, keeping experience. On an error the old rules stay."""
         agent, parsed = self.able(Advisable), self._parsed(rules)
-        for error in unknown_names(parsed, self.interface):
+        if error := next(unknown_names(parsed, self.interface), None):
             raise error
         if not self.interface.observations.listed:
             # Else an agent would compile the rules again as it first met each of these.

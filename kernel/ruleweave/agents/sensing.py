@@ -189,8 +189,8 @@ class SensedSystem:
         shown = [each for _, chances in chain.table for each in chances]
         if shown and isinstance(system, LiveMachine):
             outputs = [value for each in shown for sensor, value in each if sensor == PLAIN]
-            for missing in system.endings.keys() - set(outputs):
-                raise InputError(unknown("output", missing, outputs), system.name)
+            if missing := system.endings.keys() - set(outputs):
+                raise InputError(unknown("output", min(missing), outputs), system.name)
         seen.extend(map(self._rename, shown))
         seen.listed = bool(shown)
 

@@ -66,8 +66,8 @@ def _numbered(trip: Any, interface: Interface) -> Iterable[tuple[int, int, int, 
         rewards = [float(reward) for reward in trip.get("rewards", [0] * len(done))]
     except (TypeError, LookupError, ValueError, OverflowError):
         raise InputError("a trip has lists of observations, actions and perhaps rewards") from None
-    for key in trip.keys() - {"observations", "actions", "rewards", "ending"}:
-        raise InputError(unknown("key", key, ["rewards", "ending"]))
+    if others := trip.keys() - {"observations", "actions", "rewards", "ending"}:
+        raise InputError(unknown("key", min(map(str, others)), ["rewards", "ending"]))
     if (ending := str(trip.get("ending") or "cut")) not in ENDINGS:
         raise InputError(unknown("ending", ending, ENDINGS))
     if len(seen) - len(done) not in (0, 1) or len(rewards) != len(done):
@@ -77,10 +77,11 @@ def _numbered(trip: Any, interface: Interface) -> Iterable[tuple[int, int, int, 
     if ending == "cut" and len(seen) > len(done) and interface.reset is not None:
         done, rewards = [*done, interface.reset], [*rewards, 0.0]  # so that the last reply counts
     allowed = interface.actions if ending == "cut" else interface.moves
-    for action in {*done[:-1]}.difference(interface.moves) | {*done[-1:]}.difference(allowed):
-        if action == interface.reset:
-            raise InputError(f"{action} cuts a trip, so it comes last, with no other ending")
-        raise InputError(unknown("action", action, interface.actions))
+    wrong = {*done[:-1]}.difference(interface.moves) | {*done[-1:]}.difference(allowed)
+    if interface.reset in wrong:
+        raise InputError(f"{interface.reset} cuts a trip, so it comes last, with no other ending")
+    if wrong:
+        raise InputError(unknown("action", min(wrong), interface.actions))
     codes = [_code(each, interface) for each in seen[: len(done)]]
     actions = map(interface.actions.index, done)
     return zip(codes, actions, [*codes[1:], ENDINGS[ending]], rewards, strict=False)

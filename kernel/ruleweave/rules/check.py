@@ -47,20 +47,18 @@ def check_rules(
         ['conflict']
     """
     parsed = read_rules(rules)
-    findings = _first(_conflicts(parsed)) if environment is None else []
-    opened: Sequence[Environment] = ()
-    if environment is not None:
+    if environment is None:
+        findings = _first(_conflicts(parsed)) + _first(contradicted(parsed))
+    else:
         from ruleweave.agents import solve  # it imports numba
 
         functions = fill(solve.Settings, {"observe": observe, "seed": seed}).observe
         opened = solve.open_environments(choose("environment", environment), seed)
         try:
             against = (_against(parsed, each, functions, seed) for each in opened)
-            findings += _first(itertools.chain.from_iterable(against))
+            findings = _first(itertools.chain.from_iterable(against))
         finally:
             solve.close_environments(opened)
-    if not any(isinstance(each, Machine) for each in opened):  # a model knows better what can fire
-        findings += _first(contradicted(parsed))
     return sorted(dict.fromkeys(findings), key=lambda finding: finding.line or math.inf)
 
 
@@ -107,6 +105,10 @@ def _against(
         source = None if error.source is None else str(error.source)
         yield Finding("unknown", error.cause, source, error.line, error.column)
     if not isinstance(sensed, Machine):
+        yield from contradicted(rules)  # a model would know better what can fire
+        if isinstance(environment, Machine):
+            cause = "an observation function keeps state, so the model cannot say what is true"
+            yield Finding("note", cause)
         if environment.reset is not None:
             yield from replayed(rules, sensed, interface)
         return

@@ -10,9 +10,9 @@ from ruleweave.rules.rule import Cause, Rule, Rules
 
 MAX_COMPARISONS = 3_000_000
 
-_Slot = tuple[int, str, str]  # an episode's position; "action", "empty" or "sensor"; its name
-_Demands = dict[_Slot, str]
-_Family = list[tuple[_Demands, list[Rule]]]  # rule sets whose causes fill the same slots
+_Field = tuple[int, str, str]  # an episode's position; "action", "empty" or "sensor"; its name
+_Demands = dict[_Field, str]
+_Family = list[tuple[_Demands, list[Rule]]]  # rule sets whose causes fill the same fields
 
 
 def precedence(cause: Cause) -> tuple[int, bool, int, int]:
@@ -25,8 +25,8 @@ def check_consistent(rules: Rules) -> None:
     for lines in rules.sets.values():
         if len(lines) > 1:
             check_rule_set(lines, lines[-1].source)
-    for first, second in conflicts(rules):
-        raise InputError(explain_conflict(first, second), second.source, second.line)
+    if pair := next(conflicts(rules), None):
+        raise InputError(explain_conflict(*pair), pair[1].source, pair[1].line)
 
 
 def explain_conflict(first: Rule, second: Rule) -> str:
@@ -39,7 +39,7 @@ def explain_conflict(first: Rule, second: Rule) -> str:
 
 def conflicts(rules: Rules) -> Iterator[tuple[Rule, Rule]]:
     """Pairs of rule sets that overlap and disagree, with no rule set for the overlap itself."""
-    depths: dict[object, dict[frozenset[_Slot], _Family]] = defaultdict(lambda: defaultdict(list))
+    depths: dict[object, dict[frozenset[_Field], _Family]] = defaultdict(lambda: defaultdict(list))
     for cause, lines in rules.sets.items():
         demands = _demands(cause)
         shape = len(cause.episodes), cause.anchored, cause.gaps
@@ -47,10 +47,10 @@ def conflicts(rules: Rules) -> Iterator[tuple[Rule, Rule]]:
     work = 0
     for families in (families for families in depths.values() if len(families) > 1):
         stated = {frozenset(each.items()) for family in families.values() for each, _ in family}
-        for (slots, family), (others, rivals) in itertools.combinations(families.items(), 2):
+        for (fields, family), (others, rivals) in itertools.combinations(families.items(), 2):
             work += len(family) + len(rivals)
-            if not (slots <= others or others <= slots or _exclusive(slots | others)):
-                for both, first, second in _overlaps(family, rivals, sorted(slots & others)):
+            if not (fields <= others or others <= fields or _exclusive(fields | others)):
+                for both, first, second in _overlaps(family, rivals, sorted(fields & others)):
                     work += 4
                     _limit(work, first[0])
                     if _claims(first) != _claims(second) and both not in stated:
@@ -80,18 +80,18 @@ def _demands(cause: Cause) -> _Demands:
     return demands
 
 
-def _exclusive(slots: frozenset[_Slot]) -> bool:
-    return any(kind == "sensor" and (at, "empty", "") in slots for at, kind, _ in slots)
+def _exclusive(fields: frozenset[_Field]) -> bool:
+    return any(kind == "sensor" and (at, "empty", "") in fields for at, kind, _ in fields)
 
 
 def _overlaps(
-    family: _Family, rivals: _Family, shared: list[_Slot]
-) -> Iterator[tuple[frozenset[tuple[_Slot, str]], list[Rule], list[Rule]]]:
+    family: _Family, rivals: _Family, shared: list[_Field]
+) -> Iterator[tuple[frozenset[tuple[_Field, str]], list[Rule], list[Rule]]]:
     index: dict[tuple[str, ...], _Family] = defaultdict(list)
     for demands, lines in family:
-        index[tuple(demands[slot] for slot in shared)].append((demands, lines))
+        index[tuple(demands[field] for field in shared)].append((demands, lines))
     for demands, lines in rivals:
-        for other, other_lines in index.get(tuple(demands[slot] for slot in shared), ()):
+        for other, other_lines in index.get(tuple(demands[field] for field in shared), ()):
             yield frozenset((demands | other).items()), other_lines, lines
 
 

@@ -35,8 +35,9 @@ def unknown_names(rules: Rules, interface: Interface) -> Iterator[InputError]:
         for episode in rule.cause.episodes:
             if episode not in sound:
                 faults = list(_episode_faults(rule, episode, interface))
-                sound.update([] if faults else [episode])
                 yield from faults
+                if not faults:
+                    sound.add(episode)
         known, effect = interface.observations, rule.effect
         if known.listed and isinstance(effect, tuple) and not known.matching(effect):
             cause = unknown_observation(effect, known) + "; a goal is written G"

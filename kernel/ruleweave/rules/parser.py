@@ -1,9 +1,11 @@
 """Reading rule files for agents."""
 
+import math
 import os
 import re
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import islice
 from typing import Any
 
 import attrs
@@ -169,7 +171,8 @@ _LANGUAGE = Language(
         "LBRACE": "",
     },
 )
-_TELLING_LINES = 1000
+_TELLING_RULES = 50
+_RULE_LINE = re.compile(r"^[^\S\n]*[^\s#].*", re.MULTILINE)
 
 
 def parse_lines(text: str, source: str | None = None) -> Rules:
@@ -185,15 +188,18 @@ def parse_lines(text: str, source: str | None = None) -> Rules:
 
 def is_for_tables(text: str) -> bool:
     """Whether text is rules for tables: their grammar reads further into it than the agents'."""
-    head = "\n".join(text.split("\n", _TELLING_LINES)[:_TELLING_LINES])
-    reached = []
-    for language in (_LANGUAGE, TABLE_SYNTAX):
-        try:
-            language.parse(head)
-            reached.append((len(head) + 2, 0))
-        except InputError as error:
-            reached.append((error.line or 0, error.column or 0))
-    return reached[1] > reached[0]
+    head = "\n".join(line[0] for line in islice(_RULE_LINE.finditer(text), _TELLING_RULES))
+    reached = _reach(_LANGUAGE, head)
+    return reached[0] < math.inf and _reach(TABLE_SYNTAX, head) > reached
+
+
+def _reach(language: Language, text: str) -> tuple[float, int]:
+    """The line and column of the first syntax error."""
+    try:
+        language.parse(text)
+    except InputError as error:
+        return error.line or 0, error.column or 0
+    return math.inf, 0
 
 
 def _misplaced(text: str, source: str | None) -> InputError | None:
@@ -204,9 +210,7 @@ def _misplaced(text: str, source: str | None) -> InputError | None:
         TABLE_SYNTAX.parse(text)
     except InputError:
         return None
-    cause = (
-        "these are rules for tables, not for agents; `ruleweave fit --rules` checks and uses them"
-    )
+    cause = "these are rules for tables, not for agents; `ruleweave fit --rules` uses them"
     return InputError(cause, source)
 
 

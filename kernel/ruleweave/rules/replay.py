@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from ruleweave.agents.contracts import Interface
-from ruleweave.agents.observations import CUT, GOAL, matches
+from ruleweave.agents.observations import CUT, GOAL
 from ruleweave.rules.findings import Finding
 from ruleweave.rules.matcher import NEW_TRIP, Matcher
-from ruleweave.rules.rule import Effect, Episode, Rule, Rules, show_effect, show_name
+from ruleweave.rules.rule import Effect, Episode, Rule, Rules, foretells, show_effect, show_name
 
 
 def replayed(rules: Rules, world: Any, interface: Interface) -> Iterator[Finding]:
@@ -39,18 +39,15 @@ def _first_difference(rule: Rule, replies: list[Effect]) -> Iterator[Finding]:
     episodes = rule.cause.episodes
     for step, reply in enumerate(replies):
         wanted = episodes[step].observation if step < len(episodes) else rule.effect
-        if isinstance(reply, int) or isinstance(wanted, int):
-            is_same = reply == wanted
-        else:
-            is_same = matches(wanted, reply)
-        if not is_same:
+        if not foretells(wanted, reply):
             done = [show_name(each.action or "") for each in episodes[:step]]
             place = f"step {step}, {done[-1]}," if done else "the start"
             got = "a time-out" if reply == CUT else show_effect(reply)
-            message = (
-                f"{place} gave {got}, not {'a reply' if wanted is None else show_effect(wanted)}"
-            )
-            message += "; is the goal named as it was?" if wanted == GOAL else ""
-            message += f"\n    trace: {', '.join(done)}" if done else ""
+            expected = "a reply" if wanted is None else show_effect(wanted)
+            message = f"{place} gave {got}, not {expected}"
+            if wanted == GOAL:
+                message += "; is the goal named as it was?"
+            if done:
+                message += f"\n    trace: {', '.join(done)}"
             yield Finding.on(rule, "false", message)
             return

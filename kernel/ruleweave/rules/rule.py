@@ -77,16 +77,22 @@ class Rule:
 
     def foretells(self, outcome: Effect) -> bool:
         """Whether an observation or ending is the effect. Sensors that it leaves out may vary."""
-        if isinstance(self.effect, int) or isinstance(outcome, int):
-            return outcome == self.effect
-        return matches(self.effect, outcome)
+        return foretells(self.effect, outcome)
 
     def __str__(self) -> str:
         probability = show_probability(self.probability, self.weight)
         text = f"{self.cause} -> {show_effect(self.effect)} : {probability}"
         for word, number in (("weight", self.weight), ("reward", self.reward)):
-            text += "" if number is None else f" @ {word} {show_number(number)}"
+            if number is not None:
+                text += f" @ {word} {show_number(number)}"
         return text.lstrip()
+
+
+def foretells(effect: Effect | None, outcome: Effect) -> bool:
+    """Whether an outcome is as written. None stands for any observation, but for no ending."""
+    if isinstance(effect, int) or isinstance(outcome, int):
+        return outcome == effect
+    return matches(effect, outcome)
 
 
 def _as_tuple(rules: Iterable[Rule]) -> tuple[Rule, ...]:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 
 from ruleweave.agents.machine import Machine
+from ruleweave.rules.coverage import Case, Coverage
 from ruleweave.rules.findings import Finding
 from ruleweave.rules.numbers import show_number, show_probability
 from ruleweave.rules.rule import Cause, Effect, Rule, Rules, show_effect
-from ruleweave.rules.survey import Case, Survey
 
 ROUNDING = 0.005  # 33% may stand for a third
 
@@ -16,28 +16,28 @@ _Fault = tuple[str, Case, Effect]  # what is wrong, and a case with an effect th
 
 def untrue_rules(rules: Rules, machine: Machine, skipped: set[Cause]) -> Iterator[Finding]:
     """A chance depends on how the agent came to a step, so it is false only if no way gives it."""
-    survey = Survey(rules, machine)
-    if not survey.is_complete:
+    coverage = Coverage(rules, machine)
+    if not coverage.is_complete:
         yield Finding("note", f"{machine.name} has too many histories; the shortest were checked")
     for cause, lines in rules.sets.items():
         if cause in skipped:
             continue
-        if cases := list(survey.cases[cause].values()):
-            yield from _false_lines(lines, cases, survey)
-        elif survey.is_complete:
+        if cases := list(coverage.cases[cause].values()):
+            yield from _false_lines(lines, cases, coverage)
+        elif coverage.is_complete:
             why = f"no trip in {machine.name} goes that way"
-            if stronger := survey.overruled.get(cause):
+            if stronger := coverage.overruled.get(cause):
                 why = f"stronger rules, such as line {rules.sets[stronger][0].line}, always win"
             yield Finding.on(lines[0], "never", f"`{cause}` can never fire: {why}")
 
 
-def _false_lines(lines: list[Rule], cases: list[Case], survey: Survey) -> Iterator[Finding]:
+def _false_lines(lines: list[Rule], cases: list[Case], coverage: Coverage) -> Iterator[Finding]:
     for rule in lines:
         fault = _left_out(lines, cases) if rule is lines[0] else None
         if fault := fault or _wrong_chance(rule, cases) or _wrong_reward(rule, cases):
             what, case, effect = fault
-            state, history = survey.history(case)
-            machine = survey.machine
+            state, history = coverage.history(case)
+            machine = coverage.machine
             start = (
                 f" from state {state}"
                 if case.step and len(machine.edges[machine.start]) > 1

@@ -1,1 +1,1 @@
-"""Tables and the classifiers fitted to them."""
+"""Tables, conditions on their rows, and the contracts of encoders and predictors."""

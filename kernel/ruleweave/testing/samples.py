@@ -1,4 +1,4 @@
-"""What the checks of agents, environments and observation functions share."""
+"""What the checks share: a way to fail, and two small environments."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

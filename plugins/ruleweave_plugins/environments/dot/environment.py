@@ -75,8 +75,8 @@ class DotFile:
         shown = sorted({way.output for way in model.reachable() if way.output is not None})
         goals = [output for output in endings if endings[output] == GOAL]
         check_goals("output", goals, model.outputs, shown, self.path)
-        for output in endings.keys() - model.outputs:
-            raise InputError(unknown("failure output", output, shown), self.path)
+        if missing := endings.keys() - model.outputs:
+            raise InputError(unknown("failure output", min(missing), shown), self.path)
 
     def _goal_nodes(self, model: Model) -> set[str]:
         named: dict[str, list[str]] = {}

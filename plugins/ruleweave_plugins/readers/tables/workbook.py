@@ -96,6 +96,9 @@ def _data(header: list[Any], rows: Rows, path: Path) -> Rows:
         end -= 1
     if left_out := len(rows) - end:
         _log.info("%s: left out %d row(s) of totals, notes or repeated names.", path, left_out)
+    kept = [number for number, _ in rows if data and number <= data[end - 1][0]]
+    if kept and (empty := kept[-1] - kept[0] + 1 - len(kept)):
+        _log.info("%s: left out %d empty row(s) inside the table.", path, empty)
     return data[:end]
 
 

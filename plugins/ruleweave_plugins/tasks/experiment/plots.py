@@ -132,9 +132,14 @@ def _by_rules(samples: Sequence[Sample]) -> Figure | None:
     return _with_legend(figure)
 
 
+def _sensors(sample: Sample) -> str:
+    sensors = sample.condition.sensors
+    return sensors if sample.has_goal else f"{sensors}, by reward"
+
+
 def _by_environment(samples: Sequence[Sample]) -> Figure | None:
     figure, styles = Figure(layout="constrained"), _Styles(samples, _series)
-    panels = _grouped(samples, lambda s: s.condition.sensors + ", by reward" * (not s.has_goal))
+    panels = _grouped(samples, _sensors)
     for axes, members in _panels(
         figure, panels, max(3.6, len(_grouped(samples, _environment)) / 5)
     ):

@@ -15,6 +15,7 @@ import attrs
 from attrs.validators import ge, le, min_len, optional
 
 from ruleweave.agents.contracts import Advisable, sees_machine
+from ruleweave.agents.machine import Machine
 from ruleweave.agents.run import MAX_STEPS
 from ruleweave.errors import InputError
 from ruleweave.files import check_writable, make_folder
@@ -119,20 +120,21 @@ class ExperimentTask:
         return conditions
 
     def _conditions_in(self, setting: Setting, advice: Sequence[Advice]) -> Iterator[Condition]:
-        floor = []
-        if self.floor and setting.is_known and not any(sees_machine(a.plugin) for a in self.agents):
-            floor = [(FLOOR_AGENT, choose("agent", FLOOR_AGENT))]
+        wants_floor = self.floor and not any(sees_machine(each.plugin) for each in self.agents)
         agents = list(grid.distinct((str(agent), agent) for agent in self.agents))
-        _check_models(setting, self.agents, advice)
         for sensors, observe in self._sensors(setting):
             trial = Job(setting.places[0], observe, choose("agent", PLAINEST_AGENT), None, 1, 1, 0)
-            workers.try_out(partial(_start, trial))
+            is_live = workers.try_out(partial(_is_live, trial)) or not setting.is_known
+            if is_live:
+                _refuse_need_of_model(setting, sensors, self.agents, advice)
             cells = [
                 (name, agent, each)
                 for name, agent in agents
                 for each in _taken(attrs.evolve(trial, agent=agent), advice)
             ]
-            for name, agent, each in cells + [(*pair, Advice(NO_RULES)) for pair in floor]:
+            if wants_floor and not is_live:
+                cells.append((FLOOR_AGENT, choose("agent", FLOOR_AGENT), Advice(NO_RULES)))
+            for name, agent, each in cells:
                 seeds = range(self.seed, self.seed + self.seeds)
                 jobs = [
                     Job(place, observe, agent, each.rules, self.goals, self.max_steps, seed)
@@ -148,15 +150,20 @@ class ExperimentTask:
         )
 
 
-def _check_models(setting: Setting, agents: Sequence[Choice], advice: Sequence[Advice]) -> None:
+def _refuse_need_of_model(
+    setting: Setting, sensors: str, agents: Sequence[Choice], advice: Sequence[Advice]
+) -> None:
     needs = [f"the agent {agent.name!r}" for agent in agents if sees_machine(agent.plugin)]
     needs += ["drawing rules" for each in advice if isinstance(each.rules, Draw)]
-    if needs and not setting.is_known:
-        raise InputError(f"{needs[0]} needs a model, and this system is live", setting.label)
+    if needs:
+        why = f"the sensors {sensors} keep state" if setting.is_known else "this system is live"
+        raise InputError(f"{needs[0]} needs a model, and {why}", setting.label)
 
 
-def _start(trial: Job) -> None:
-    trial.begin().close()
+def _is_live(trial: Job) -> bool:
+    """A machine is played as a live system too, behind sensors that keep state."""
+    with closing(trial.begin()) as run:
+        return not isinstance(run.environment, Machine)
 
 
 def _taken(trial: Job, advice: Sequence[Advice]) -> Sequence[Advice]:

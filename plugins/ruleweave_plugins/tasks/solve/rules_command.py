@@ -63,8 +63,8 @@ def _check_for_agents(file: Path, env: str | None, seed: int, flags: dict[str, A
     if not (env or flags["command"]) and any(flags.values()):
         raise click.UsageError("the flags that describe an environment need --env or --command")
     values = environment_values(env, flags, {}) if env or flags["command"] else {}
-    for key in values.keys() - {"environment", "observe"}:
-        raise InputError(unknown("key", key, ["environment"]))
+    if others := values.keys() - {"environment", "observe"}:
+        raise InputError(unknown("key", min(others), ["environment"]))
     return check_rules(file, values.get("environment"), values.get("observe"), seed)
 
 

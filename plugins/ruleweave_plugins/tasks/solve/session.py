@@ -84,11 +84,11 @@ class Session:
                     check_writable(path, *self.inputs)
                 if len({path.resolve() for path in paths.values()}) < len(paths):
                     raise InputError("give each thing that is saved a file of its own")
+                learning = run.driver.learning if self.learning is None else self.learning
                 if self.history is not None:
                     run.driver.learning = True
                     run.driver.learn(self.history)
-                if self.learning is not None:
-                    run.driver.learning = self.learning
+                run.driver.learning = learning
                 yield run, paths
 
     def results(self, environments: Sequence[Environment]) -> list[Result]:

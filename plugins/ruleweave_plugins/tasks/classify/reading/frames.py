@@ -130,7 +130,7 @@ def _arrow_cells(name: str, cells: Any) -> Texts | Column:
     kind = cells.type
     if kind in _STRINGS or pa.types.is_null(kind) or pa.types.is_time(kind):
         return _strings(cells)
-    if pa.types.is_dictionary(kind):
+    if pa.types.is_dictionary(kind) and "binary" not in str(kind.value_type):
         distinct, places = factorise(_strings(_decoded(cells)))
         return categories(name, distinct.to_pylist(), places)
     if pa.types.is_boolean(kind):

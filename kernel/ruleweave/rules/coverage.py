@@ -1,4 +1,4 @@
-"""Walking every history of a machine that a rule file can tell apart, shortest first."""
+"""The steps of a machine that each rule covers, by a search of its product with the matcher."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ class Case:
     reward: float = 0.0
 
 
-class Survey:
+class Coverage:
     """For each cause, a shortest case of each different way that its last step can go."""
 
     def __init__(self, rules: Rules, machine: Machine) -> None:
@@ -106,5 +106,6 @@ class Survey:
                     effect = self.machine.observations[seen] if target >= 0 else target
                     results.chances[effect] += chance * share
                     results.rewards[effect].append(reward)
-                    results.onward.extend([(target, seen)] if target >= 0 else [])
+                    if target >= 0:
+                        results.onward.append((target, seen))
         return self._results[row]
