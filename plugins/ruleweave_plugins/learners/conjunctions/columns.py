@@ -197,9 +197,9 @@ def code_column(column: Column, weights: Floats, noise: float = 0.0) -> tuple[Sc
     values, totals = distinct(column.values[present], weights[present])
     if not len(values):
         return Scale(Bins(column.name), totals), np.zeros(len(present), np.uint8)
-    scaled = np.nan_to_num(values)
-    unit = np.abs(scaled).max() or 1.0
-    scaled /= unit
+    finite = _finite(values)
+    unit = np.abs(finite).max() or 1.0
+    scaled = finite / unit
     gaps = _fine_gaps(scaled, totals, count)
     if noise:
         gaps = gaps[scaled[gaps + 1] - scaled[gaps] > noise * np.median(np.abs(scaled))]
@@ -208,8 +208,18 @@ def code_column(column: Column, weights: Floats, noise: float = 0.0) -> tuple[Sc
     starts = np.append(0, gaps + 1)
     in_bins = _totals(bins, codes, weights)
     means = np.add.reduceat(scaled * totals, starts) / in_bins[: bins.present]
-    lows, highs = np.nan_to_num(values[starts]), np.nan_to_num(values[np.append(gaps, -1)])
+    lows, highs = finite[starts], finite[np.append(gaps, -1)]
     return Scale(bins, in_bins, values[starts], (means.clip(-1, 1) * unit).clip(lows, highs)), codes
+
+
+def _finite(values: Floats) -> Floats:
+    """Distinct values in order, with infinities brought in to just beyond the rest."""
+    inner = values[np.isfinite(values)].tolist() if np.isinf(values[[0, -1]]).any() else None
+    if inner is None:
+        return values
+    low, high = (inner[0], inner[-1]) if inner else (0.0, 0.0)
+    margin = high / 16 - low / 16 or abs(high) or 1.0
+    return np.nan_to_num(values.clip(low - margin, high + margin))
 
 
 def _binned_levels(column: Categories, weights: Floats) -> tuple[str, ...]:

@@ -57,7 +57,7 @@ def effect_plots(classifier: Classifier) -> Iterator[tuple[str, str]]:
 def _points(edges: Floats, sample: Numbers) -> Numbers:
     """Both sides of every edge, between which a column's effect is straight, and a margin."""
     margin = (edges[-1] / 20 - edges[0] / 20) or 1.0
-    ends = [edges[0] - margin, edges[-1] + margin]
+    ends = np.nan_to_num([float(edges[0]) - float(margin), float(edges[-1]) + float(margin)])
     values = np.unique([*ends, *edges, *np.nextafter(edges, np.inf)])
     return Numbers(sample.name, values, sample.kind)
 
