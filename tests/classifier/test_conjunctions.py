@@ -18,7 +18,7 @@ from ruleweave_plugins.tasks.classify.examples import Examples, read_examples
 from ruleweave_plugins.tasks.classify.learner import Learner
 from ruleweave_plugins.tasks.classify.output.show import show
 from ruleweave_plugins.tasks.classify.reading.frames import as_table
-from ruleweave_toolkit.formulas import extend, format_formula
+from ruleweave_toolkit.formulas import extend, format_formula, operands
 from ruleweave_toolkit.logistic import design
 
 LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
@@ -132,6 +132,16 @@ def test_a_sum_is_found_with_plain_weights():
     derived = Learner().fit(examples).model.derived
     assert sorted(format_formula(derived["sum1"]).split(" + ")) == ["d", "e", "n"]
     assert not fit(examples, derived=0).derived
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_switch_that_gates_a_sum_is_no_part_of_it(seed):
+    random = np.random.default_rng(seed)
+    day, evening, night = random.normal(20, [[9], [4], [3]], (3, 3000))
+    messages = random.normal(30, 8, 3000).round() * (random.random(3000) < 0.3)
+    score = 7 * ((day + evening + night > 72) & (messages == 0)) - 3
+    card = Learner().fit(drawn(score, d=day, e=evening, n=night, m=messages)).model
+    assert sorted(operands(card.derived["sum1"])) == ["d", "e", "n"]
 
 
 def test_a_ratio_is_found_and_written_in_place():

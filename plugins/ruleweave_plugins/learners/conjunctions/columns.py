@@ -219,7 +219,7 @@ def _finite(values: Floats) -> Floats:
         return values
     low, high = (inner[0], inner[-1]) if inner else (0.0, 0.0)
     margin = high / 16 - low / 16 or abs(high) or 1.0
-    return np.nan_to_num(values.clip(low - margin, high + margin))
+    return np.asarray(np.nan_to_num(values.clip(low - margin, high + margin)))
 
 
 def _binned_levels(column: Categories, weights: Floats) -> tuple[str, ...]:

@@ -23,12 +23,13 @@ from ruleweave_toolkit.logistic.regression import Regression
 MOST_INPUTS = 16
 MOST_SUMMANDS = 6
 FEWEST_VALUES = 5
-SCORED_CELLS = 4000  # rows times the root of the number of logits
+COMMONEST = 0.3
+SCORED_CELLS = 10_000  # rows times the root of the number of logits
 BINS, REACH = 14, 2.45  # the bins cover this many standard deviations on each side
 PRECISION = 2.0
 # In nats: what naming a derived column costs, what its curve costs for each logit, and what each
 # further summand costs. Chance alone gains about BINS / 2 for each logit.
-COST, COST_PER_LOGIT, COST_PER_SUMMAND = 9.0, 7.0, 3.0
+COST, COST_PER_LOGIT, COST_PER_SUMMAND = 5.0, 7.0, 3.0
 SHARE_PER_SUMMAND = 0.04  # and this share of the gain
 LEAST_SHARE = 0.002  # of the loss: a column that saves less is not worth reading
 SEEDS = 2
@@ -68,6 +69,7 @@ class Inputs:
         self.values = cells.astype(np.float32)
         self._bounded = np.nan_to_num(cells).clip(-3, 3)
         self._means, self._covariance = self._bounded.mean(axis=1), np.cov(self._bounded)
+        self.graded = np.array([_is_graded(each) for each in self.columns])
         self._alone = self.gains(np.eye(len(cells)))
 
     def gains(self, weights: FloatMatrix) -> Floats:
@@ -92,6 +94,7 @@ class Inputs:
         alike = (
             ((first < self.raw) == (second < self.raw)) & self.usable[first] & self.usable[second]
         )
+        alike &= (first >= self.raw) | (self.graded[first] == self.graded[second])
         first, second = first[alike], second[alike]
         units = np.diag(np.where(np.arange(len(self.values)) < self.raw, 1.0, self.spreads))
         divisible = self.divisible[first] | self.divisible[second]
@@ -100,7 +103,7 @@ class Inputs:
 
     def grown(self, seed: Candidate) -> Candidate:
         """A sum with columns added and weights changed, one at a time, while that pays."""
-        units = np.eye(len(self.values))[: self.raw][self.usable[: self.raw]]
+        units = np.eye(len(self.values))[: self.raw][(self.usable & self.graded)[: self.raw]]
         steps = np.concatenate([step * units for step in STEPS])
         for _ in range(2 * MOST_SUMMANDS):
             options = seed.weights + steps * np.abs(seed.weights).max()
@@ -111,9 +114,9 @@ class Inputs:
             if merits.max() < seed.merit + 1:
                 break
             seed = Candidate(options[merits.argmax()], float(merits.max()))
-        return self._plainest(seed)
+        return self.plainest(seed)
 
-    def _plainest(self, found: Candidate) -> Candidate:
+    def plainest(self, found: Candidate) -> Candidate:
         """The same columns, simply added and subtracted, unless their weights pay."""
         plain = np.sign(found.weights) * self.spreads
         merit = float(self.merits(plain[None] / np.abs(plain).max())[0])
@@ -136,6 +139,12 @@ class Inputs:
         del others[lead]
         first: Formula = names[lead]
         return reduce(_plus, others, first)
+
+
+def _is_graded(column: Numbers) -> bool:
+    """A column with one very common value acts as a switch. Added to others, it mimics a rule."""
+    counts = np.unique(column.values[:1000], return_counts=True, equal_nan=False)[1]
+    return bool(counts.max() <= COMMONEST * counts.sum())
 
 
 def _plus(total: Formula, summand: tuple[str, float]) -> Formula:
@@ -173,7 +182,10 @@ def best_formula(data: Coded, base: Base, model: Regression) -> Formula | None:
         return None
     merits = inputs.merits(pairs)
     found = [Candidate(pairs[merits.argmax()], float(merits.max()))]
-    sums = np.flatnonzero(pairs[:, : inputs.raw].any(axis=1) & (merits > -COST / 2))
+    if found[0].weights[: inputs.raw].any():
+        found[0] = inputs.plainest(found[0])
+    growing = pairs[:, : inputs.raw].any(axis=1) & ~pairs[:, ~inputs.graded].any(axis=1)
+    sums = np.flatnonzero(growing & (merits > -COST))
     for place in sums[np.argsort(-merits[sums], kind="stable")[:SEEDS]]:
         found.insert(0, inputs.grown(Candidate(pairs[place], float(merits[place]))))
     best = max(found, key=lambda each: each.merit)

@@ -63,7 +63,8 @@ def _fit(
     effects = np.zeros((codes.max() + 1, labels.classes))
 
     def by_level(values: FloatMatrix) -> FloatMatrix:
-        return np.array([np.bincount(codes, each * weights) for each in values.T[-logits:]]).T
+        sums = [np.bincount(codes, each * weights) for each in values.T[-logits:]]
+        return np.array(sums, np.float64).T
 
     for _ in range(_NEWTON_STEPS):
         chances = np.exp(log_softmax(offsets + effects[codes]))

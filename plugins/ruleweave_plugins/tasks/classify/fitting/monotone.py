@@ -61,7 +61,7 @@ class Monotone:
         lost -= {term.columns[0] for term in kept if term.is_ramp}
         columns = (each for each in self.table.columns if each.name in lost)
         added = [ramp for each in columns if isinstance(each, Numbers) for ramp in _ramps(each)]
-        curves = [Term((ramp,), (1.0,) * self.classes, averaged=True) for ramp in added]
+        curves = [Term((ramp,), (0.0,) * self.classes, averaged=True) for ramp in added]
         return kept + [term for term in curves if self.signs(term.cause).any()]
 
     def _trend(self, cause: Cause, column: str) -> Trend:

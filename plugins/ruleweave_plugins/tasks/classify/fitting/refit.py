@@ -1,4 +1,9 @@
-"""Fitting new effects to a scorecard's terms, by logistic regression."""
+"""Fitting new effects to a scorecard's terms, by logistic regression.
+
+The prior is centred on the effects that the terms have, and the evidence sets its width. So sound
+effects stay nearly as they are, and those that an edit or new rows have made wrong move freely.
+If a prior that is centred on 0 explains the labels better, the old effects are ignored.
+"""
 
 from collections.abc import Sequence
 
@@ -6,7 +11,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.compiled import Float32Matrix
+from ruleweave.compiled import Float32Matrix, FloatMatrix, Floats
 from ruleweave.errors import InputError
 from ruleweave.tables.conditions import degree
 from ruleweave.tables.labels import Labels
@@ -20,8 +25,9 @@ from ruleweave_toolkit.logistic.priors import Family, Prior
 from ruleweave_toolkit.logistic.regression import Regression, one_thread
 
 COLUMN, RULE = 0, 1
-FAMILIES = [Family(variance=1.0, ties=4), Family(variance=0.5, ties=4, doubt=2)]
-PRIOR_UPDATES = 4
+FAMILIES = [Family(variance=0.3, ties=2), Family(variance=0.2, ties=2, doubt=2)]
+PRIOR_UPDATES = 5
+MOST_EFFECT = 50.0
 MAX_ENTRIES = 100_000_000  # of the Hessians
 _PINNED = 1e12  # the precision of an effect that must stay 0
 
@@ -37,10 +43,16 @@ def refit(terms: Sequence[Term], table: Table, labels: Labels, monotone: Monoton
         raise InputError(f"{len(terms):,} terms are too many to refit for so many classes")
     allowed = np.array([_allowed(term, monotone) for term in terms]).reshape(-1, 2, labels.classes)
     means = np.array([np.average(degree(t.cause, table), weights=labels.weights) for t in terms])
+    old = np.array(list(map(_centre, terms, allowed))).reshape(-1, labels.classes)
+    if seen.classes == 2:
+        old -= old[:, np.flatnonzero(labels.totals())[:1]]
     weights = np.zeros((1 + len(terms), len(fitted)))
     if seen.classes > 1:
+        design, weights[1:] = _design(terms, table, means), old[:, fitted]
         with one_thread():
-            weights = _fit(_design(terms, table, means), seen, _prior(terms), allowed[:, :, fitted])
+            centres = (weights.T, np.zeros_like(weights.T))
+            fits = [_fit(design, seen, _prior(terms), c, allowed[:, :, fitted]) for c in centres]
+        weights = min(fits, key=lambda fit: fit[0])[1].T
     effects = class_effects(labels, weights[0] - means @ weights[1:], weights[1:])
     rarer = int(labels.totals().argmin())
     pairs = zip((Term((), ()), *terms), (effects.base, *effects.one), strict=True)
@@ -48,8 +60,18 @@ def refit(terms: Sequence[Term], table: Table, labels: Labels, monotone: Monoton
 
 
 def _allowed(term: Term, monotone: Monotone) -> NDArray[np.bool_]:
-    is_free = len(term.effects) == 2 or len(term.columns) == 1 or not any(term.effects)
-    return np.asarray(monotone.signs(term.cause) & (is_free | (np.array(term.effects) != 0)))
+    named = np.array(term.effects) != 0
+    is_narrow = len(term.columns) > 1 and len(named) > 2 and 0 < named.sum() <= len(named) // 2
+    return np.asarray(monotone.signs(term.cause) & (named | (not is_narrow)))
+
+
+def _centre(term: Term, allowed: NDArray[np.bool_]) -> Floats:
+    """A term's effects, shifted for all classes alike so as to have the `allowed` signs."""
+    effects, (may_fall, may_rise) = np.array(term.effects), allowed
+    rising, falling = effects[may_rise & ~may_fall], effects[may_fall & ~may_rise]
+    if len(rising) and len(falling) and (may_fall | may_rise).all():
+        effects -= (rising.min() + falling.max()) / 2
+    return effects.clip(-MOST_EFFECT, MOST_EFFECT)
 
 
 def _design(terms: Sequence[Term], table: Table, means: NDArray[np.float64]) -> Design:
@@ -72,24 +94,29 @@ def _prior(terms: Sequence[Term]) -> Prior:
 
 
 def _fit(
-    design: Design, labels: Labels, prior: Prior, allowed: NDArray[np.bool_]
-) -> NDArray[np.float64]:
-    """Weights of shape (features, logits). One that takes a sign not `allowed` is pinned at 0."""
-    model = Regression.start(design, labels, prior.precision())
+    design: Design, labels: Labels, prior: Prior, old: FloatMatrix, allowed: NDArray[np.bool_]
+) -> tuple[float, FloatMatrix]:
+    """The labels' description length, and weights near the `old`, of shape (logits, features).
+
+    A weight whose sign is not `allowed` is pinned at 0.
+    """
+    logits = Regression.start(design, labels, prior.precision()).logits
     may_fall, may_rise = np.insert(allowed, 0, True, axis=0).transpose(1, 2, 0)
     pinned, updates = ~(may_fall | may_rise), PRIOR_UPDATES
     while True:
-        for logit, own in zip(model.logits, pinned, strict=True):
+        for logit, own in zip(logits, pinned, strict=True):
             logit.precision[own], logit.weights[own] = _PINNED, 0.0
-        model = Regression(design, labels, model.logits)
+        model = Regression(design, labels, logits)
+        model.set_scores(model.scores + design.scores(old * ~pinned))
         model.measure()
         model.fit(0.02)
-        weights = np.array([logit.weights for logit in model.logits])
+        weights = (old + [logit.weights for logit in logits]) * ~pinned
         wrong = np.where(weights > 0, ~may_rise, ~may_fall) & ~pinned
         pinned |= wrong
         if updates:
-            prior.learn(model.logits)
+            prior.learn(logits)
             updates -= 1
         elif not wrong.any():
-            weights = np.array(embolden(model))
-            return np.where(np.where(weights > 0, may_rise, may_fall) & ~pinned, weights, 0.0).T
+            length = model.surprise()
+            bolder = weights if old.any() else np.array(embolden(model))
+            return length, bolder * (np.where(bolder > 0, may_rise, may_fall) & ~pinned)
