@@ -183,6 +183,8 @@ def test_the_picture_replaces_only_an_earlier_picture(cli):
     for _ in range(2):
         assert "drawn in frame-patterns-2.png" in cli("patterns", FRAME).output
     assert Path("frame-patterns.png").read_text() == "mine"
+    Path(".ruleweave-outputs").unlink()  # as for a picture that version 0.1 drew
+    assert "drawn in frame-patterns-3.png" in cli("patterns", FRAME).output
 
 
 def test_outputs_spare_a_folders_files_and_each_other(cli):

@@ -11,8 +11,9 @@ from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
 from ruleweave.files import replacing
+from ruleweave.written import is_ours
 from ruleweave_plugins.tasks.patterns.parse import WHITE_INK, Parse
-from ruleweave_plugins.tasks.patterns.reading.inputs import DRAWING_MARK, is_drawing
+from ruleweave_plugins.tasks.patterns.reading.inputs import DRAWING_MARK
 
 _PAPER, _TEXT = (48, 48, 54), (235, 235, 235)
 # The colours of pixels that are 0, 1 and missing, and are in none of the top shapes.
@@ -55,7 +56,7 @@ def picture_path(data: Path) -> Path:
     """NAME-patterns.png, with a number if that would replace anything but an earlier picture."""
     stem = f"{data.resolve().stem}-patterns"
     paths = (Path(f"{stem}-{n}.png" if n > 1 else f"{stem}.png") for n in itertools.count(1))
-    return next(p for p in paths if not p.exists() or is_drawing(p))
+    return next(p for p in paths if not p.exists() or is_ours(p))
 
 
 def _palette(rank: int, on_white: bool) -> Colours:
