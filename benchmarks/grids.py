@@ -23,6 +23,27 @@ def timed(function, *arguments, **options):
     return result, f"{cpu_seconds() - started:.1f}"
 
 
+def halved(cells):
+    """As the author's program reads them: 16 x 16, a pixel set if two of its four are."""
+    return cells.arrays["pixel"].reshape(-1, 16, 2, 16, 2).sum(axis=(2, 4)) >= 2
+
+
+def article():
+    """The article's way, which scores 0.130 and 0.612 in the author's C++."""
+    source, folder = Source(shape=(32, 32), target="class"), data_folder() / "tables"
+    (training, classes), (test, truth) = (
+        source.read(folder / f"optdigits-{n}.csv") for n in ("train", "test")
+    )
+    rows, search = [], {"evidence": "cells", "threshold": 200, "prune": 80}
+    for side, prepare in ((16, halved), (32, lambda cells: cells)):
+        for count in (0, 80):
+            data = prepare(training), classes, "knowledge:digits.relations"
+            model = fit_grids(*data, max_expressions=count, **search)
+            accuracy = np.mean(np.array(model.predict(prepare(test))) == truth)
+            rows.append([f"{side} x {side}", count, f"{accuracy:.3f}"])
+    print_table(["Digits, the article's way", "Expressions", "Test accuracy"], rows)
+
+
 def digits():
     source, folder = Source(shape=(32, 32), target="class"), data_folder() / "tables"
     training, (test, truth) = (
@@ -30,10 +51,6 @@ def digits():
     )
     settings = {
         "no location, no expressions": {"max_expressions": 0},
-        "no location, 80 expressions, cells (the article's way)": {
-            "max_expressions": 80,
-            "evidence": "cells",
-        },
         "no location, 80 expressions": {"max_expressions": 80},
         "no location, default": {},
         "4 x 4 zones": {"zones": 4},
@@ -100,7 +117,7 @@ def redundancy():
 
 
 if __name__ == "__main__":
-    parts = (digits, documents, rooms, redundancy)
+    parts = (article, digits, documents, rooms, redundancy)
     for part in parts:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

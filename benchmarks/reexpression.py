@@ -109,7 +109,8 @@ def main():
     print_table(header, [table_row("shuttle", SHUTTLE, 1), table_row("digits16", DIGITS16, 2)])
     screen = np.array(Image.open(data_folder() / "images/invaders.png").convert("1"))[None]
     rows = read_rows("tables/optdigits-train.csv")
-    digits = (np.array([row[:-1] for row in rows]) == "1").reshape(-1, 32, 32)
+    digits = (np.array([row[:-1] for row in rows]) == "1").reshape(-1, 16, 2, 16, 2)
+    digits = digits.sum(axis=(2, 4)) >= 2  # the C++ works on them at 16 x 16
     print_table(
         ["Grid", "Expressions (C++)", "Learning", "Parsing", "Entropy, bits"],
         [

@@ -135,3 +135,14 @@ def test_with_redundant_inputs_the_log_loss_falls_towards_the_ideal():
     ours = losses["re-expression"]
     assert losses["ideal"][-1] < ours[-1] < ours[1] < losses["ignoring the inputs"][1]
     assert losses["plain naive Bayes"][-1] > losses["ignoring the inputs"][-1]
+
+
+def test_the_articles_shifted_digits_are_reproduced_at_half_size(data):
+    def halved(part):
+        rows = np.loadtxt(data / f"tables/optdigits-{part}.csv", np.int8, delimiter=",", skiprows=1)
+        return rows[:, :-1].reshape(-1, 16, 2, 16, 2).sum(axis=(2, 4)) >= 2, rows[:, -1]
+
+    options = {"evidence": "cells", "threshold": 200, "prune": 80, "max_expressions": 80}
+    model = fit_grids(*halved("train"), "knowledge:digits.relations", **options)
+    images, truth = halved("test")
+    assert np.mean(model.predict(images) == truth) > 0.612
