@@ -25,6 +25,7 @@ from ruleweave.compiled import cpu_seconds
 from ruleweave.tables.labels import Labels
 from ruleweave_plugins.tasks.classify.evaluation import Evaluation
 from ruleweave_plugins.tasks.classify.examples import Examples
+from ruleweave_plugins.tasks.classify.folds import splits
 from ruleweave_plugins.tasks.classify.learner import Learner
 from ruleweave_plugins.tasks.classify.output.show import show
 from ruleweave_plugins.tasks.classify.reading.frames import as_table
@@ -45,6 +46,10 @@ class Result:
     @property
     def log_loss(self):
         return self.loss / self.rows
+
+
+def test_rows(labels: Labels, folds: int) -> list[np.ndarray]:
+    return [np.isin(np.arange(len(labels)), split.test) for split in splits(labels, folds, 0)]
 
 
 def pooled(results):
@@ -72,7 +77,7 @@ def load(name):
     labels = labels_of(frame.pop("class"))
     if len(parts) == 2:
         return frame, labels, [np.arange(len(frame)) >= len(parts[0])]
-    return frame, labels, [labels.folds() == fold for fold in range(5)]
+    return frame, labels, test_rows(labels, 5)
 
 
 def judged(proba, labels, seconds, lines=0):
@@ -139,7 +144,7 @@ def business():
     for peer in figures[figures.model == "catboost"].itertuples():
         frame = read_frame(data_folder() / "tables" / "business" / f"{peer.dataset}.csv")
         labels, places = labels_of(frame.pop(peer.target)), np.arange(len(frame))
-        folds = [labels.folds(3) == fold for fold in range(3)]
+        folds = test_rows(labels, 3)
         if len(frame) >= 2400:
             held = train_test_split(places, test_size=0.3, stratify=labels.codes, random_state=0)[1]
             folds = [np.isin(places, held)]

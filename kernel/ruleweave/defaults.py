@@ -3,3 +3,4 @@
 DEFAULT_AGENT = "auto"
 DEFAULT_ENCODER, DEFAULT_PREDICTOR = "conjunctions", "logistic"
 ENCODER_CHAIN = "chain"  # what a list of encoders means
+REEXPRESSION = "reexpression"  # the encoder behind `ruleweave.sklearn.Reexpression`

@@ -7,7 +7,18 @@ _LISTED = 12
 
 
 class InputError(ValueError):
-    """Something that the user can mend. The CLI prints it as one line, with no traceback."""
+    """Something that the user can mend. The CLI prints it as one line, with no traceback.
+
+    Args:
+        cause: What is wrong, and if possible how to mend it.
+        source: The file or key in which it is wrong.
+        line: The line there, from 1.
+        column: The column of that line, from 1.
+
+    Example:
+        >>> print(InputError("expected a number", "hall.txt", 3))
+        hall.txt, line 3: expected a number
+    """
 
     def __init__(
         self, cause: str, source: object = None, line: int | None = None, column: int | None = None

@@ -35,10 +35,13 @@ POINTS = {
 class Offer:
     """Something that users can ask for by name.
 
-    `target` is "module:Class", imported on first use: a frozen attrs class whose fields are the
-    options and whose methods meet the extension point's contract. A command's target is a click
-    command. A reader or an environment lists the `suffixes` of the files that it reads; an
-    environment takes the file as its first option.
+    Args:
+        name: What users type.
+        summary: One line, for `ruleweave plugins` and `--help`.
+        target: "module:Class", imported on first use. It is a frozen attrs class whose fields are
+            the options and whose methods meet the point's contract, or else a click command.
+        suffixes: Those of the files that a reader or an environment reads. An environment takes
+            the file as its first option.
 
     Example:
         Offer("corridor", "A line to walk", "corridor:Corridor", suffixes=(".hall",))

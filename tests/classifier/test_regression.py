@@ -6,10 +6,10 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from ruleweave.tables.labels import Labels
+from ruleweave_plugins.learners.conjunctions.stepwise import Candidates, drop_cost, drop_feature
 from ruleweave_toolkit.logistic import design
 from ruleweave_toolkit.logistic.design import Design
 from ruleweave_toolkit.logistic.regression import Regression
-from ruleweave_toolkit.logistic.stepwise import Candidates, drop_cost, drop_feature
 
 ROWS = 600
 

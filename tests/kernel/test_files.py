@@ -111,3 +111,13 @@ def test_reading_reserves_no_memory_for_the_limit(tmp_path):
     (tmp_path / "small").write_text("text")
     assert read_text(tmp_path / "small", limit=10**15) == "text"
     assert read_past(io.BytesIO(b"text"), 10**15) == b"text"
+
+
+def test_a_lack_of_memory_is_not_blamed_on_a_file(tmp_path, monkeypatch):
+    def exhausted(*_, **__):
+        raise MemoryError
+
+    archive.write_archive(tmp_path / "sound", "model", 1, {}, {})
+    monkeypatch.setattr(np, "load", exhausted)
+    with pytest.raises(MemoryError), archive.read_archive(tmp_path / "sound", "model", 1):
+        pass

@@ -4,7 +4,7 @@ import pytest
 from reexpression.samples import category
 from ruleweave.errors import InputError
 from ruleweave.grids.bits import ELIMINATED, MISSING, Bits, Variable
-from ruleweave_toolkit.counting import class_counts, sample_counts, sample_scores
+from ruleweave_plugins.learners.bayes.counts import class_counts, sample_counts, sample_scores
 
 
 @pytest.fixture(params=[(130,), (5, 7, 11)], ids=["table", "grid"])

@@ -3,6 +3,9 @@
 import math
 from typing import NamedTuple
 
+from ruleweave.files import read_text
+from ruleweave_plugins.environments.dot.model import parse_model
+
 
 class Known(NamedTuple):
     file: str
@@ -52,3 +55,7 @@ POMDPS = [
     Known("hallway.pomdp", (60, 5, 21), states(56, 57, 58, 59), 10.31, 824.65, 0.044),
     Known("hallway2.pomdp", (92, 5, 17), states(68, 69, 70, 71), 12.67, 1143.61, 0.027),
 ]
+
+
+def read_model(path, kind=None, start=None):
+    return parse_model(read_text(path), path, kind, start)

@@ -12,8 +12,7 @@ from ruleweave.agents.observations import GOAL
 from ruleweave.errors import InputError
 from ruleweave.options import choose
 from ruleweave_plugins.environments.dot.graph import parse_graph
-from ruleweave_plugins.environments.dot.model import read_model
-from systems.reference import MODELS
+from systems.reference import MODELS, read_model
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from ruleweave.errors import InputError
 from ruleweave.files import locate
 from ruleweave.options import choose
 from ruleweave.rules.parser import parse_rules
-from ruleweave_plugins.environments.dot.model import read_model
+from systems.reference import read_model
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="live programs need POSIX")
 

@@ -14,11 +14,11 @@ from ruleweave import InputError, Learner, TableFile, assess, load_model, read_e
 from ruleweave.sklearn import RuleClassifier
 from ruleweave.tables.conditions import Condition, days
 from ruleweave.tables.formats import Format
-from ruleweave.tables.labels import as_counts
 from ruleweave_plugins.tasks.classify.reading.files import read_sheet
 from ruleweave_plugins.tasks.classify.reading.frames import as_table, widened
 from ruleweave_plugins.tasks.classify.reading.leaks import is_identifier
 from ruleweave_plugins.tasks.classify.saving.rule_file import to_rules
+from ruleweave_plugins.tasks.classify.weights import as_counts
 
 AMOUNTS = [100.25 + 37 * (n * 53 % 120) for n in range(120)]
 BIRTHS = [date(1940, 1, 1) + timedelta(181 * (n * 53 % 120)) for n in range(120)]

@@ -230,3 +230,19 @@ def test_the_check_says_what_to_fix(plugin, fix):
 def test_predictions_are_not_written_under_another_formats_name(cli, name):
     assert "plain CSV" in cli("predict", "model.npz", "rows.csv", "-o", name).output
     assert not Path(name).exists()
+
+
+def test_an_empty_row_inside_a_sheet_is_not_left_out_in_silence(tmp_path, caplog):
+    caplog.set_level("INFO", "ruleweave")
+    save_workbook(tmp_path / "gap.xlsx", data=[["a", "b"], [1, "x"], [], [3, "y"]])
+    assert read_sheet(tmp_path / "gap.xlsx").rows == 2
+    assert "left out 1 empty row" in caplog.text
+
+
+def test_a_column_of_coded_bytes_is_refused_only_if_it_is_used(tmp_path):
+    blobs = pa.array([b"\xff", b"b"]).dictionary_encode()
+    pq.write_table(pa.table({"blob": blobs, "size": [1.5, 2]}), tmp_path / "t.parquet")
+    sheet = read_sheet(tmp_path / "t.parquet")
+    assert sheet.settle(["size"]).rows == 2
+    with pytest.raises(InputError, match="'blob' holds neither"):
+        sheet.settle()

@@ -72,3 +72,11 @@ def test_an_edited_model_is_checked(cli, loans_csv):
 def test_a_syntax_error_is_told_in_the_files_own_language(cli):
     Path("e.rules").write_text("age > 3 -> bad\nage in 3 -> bad")
     assert "line 2, column 8: expected '{'" in cli("rules", "check", "e.rules").stderr
+
+
+def test_a_check_reads_its_table_as_it_is_told(cli):
+    Path("t.csv").write_bytes("town,y\nZürich,a\nBern,b\n".encode("cp1252"))
+    Path("t.rules").write_text("town = Zürich -> a\n", "utf-8")
+    words = "rules", "check", "t.rules", "--data", "t.csv", "--target", "y"
+    assert "--reader csv:encoding=cp1252" in cli(*words).stderr
+    assert cli(*words, "--reader", "csv:encoding=cp1252").exit_code == 0

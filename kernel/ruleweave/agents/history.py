@@ -1,26 +1,15 @@
 """The record of a run: one STEP for each action."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.agents.observations import GOAL, Observations
-from ruleweave.rules.rule import Cause, Episode, Rule
+from ruleweave.agents.observations import GOAL
 
 # What was seen, what was done, and the observation or ending and the reward that followed.
 STEP = np.dtype([("observation", "i4"), ("action", "i4"), ("outcome", "i8"), ("reward", "f8")])
 Steps = NDArray[Any]
-
-
-class Names(Protocol):
-    """What the numbers in a history stand for. An agent's `Interface` is one."""
-
-    @property
-    def actions(self) -> Sequence[str]: ...
-    @property
-    def observations(self) -> Observations: ...
 
 
 def steps_per_goal(history: Steps) -> NDArray[np.int64]:
@@ -36,11 +25,3 @@ def trip_starts(history: Steps) -> NDArray[np.int64]:
 def trips(history: Steps) -> list[Steps]:
     """The steps of each trip. The last trip may be unfinished."""
     return np.split(history, trip_starts(history))[1:]
-
-
-def trace_rule(trip: Steps, names: Names) -> Rule:
-    """The fixed rule that, from a start, these actions get these replies. None may give CUT."""
-    seen, actions = names.observations, names.actions
-    episodes = (Episode(seen[code], actions[action]) for code, action, _, _ in trip.tolist())
-    last = int(trip[-1]["outcome"])
-    return Rule(Cause(tuple(episodes), anchored=True), last if last < 0 else seen[last])

@@ -250,13 +250,6 @@ def cells_of(row: Rows) -> NDArray[np.int64]:
     return np.asarray(words[found >> 6] * 64 + (found & 63))
 
 
-def set_before(row: Rows, cells: NDArray[np.int64]) -> NDArray[np.int64]:
-    """How many cells of a packed row are set before each of these."""
-    counts = np.bitwise_count(row).astype(np.int64)
-    earlier = row[cells >> 6] & ((np.uint64(1) << (cells & 63).astype(np.uint64)) - np.uint64(1))
-    return np.asarray((np.cumsum(counts) - counts)[cells >> 6] + np.bitwise_count(earlier))
-
-
 def _spread(variable: Variable, array: ArrayLike, axes: Sequence[str]) -> NDArray[Any]:
     """The array, with a length of 1 along each axis that its variable lacks."""
     states, own = np.asarray(array), [axis for axis in axes if axis not in variable.lacks]

@@ -1,7 +1,4 @@
-"""Contract checks: one for each extension point, which every built-in passes.
-
-In a plugin's own tests, call `check_plugin("agent", "my-agent")`.
-"""
+"""Contract checks: one for each extension point, which every built-in passes."""
 
 import importlib
 
@@ -16,8 +13,13 @@ __all__ = ["check_plugin"]
 def check_plugin(point: str, spec: object) -> None:
     """Raise AssertionError, saying what to fix, if the plugin breaks its point's contract.
 
-    `spec` names it as a config does: "nsm", "nsm:timing=paper", or a dict with a "name".
-    A plugin with required options gives values to check it with in a class variable `example`.
+    Args:
+        point: The extension point, such as "agent" or "reader".
+        spec: The plugin as a config names it: "nsm", "nsm:timing=paper", or a dict with a "name".
+            Required options are by default those of the plugin's class variable `example`.
+
+    Example:
+        >>> check_plugin("observation", "flip:0.2")
     """
     if point not in POINTS:
         raise InputError(unknown("kind", point, POINTS))

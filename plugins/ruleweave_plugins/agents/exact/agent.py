@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from ruleweave.agents.contracts import CompiledAgent, Interface
-from ruleweave.agents.history import STEP, Steps, trace_rule
+from ruleweave.agents.history import STEP, Steps
 from ruleweave.agents.observations import CUT, FAILURE, GOAL
 from ruleweave.archive import Arrays
 from ruleweave.compiled import Int32Matrix
@@ -20,6 +20,7 @@ from ruleweave_plugins.agents.exact.merging import fitted
 from ruleweave_plugins.agents.exact.reference import OUTPUT, TARGET, assume
 from ruleweave_plugins.agents.exact.tree import NONE, ROOT, UNKNOWN
 from ruleweave_toolkit.mealy import MISSING, Mealy, label_of
+from ruleweave_toolkit.traces import trace_rule
 
 _UNREPEATED = "the system did not repeat itself"
 _PURPOSES = (

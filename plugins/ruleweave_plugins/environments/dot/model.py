@@ -10,7 +10,6 @@ from typing import NamedTuple
 import attrs
 
 from ruleweave.errors import InputError, unknown
-from ruleweave.files import read_text
 from ruleweave_plugins.environments.dot.graph import Arrow, Attributes, Graph, parse_graph
 from ruleweave_plugins.environments.dot.kinds import (
     NAMES,
@@ -68,11 +67,6 @@ class Model:
         for way in found:
             found += leaving.pop(way.target, ())
         return found
-
-
-def read_model(path: Path, kind: Kind | None = None, start: str | None = None) -> Model:
-    """The model in a DOT file."""
-    return parse_model(read_text(path, MAX_DOT_BYTES), path, kind, start)
 
 
 def parse_model(text: str, path: Path, kind: Kind | None, start: str | None) -> Model:

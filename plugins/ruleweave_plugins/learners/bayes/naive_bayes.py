@@ -14,8 +14,8 @@ from ruleweave.grids.bits import Bits
 from ruleweave.tables.contracts import Effects, State
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.scores import log_softmax
+from ruleweave_plugins.learners.bayes.counts import class_counts, sample_scores
 from ruleweave_plugins.learners.bayes.temperature import fit_temperature
-from ruleweave_toolkit.counting import class_counts, sample_scores
 
 Floats = NDArray[np.float64]
 

@@ -14,9 +14,9 @@ from ruleweave_plugins.learners.conjunctions.rules import Language, Rule, covers
 from ruleweave_plugins.learners.conjunctions.search import Search
 from ruleweave_plugins.learners.conjunctions.shapes import Base
 from ruleweave_plugins.learners.conjunctions.splits import Splitter
+from ruleweave_plugins.learners.conjunctions.stepwise import Candidates, drop_cost, drop_feature
 from ruleweave_toolkit.logistic.priors import Prior
 from ruleweave_toolkit.logistic.regression import Logit, Regression
-from ruleweave_toolkit.logistic.stepwise import Candidates, drop_cost, drop_feature
 
 ROUNDS = 10
 # The search also starts from this many pairs, which are scored on so many rows times features.

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
 from ruleweave.errors import InputError
 from ruleweave.rules.findings import Finding, Kind
@@ -34,7 +33,9 @@ from ruleweave_toolkit.spelling import as_number, find_name
 
 
 def check_table_rules(
-    rules: str | os.PathLike[str], data: Path | str | None = None, target: str | None = None
+    rules: str | os.PathLike[str],
+    data: str | os.PathLike[str] | None = None,
+    target: str | None = None,
 ) -> list[Finding]:
     """Find the mistakes in an expert's rules for a table, or in a model's rule file.
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ruleweave.errors import InputError
-from ruleweave_plugins.tasks.classify.reading.options import reading_options
+from ruleweave_toolkit.reading_flags import reading_flags
 
 if TYPE_CHECKING:
     from ruleweave_plugins.tasks.classify.task import ClassifyTask, ModelTest
@@ -30,7 +30,7 @@ _LEARNING = (
 
 
 def _learning(command: Any) -> Any:
-    command = reading_options(command)
+    command = reading_flags(command)
     for option in reversed(_LEARNING):
         command = option(command)
     return command
@@ -112,7 +112,7 @@ def _saved(model: Path, keys: dict[str, Any]) -> "ModelTest":
 @click.argument("data", type=Path)
 @click.option("--out", "-o", type=Path, metavar="FILE", help="Write here, not to the screen.")
 @click.option("--keep", multiple=True, metavar="COL", help="Copy a column, such as an ID.")
-@reading_options
+@reading_flags
 def predict(model: Path, data: Path, out: Path | None, keep: tuple[str, ...], **how: Any) -> None:
     """Print each row's class and probabilities as CSV. MODEL may be a saved rule file."""
     from contextlib import nullcontext
@@ -150,7 +150,7 @@ def show(model: Path) -> None:
 @click.option("--row", type=click.IntRange(1), metavar="N", help="Only the Nth row of data.")
 @click.option("--top", type=click.IntRange(0), default=8, show_default=True, help="Reasons shown.")
 @click.option("--json", "to_json", is_flag=True, help="Print all reasons, one row a line.")
-@reading_options
+@reading_flags
 def explain(model: Path, data: Path, row: int | None, top: int, to_json: bool, **how: Any) -> None:
     """Print each row's reasons, which add up to its score."""
     from ruleweave_plugins.tasks.classify.output import explain

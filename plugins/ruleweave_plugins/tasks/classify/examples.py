@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.errors import InputError
-from ruleweave.tables.labels import Labels, as_counts
+from ruleweave.tables.labels import Labels
 from ruleweave.tables.table import Categories, Numbers, Rows, Table
 from ruleweave_plugins.tasks.classify.reading.classes import testing_classes, training_classes
 from ruleweave_plugins.tasks.classify.reading.files import read_sheet
 from ruleweave_plugins.tasks.classify.reading.leaks import gives_class_away, is_identifier
 from ruleweave_plugins.tasks.classify.reading.sheet import Setting, Sheet, release_memory
+from ruleweave_plugins.tasks.classify.weights import as_counts
 from ruleweave_toolkit.spelling import find_name, likeness, meaning
 
 MAX_CLASSES = 256

@@ -22,7 +22,16 @@ class Split(NamedTuple):
 def splits(labels: Labels, folds: int, seed: int) -> list[Split]:
     """The folds of scikit-learn's `StratifiedKFold(folds, shuffle=True, random_state=seed)`."""
     _check(folds, folds, len(labels), "rows")
-    return _each_against_the_rest(labels.folds(folds, seed), folds)
+    random = np.random.RandomState(seed)
+    fold_of = np.empty(len(labels), np.int32)
+    dealt = 0
+    for first in np.sort(np.unique(labels.codes, return_index=True)[1]):
+        rows = np.flatnonzero(labels.codes == labels.codes[first])
+        hand = np.sort(np.arange(dealt, dealt + len(rows)) % folds)
+        random.shuffle(hand)
+        fold_of[rows] = hand
+        dealt += len(rows)
+    return _each_against_the_rest(fold_of, folds)
 
 
 def group_splits(groups: Codes, folds: int, seed: int) -> list[Split]:

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.errors import InputError, unknown
-from ruleweave.tables.labels import Labels, as_counts
+from ruleweave.tables.labels import Labels
 from ruleweave_plugins.tasks.classify.costs import decide
 from ruleweave_plugins.tasks.classify.folds import Codes, Split
 from ruleweave_plugins.tasks.classify.measures import Floats, Measure, Ranking, mean
+from ruleweave_plugins.tasks.classify.weights import as_counts
 from ruleweave_toolkit.spelling import find_name
 
 LEAST_PROBABILITY = 1e-6

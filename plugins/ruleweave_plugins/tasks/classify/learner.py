@@ -11,7 +11,6 @@ from ruleweave.errors import InputError
 from ruleweave.options import Choice, choose
 from ruleweave.tables.conditions import Condition
 from ruleweave.tables.contracts import Additive, Readable
-from ruleweave.tables.labels import as_counts
 from ruleweave.tables.table import Table
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.costs import Costs, cost_matrix
@@ -32,6 +31,7 @@ from ruleweave_plugins.tasks.classify.rules.vocabulary import (
     Vocabulary,
     read_table_rules,
 )
+from ruleweave_plugins.tasks.classify.weights import as_counts
 from ruleweave_toolkit.encoders import storable
 from ruleweave_toolkit.formulas import extend
 from ruleweave_toolkit.searching import Searching

@@ -13,7 +13,6 @@ from ruleweave.defaults import DEFAULT_ENCODER, DEFAULT_PREDICTOR
 from ruleweave.errors import InputError
 from ruleweave.files import check_writable, write_text
 from ruleweave.options import Choice, choose
-from ruleweave_plugins.tasks.classify.checking import check_table_rules
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.costs import cost_matrix
 from ruleweave_plugins.tasks.classify.evaluation import (
@@ -69,8 +68,6 @@ class ClassifyTask:
     positive: str | None = None
     folds: int = attrs.field(default=5, validator=[ge(2), le(1000)])
     seed: int = attrs.field(default=0, validator=[ge(0), le(2**32 - 1)])
-
-    check_rules = staticmethod(check_table_rules)  # `ruleweave rules check` finds it here
 
     @cached_property
     def learner(self) -> Learner:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ruleweave.errors import InputError
-from ruleweave_plugins.tasks.classify.reading.options import reading_options
+from ruleweave_toolkit.reading_flags import reading_flags
 
 _FORMATS = click.Choice(["image", "text", "table", "rooms", "arrays"])
 
@@ -24,7 +24,7 @@ _FORMATS = click.Choice(["image", "text", "table", "rooms", "arrays"])
 @click.option("--tokenizer", type=Path, metavar="JSON", help="Write a HuggingFace tokenizer.")
 @click.option("--top", type=click.IntRange(0), default=15, show_default=True, help="How many.")
 @click.option("--json", "to_json", is_flag=True, help="Print every pattern, position and token.")
-@reading_options
+@reading_flags
 def patterns(
     file: Path,
     form: Any,

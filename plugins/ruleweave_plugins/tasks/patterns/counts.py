@@ -10,13 +10,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.grids.bits import Bits, Grid, Rows, set_before
+from ruleweave.grids.bits import Bits, Grid, Rows
 from ruleweave.grids.contracts import Language
 from ruleweave.tables.table import Numbers, Table
 from ruleweave_plugins.tasks.patterns.parse import token_of
 from ruleweave_plugins.tasks.patterns.reading.cells import check_size
 from ruleweave_plugins.tasks.patterns.reading.documents import Documents
 from ruleweave_plugins.tasks.patterns.reading.inputs import Grids
+from ruleweave_toolkit.counting import set_before
 
 
 def count_table(language: Language, grids: Grids, zones: int = 1) -> Table:

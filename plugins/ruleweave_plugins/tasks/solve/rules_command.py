@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from ruleweave_toolkit.environment_flags import environment_flags, environment_values
+from ruleweave_toolkit.reading_flags import reading_flags
 
 
 @click.group()
@@ -19,6 +20,7 @@ def rules() -> None:
 @click.option("--seed", type=click.IntRange(0), default=0, help="Of a random machine, as in solve.")
 @click.option("--data", type=Path, metavar="FILE", help="The table that the rules are about.")
 @click.option("--target", metavar="COL", help="The table's column of classes.")
+@reading_flags
 @environment_flags
 def check(
     file: Path, env: str | None, seed: int, data: Path | None, target: str | None, **flags: Any
@@ -29,14 +31,18 @@ def check(
     replays the fixed rules that begin with ^. With --data, also a table's unknown names, and
     rules that its rows contradict. Exits with 1 on any error.
     """
-    from ruleweave.registry import installed
     from ruleweave.rules.parser import is_for_tables
 
+    reader, formats = flags.pop("reader"), flags.pop("formats")
+    if (reader or formats) and not data:
+        raise click.UsageError("--reader and --format go with --data.")
     is_for_agents = env or any(flags.values())
     if is_for_agents and (data or target):
         raise click.UsageError("Give either a table or an environment.")
     if data or target or (not is_for_agents and is_for_tables(_text(file))):
-        findings = installed().find("task", "classify").load().check_rules(file, data, target)
+        from ruleweave import TableFile, check_table_rules
+
+        findings = check_table_rules(file, data and TableFile(data, reader, formats), target)
     else:
         findings = _check_for_agents(file, env, seed, flags)
     for finding in findings:

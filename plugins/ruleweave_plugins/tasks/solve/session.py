@@ -11,7 +11,6 @@ import attrs
 
 from ruleweave.agents.contracts import Advisable, Drawable, Environment, Resumable
 from ruleweave.agents.driver import Driver
-from ruleweave.agents.history import trace_rule
 from ruleweave.agents.run import Result, Run
 from ruleweave.agents.solve import Settings
 from ruleweave.agents.trips import TripSource
@@ -21,6 +20,7 @@ from ruleweave.options import Choice
 from ruleweave.rules.parser import RuleSource
 from ruleweave.rules.rule import Rules
 from ruleweave_plugins.tasks.solve.shorten import shortened, shortest_win
+from ruleweave_toolkit.traces import trace_rule
 
 
 def _write_rules(result: Result, path: Path) -> None:

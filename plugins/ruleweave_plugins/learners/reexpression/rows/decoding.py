@@ -13,7 +13,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleweave.grids.bits import Bits, Grid, Rows, Shift, cells_of, set_before
+from ruleweave.grids.bits import Bits, Grid, Rows, Shift, cells_of
 from ruleweave.grids.relations import MAX_MEMBERS, Expression, Implication, State
 from ruleweave_plugins.learners.reexpression.definitions import Definitions
 from ruleweave_plugins.learners.reexpression.reduction import in_states, minded_slots
@@ -21,6 +21,7 @@ from ruleweave_plugins.learners.reexpression.rows.parse import lacked
 from ruleweave_plugins.learners.reexpression.rows.placing import LOOP, place
 from ruleweave_plugins.learners.reexpression.rows.shapes import Integers
 from ruleweave_plugins.learners.reexpression.rows.words import Row, guarded, widen
+from ruleweave_toolkit.counting import set_before
 
 Reader = Callable[[int, int], Integers]
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 
-def reading_options(command: Any) -> Any:
+def reading_flags(command: Any) -> Any:
     """Give a command `--reader` and `--format`, as the arguments `reader` and `formats`."""
     reader = click.option(
         "--reader",
