@@ -3,6 +3,7 @@
 import numpy as np
 
 from ruleweave.agents.contracts import Outcome, System
+from ruleweave.agents.history import trips
 from ruleweave.agents.observations import CUT, FAILURE, GOAL
 
 MOVES = {"north": (0, -1), "east": (1, 0), "south": (0, 1), "west": (-1, 0)}
@@ -275,3 +276,32 @@ FAMILIES = {
     "temptation-current": lambda seed: Temptation(seed, 8, cost=0.1, current=0.3),
     "bandit": Bandit,
 }
+
+
+def expert_trips(task, count):
+    """The expert's trips, as `agent.learn` takes them."""
+    for _ in range(count):
+        seen, actions, rewards, ending = [task.start()], [], [], None
+        while ending is None:
+            actions.append(task.expert())
+            outcome = task.step(actions[-1])
+            rewards.append(outcome.reward)
+            ending = outcome.ending
+            seen += [] if ending else [outcome.observation]
+        word = {GOAL: "goal", FAILURE: "failure", CUT: "cut"}[ending]
+        yield {"observations": seen, "actions": actions, "rewards": rewards, "ending": word}
+
+
+def expert_return(task):
+    """The expert's mean return."""
+    return np.mean([sum(trip["rewards"]) for trip in expert_trips(task, 200)])
+
+
+def late_trips(history):
+    """The trips that began and ended in the last half of a run."""
+    return [trip for trip in trips(history[len(history) // 2 :])[1:] if trip[-1]["outcome"] < 0]
+
+
+def late_return(history):
+    """Their mean return."""
+    return np.mean([trip["reward"].sum() for trip in late_trips(history)])

@@ -36,10 +36,9 @@ class AutoAgent:
 
     def __init__(self, parts: dict[str, Part], interface: Interface) -> None:
         self.parts, self._interface = parts, interface
-        self.notices: list[str] = []
-        """A sentence for each time that a part's assumption was refuted."""
+        self._hand_overs: list[str] = []
         self._listed = list(parts.values())
-        self._election = Election([0.0] * len(parts), [0.0] * len(parts))
+        self._election = Election([0.0] * len(parts), [0.0] * len(parts), [0.0] * len(parts))
         self._election.count([part.evidence for part in self._listed])
         self._last_driver = self._election.driver
         self._routes = Routes(Rules(), interface)
@@ -50,6 +49,12 @@ class AutoAgent:
     def driver(self) -> str:
         """The name of the part that chooses the actions."""
         return list(self.parts)[self._election.driver]
+
+    @property
+    def notices(self) -> list[str]:
+        """A sentence for each driver that was refuted, and those of the parts that still stand."""
+        standing = (part for part in self._listed if part.evidence > -math.inf)
+        return self._hand_overs + [n for part in standing for n in getattr(part, "notices", ())]
 
     @property
     def learning(self) -> bool:
@@ -107,7 +112,7 @@ class AutoAgent:
         return name + (f": {part.explain()}" if isinstance(part, Explainable) else "")
 
     def snapshot(self) -> Arrays:
-        state = attrs.asdict(self._election), self.notices, self._learning
+        state = attrs.asdict(self._election), self._hand_overs, self._learning
         arrays = {
             "state": np.frombuffer(json.dumps(state).encode(), np.uint8),
             "routes": self._routes.snapshot(),
@@ -119,7 +124,7 @@ class AutoAgent:
         return arrays
 
     def resume(self, arrays: Arrays) -> None:
-        election, self.notices, self._learning = json.loads(arrays["state"].tobytes())
+        election, self._hand_overs, self._learning = json.loads(arrays["state"].tobytes())
         self._election = Election(**election)
         self._last_driver = self._election.driver
         self._routes.resume(arrays["routes"])
@@ -168,7 +173,7 @@ class AutoAgent:
         if self._election.driver != former and (
             refutation := getattr(self._listed[former], "refutation", None)
         ):
-            self.notices.append(f"{refutation.rstrip('.')}. The part {self.driver!r} takes over.")
+            self._hand_overs.append(f"{refutation}; {self.driver} takes over")
 
 
 @attrs.frozen

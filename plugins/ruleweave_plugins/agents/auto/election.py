@@ -14,12 +14,14 @@ SHORTEST_MEMORY = 200  # steps
 
 @attrs.define
 class Election:
-    """Parts are known by their places in the list. Of equals, the first drives."""
+    """Parts are known by their places in the list. Of those that predict alike, the first drives."""
 
     totals: list[float]
     """Each part's evidence at the last count."""
     recent: list[float]
     """The same, with older steps counting for less."""
+    disputes: list[float]
+    """How much each part's predictions have differed from the driver's, fading likewise."""
     driver: int = 0
     steps: int = 0
 
@@ -28,12 +30,22 @@ class Election:
         self.steps += 1
         memory = max(MEMORY * self.steps, SHORTEST_MEMORY)
         kept = 1 - 1 / memory
-        for part, total in enumerate(totals):
-            gained = total - self.totals[part]
+        gains = [now - before for now, before in zip(totals, self.totals, strict=True)]
+        for part, gain in enumerate(gains):
             self.recent[part] = (
-                kept * self.recent[part] + gained if math.isfinite(gained) else total
+                kept * self.recent[part] + gain if math.isfinite(gain) else totals[part]
             )
+            if math.isfinite(dispute := abs(gain - gains[self.driver])):
+                self.disputes[part] = kept * self.disputes[part] + dispute
         self.totals = list(totals)
+        if (driver := self._winner(memory)) != self.driver:
+            self.disputes[self.driver], self.driver = self.disputes[driver], driver
+
+    def _winner(self, memory: float) -> int:
         held = self.recent[self.driver]
         if max(self.recent) > held + min(SHARE * max(held, 0.0), NATS_A_STEP * memory) + MARGIN:
-            self.driver = self.recent.index(max(self.recent))
+            return self.recent.index(max(self.recent))
+        for part in range(self.driver):
+            if self.recent[part] > -math.inf and self.disputes[part] < NATS_A_STEP * memory / 2:
+                return part
+        return self.driver

@@ -19,7 +19,7 @@ from ruleweave_plugins.agents.recall.export import Exporter, policy_of
 from ruleweave_plugins.agents.recall.facts import Past, fact_from
 from ruleweave_plugins.agents.recall.model import START, with_room
 from ruleweave_plugins.agents.recall.policy import Policy
-from ruleweave_plugins.agents.recall.selection import Schema, persistence, review
+from ruleweave_plugins.agents.recall.selection import Schema, looks_continuous, persistence, review
 from ruleweave_plugins.agents.recall.sensors import SensorTable
 from ruleweave_toolkit.drawing import to_dot
 
@@ -43,6 +43,7 @@ class Status:
     action: int = NONE
     """With `observation`, the step that awaits its outcome."""
     motive: str = ""
+    notices: list[str] = attrs.Factory(list)
 
 
 class RecallAgent:
@@ -59,6 +60,15 @@ class RecallAgent:
     @property
     def evidence(self) -> float:
         return self._status.evidence
+
+    @property
+    def notices(self) -> list[str]:
+        return self._status.notices
+
+    @property
+    def schema(self) -> Schema:
+        """The sensors and facts that make up the state."""
+        return self._experience.schema
 
     @property
     def learning(self) -> bool:
@@ -126,7 +136,8 @@ class RecallAgent:
         return "; ".join([*phrases, f"tried {tries:.0f} times here"])
 
     def snapshot(self) -> Arrays:
-        state = [*map(attrs.asdict, (self._status, self._exploration, self._experience.schema))]
+        state = [attrs.asdict(self._status), attrs.asdict(self._exploration)]
+        state.append(attrs.asdict(self._experience.schema))
         arrays = {name: self._history[name].copy() for name in STEP.names or ()}
         arrays["state"] = np.frombuffer(json.dumps(state).encode(), np.uint8)
         return arrays | self._policy.snapshot()
@@ -136,7 +147,7 @@ class RecallAgent:
         self._status, self._exploration = Status(**status), Exploration(**exploration)
         self._steps = np.zeros(self._status.steps, STEP)
         for name in STEP.names or ():
-            self._steps[name] = arrays[name]
+            self._steps[name] = arrays[name].astype(STEP[name], casting="same_kind")
         observations, actions = len(self._interface.observations), len(self._interface.actions)
         for name, low, high in ("observation", 0, observations), ("action", 0, actions):
             values = self._steps[name]
@@ -166,7 +177,7 @@ class RecallAgent:
         status, experience = self._status, self._experience
         step = status.observation, status.action, outcome, reward
         status.evidence += self._frequencies.saving(*step[1:]) + status.persistence
-        self._frequencies.count(outcome, reward)
+        self._frequencies.count(*step[1:])
         tried, is_success = experience.model.pairs_tried, outcome == GOAL or reward > 0
         if experience.step(*step, status.learning):
             self._policy.unsettle()
@@ -208,6 +219,9 @@ class RecallAgent:
         named = tuple(columns[name] for name in named_sensors(self._rules) if name in columns)
         schema = review(experience.schema, past, progress, named, self._discount, self._rng)
         self._status.persistence = persistence(past, schema.sensors(len(columns)))
+        if not self.notices and (names := looks_continuous(past)):
+            cause = f"the sensor {names[0]!r} seldom reads the same twice, so it teaches nothing"
+            self.notices.append(f"{cause}; round it, or give its range and observe with bins")
         if schema != experience.schema:
             self._rebuild(schema)
 
@@ -221,7 +235,7 @@ class RecallAgent:
             if not in_trip:
                 experience.begin(observation)
             experience.step(observation, action, outcome, reward)
-            self._frequencies.count(outcome, reward)
+            self._frequencies.count(action, outcome, reward)
             in_trip = outcome >= 0
         if self._status.observation != NONE and not in_trip:
             experience.begin(self._status.observation, self.learning)

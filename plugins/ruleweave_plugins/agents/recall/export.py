@@ -121,7 +121,7 @@ class Exporter:
             Counter((self._effect(self._steps[s][2]), sign(self._steps[s][3])) for s in steps)
             for steps in groups
         ]
-        pooled: Counter[object] = sum(tallies, Counter())
+        pooled = sum(tallies[1:], tallies[0]) if tallies else Counter()
         for tally in tallies:
             size = tally.total()
             shares = (max(n / size - pooled[each] / pooled.total(), 0) for each, n in tally.items())

@@ -17,7 +17,7 @@ UNSET = -1  # the value of a fact, or the step that set it, when there is none y
 class Channel:
     """What a fact listens to at each step: some sensors and, if `action`, the action taken."""
 
-    sensors: Columns = attrs.field(converter=tuple)
+    sensors: Columns
     action: bool = False
 
     def event(self, code: Any, action: Any, actions: int) -> Any:
@@ -62,8 +62,8 @@ class Lag:
 
     channel: Channel
     steps: int
-    view: Columns = attrs.field(default=(), converter=tuple)
-    where: tuple[int, ...] = attrs.field(default=(), converter=tuple)
+    view: Columns = ()
+    where: tuple[int, ...] = ()
 
     def witnesses(self, past: Past) -> Int64s:
         """For each step, the step whose event is the fact's value."""
@@ -82,7 +82,7 @@ class Latch:
     """
 
     channel: Channel
-    listed: tuple[int, ...] = attrs.field(converter=tuple)
+    listed: tuple[int, ...]
     others: bool = False
     first: bool = True
     until_reward: bool = False
@@ -158,5 +158,7 @@ class Memory:
 
 def fact_from(fields: dict[str, Any]) -> Fact:
     """The fact whose `attrs.asdict` this is."""
-    fields = fields | {"channel": Channel(**fields["channel"])}
+    channel = Channel(tuple(fields["channel"]["sensors"]), fields["channel"]["action"])
+    fields = {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
+    fields["channel"] = channel
     return Lag(**fields) if "steps" in fields else Latch(**fields)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from ruleweave_plugins.agents.recall.utility import has_succeeded, is_useful
 
 SIGNIFICANT = 4.0  # nats, on top of those that it takes to name the winner among the candidates
 ROW_COST = 1.0  # nats for each row that a feature adds to the model
+TIE_BREAK = 0.01  # the share of that cost which counts among features that predict rewards
 CHANGES = 20  # a sensor that has changed less often has not shown what changes it
 MAX_LAG = 8
 FEW = 10  # pairs are made of this many sensors or events
@@ -56,7 +58,7 @@ def _is_current(feature: Fact) -> bool:
 
 
 class Gains(NamedTuple):
-    """The nats that a feature saves on rewards and endings, and on the next observation."""
+    """The nats saved on rewards (goals, if none are paid), and on the next view or ending."""
 
     pay: float
     following: float
@@ -100,7 +102,7 @@ class Trial:
         where = np.flatnonzero(by_view > 1.0)
         if np.isin(views, where).mean() > 0.9:
             return feature
-        return attrs.evolve(feature, view=self.sensors, where=where.tolist())
+        return attrs.evolve(feature, view=self.sensors, where=tuple(where.tolist()))
 
     def cost(self, feature: Fact) -> float:
         """The nats that the rows which it adds to the model cost."""
@@ -108,7 +110,7 @@ class Trial:
         return ROW_COST * float(rows - self._rows)
 
     def admits(self, feature: Fact, gains: Gains, threshold: float) -> bool:
-        """What predicts rewards or endings is kept at any size.
+        """What predicts pay is kept at any size.
 
         What only predicts sensors must pay for its rows and, if it is a fact, improve the policy.
         """
@@ -128,7 +130,7 @@ def _reward_classes(rewards: Floats) -> Int64s:
     if len(distinct) <= FEW:
         return classes
     octaves = np.ceil(np.log2(np.maximum(abs(rewards) / abs(distinct).max(), 1 / 8))) + 4
-    return (np.sign(rewards) * octaves).astype(np.int64) + 4
+    return np.asarray(np.sign(rewards) * octaves + 4, np.int64)
 
 
 def review(
@@ -139,7 +141,7 @@ def review(
     discount: float,
     rng: np.random.Generator,
 ) -> Schema:
-    """The schema after a few greedy additions and removals.
+    """A schema made afresh by forward selection, less the features that later ones made needless.
 
     `progress` is how far each step had come through the expert's rules, which name `named`.
     """
@@ -168,12 +170,15 @@ def _best(trial: Trial, candidates: Sequence[Fact]) -> Fact | None:
     threshold = SIGNIFICANT + math.log(len(candidates) + 1)
     gains = {each: trial.gains(each) for each in candidates}
     scores = {each: gain.pay for each, gain in gains.items() if gain.pay > threshold}
-    weight = 0.02 if scores else 1.0
+    cost_share = TIE_BREAK if scores else 1.0
     scores = scores or {each: sum(gain) for each, gain in gains.items() if sum(gain) > threshold}
-    leaders = {trial.narrowed(f): f for f in sorted(scores, key=lambda f: -scores[f])[: 2 * FEW]}
-    ranked = sorted(leaders, key=lambda each: weight * trial.cost(each) - scores[leaders[each]])
-    admitted = (f for f in ranked[:ADDITIONS] if trial.admits(f, gains[leaders[f]], threshold))
-    return next(admitted, None)
+    leaders = sorted(scores, key=lambda each: -scores[each])[: 2 * FEW]
+    narrowed = {each: trial.narrowed(each) for each in leaders}
+    leaders.sort(key=lambda each: cost_share * trial.cost(narrowed[each]) - scores[each])
+    for each in leaders[:ADDITIONS]:
+        if trial.admits(narrowed[each], gains[each], threshold):
+            return narrowed[each]
+    return None
 
 
 def _is_outside(past: Past, sensor: int) -> bool:
@@ -197,6 +202,17 @@ def persistence(past: Past, kept: Columns) -> float:
         test = Dependence(np.zeros_like(past.index), codes[np.maximum(steps["outcome"], 0)], onward)
         total += max(test.gain(codes[steps["observation"]]), 0.0)
     return total / max(len(onward), 1)
+
+
+def looks_continuous(past: Past) -> list[str]:
+    """The sensors that read decimal numbers, most of them never seen before."""
+    found = []
+    for name, column in past.table.columns.items():
+        codes = np.unique(past.events(Channel((column,))))
+        readings = past.table.readings((column,), int(codes[-1]))
+        if len(codes) > len(past.steps) / 2 and re.fullmatch(r"-?\d*\.\d+(e.*)?", readings[0][1]):
+            found.append(name)
+    return found
 
 
 def _candidates(past: Past, kept: Columns, rng: np.random.Generator) -> list[Fact]:
@@ -236,6 +252,6 @@ def _facts(past: Past, channel: Channel) -> Iterator[Fact]:
             yield Latch(channel, (event,), until_reward=until_reward)
         if len(common) > 2:
             for first in (True, False):
-                yield Latch(channel, common[:1], True, first, until_reward)
+                yield Latch(channel, (common[0],), True, first, until_reward)
             for pair in itertools.combinations(common[:FEW], 2):
                 yield Latch(channel, pair, first=False, until_reward=until_reward)

@@ -1,0 +1,128 @@
+"""The default agent: who drives, the hand-over, routes, and saving."""
+
+import contextlib
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from damage import damaged_archives
+from ruleweave import InputError, load_agent, make_agent, solve
+from ruleweave.agents.contracts import Outcome, System
+from ruleweave.agents.observations import GOAL
+from ruleweave_plugins.agents.auto.election import Election
+from task_families import Corridor, Distracted, Maze, Temptation, late_return
+
+RECALL = {"name": "auto", "parts": ["recall"]}
+
+
+class Lock(System):
+    """A wrong key starts the code again. After `reliable` steps, replies are now and then wrong."""
+
+    actions = tuple("abcd")
+
+    def __init__(self, length, reset=None, reliable=math.inf):
+        self.rng, self.reset, self.reliable = np.random.default_rng(0), reset, reliable
+        self.code = [self.actions[index] for index in self.rng.integers(4, size=length)]
+
+    def start(self):
+        self.depth = 0
+        return "0"
+
+    def step(self, action):
+        self.depth = self.depth + 1 if action == self.code[self.depth] else 0
+        self.reliable -= 1
+        if self.depth == len(self.code):
+            return Outcome(ending=GOAL)
+        return Outcome("busy" if self.reliable < 0 and self.rng.random() < 0.1 else str(self.depth))
+
+
+def test_a_visible_state_is_left_to_recall_and_a_hidden_one_to_belief():
+    visible = solve(Temptation(0, 20), max_steps=2000)[0]
+    assert visible.agent.explain().startswith("recall") and late_return(visible.history) > 70
+    hidden = solve("random:12x3", observe="odd", goals=300)[0]
+    assert hidden.agent.explain().startswith("belief")
+
+
+def test_a_small_lead_does_not_change_the_driver():
+    election = Election([0.0, 0.0], [0.0, 0.0], [0.0, 0.0])
+    for step in range(1, 2000):
+        election.count([1.0 * step, 1.02 * step])
+    assert election.driver == 0
+    for step in range(2000, 3000):
+        election.count([1.0 * step, 1.02 * step + 0.2 * (step - 2000)])
+    assert election.driver == 1
+
+
+def test_of_parts_that_predict_alike_the_first_drives():
+    election = Election([0.0, 0.0], [0.0, 0.0], [0.0, 0.0])
+    election.count([0.0, 30.0])
+    assert election.driver == 1
+    for _ in range(3000):
+        election.count([0.0, 30.0])
+    assert election.driver == 0
+
+
+def test_a_system_that_stops_repeating_itself_is_handed_over_with_all_its_steps():
+    steady = solve(Lock(6, "reset"), goals=3)[0].agent
+    assert steady.agent.driver == "exact" and not steady.agent.notices
+    assert steady.agent.parts["recall"].evidence == 0
+    result = solve(Lock(12, "reset", reliable=100), max_steps=2000)[0]
+    (notice,) = result.agent.agent.notices
+    assert "did not repeat itself: ^" in notice and "busy" in notice
+    taken = result.agent.agent.parts["recall"].snapshot()["action"]
+    assert np.array_equal(taken, result.history["action"][: len(taken)]) and len(taken) >= 1999
+
+
+@pytest.mark.parametrize("reset", [None, "reset"])
+@pytest.mark.parametrize("weight", ["", " @ weight 4"])
+def test_a_true_route_is_followed_from_the_first_step(reset, weight):
+    lock = Lock(150, reset)
+    result = solve(lock, rules=f"^ {', '.join(lock.code)} -> G{weight}", goals=3)[0]
+    assert result.steps == [150] * 3
+
+
+def test_a_false_route_is_given_up():
+    result = solve(Lock(3), RECALL, rules="^ a, a, a, a, a -> G @ weight 2", goals=30)[0]
+    assert np.median(result.steps) == 3
+
+
+def test_with_learning_off_it_keeps_to_what_it_knows():
+    agent = solve(Maze(0, 6, cost=0.01), RECALL, max_steps=1000)[0].agent
+    agent.learning, known = False, str(agent.rules())
+    assert solve(Maze(0, 6, cost=0.01), agent, max_steps=300)[0].won == 1
+    assert str(agent.rules()) == known
+
+
+def test_an_agent_that_is_no_part_is_refused():
+    with pytest.raises(InputError, match="'random' has no `follow`"):
+        make_agent(actions="ab", parts=["random"])
+
+
+def moves_of(agent, task):
+    return solve(task, agent, max_steps=700)[0].history["action"].tolist()
+
+
+@pytest.mark.parametrize("rules", [None, "{seen=fork} arm0 -> G : 50% @ weight 4"])
+def test_a_saved_agent_goes_on_as_the_original(tmp_path, rules):
+    def task():
+        return Distracted(Corridor(0, 4), coins=2)
+
+    agent = solve(task(), rules=rules, max_steps=1500)[0].agent
+    assert agent.agent.parts["recall"].schema.facts
+    agent.save(tmp_path / "agent")
+    assert moves_of(load_agent(tmp_path / "agent"), task()) == moves_of(agent, task())
+
+
+def test_a_stored_agent_opens():
+    agent = load_agent(Path(__file__).parents[1] / "stored/auto-3.agent")
+    agent.learning = False
+    assert solve(Corridor(0, 3), agent, max_steps=200)[0].won == 1
+
+
+def test_a_damaged_agent_is_refused_or_plays(tmp_path):
+    solve(Corridor(0, 3), RECALL, max_steps=300)[0].agent.save(tmp_path / "agent")
+    for path in damaged_archives(tmp_path / "agent", tmp_path / "damaged", 60):
+        with contextlib.suppress(InputError):
+            assert load_agent(path).act("fork") in Corridor(0).actions
