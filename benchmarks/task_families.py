@@ -117,6 +117,32 @@ class Corridor(Task):
         return f"arm{self.cue}" if self.cell == self.length else "on"
 
 
+class TMaze(Task):
+    """Bakker's T-maze. Only the first observation says which arm pays 4. A mistake costs 0.1."""
+
+    actions = tuple(MOVES)
+
+    def __init__(self, seed, length):
+        super().__init__(seed)
+        self.length, self.limit = length, 10 * length + 50
+
+    def begin(self):
+        self.cell, self.arm = 0, ("north", "south")[self.rng.integers(2)]
+
+    def look(self):
+        return self.arm if self.time == 0 else "junction" if self.cell == self.length else "hall"
+
+    def move(self, action):
+        if self.cell == self.length and action in ("north", "south"):
+            return (4.0, GOAL) if action == self.arm else (-0.1, FAILURE)
+        before = self.cell
+        self.cell = min(max(before + MOVES[action][0], 0), self.length)
+        return -0.1 * (self.cell == before), None
+
+    def expert(self):
+        return self.arm if self.cell == self.length else "east"
+
+
 class Signpost(Corridor):
     """A corridor whose cue lies `detour` cells behind the start."""
 

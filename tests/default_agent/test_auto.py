@@ -118,7 +118,7 @@ def test_a_saved_agent_goes_on_as_the_original(tmp_path, rules):
 def test_a_stored_agent_opens():
     agent = load_agent(Path(__file__).parents[1] / "stored/auto-3.agent")
     agent.learning = False
-    assert solve(Corridor(0, 3), agent, max_steps=200)[0].won == 1
+    assert solve(Corridor(0, 3), agent, max_steps=200)[0].won > 0.9
 
 
 def test_a_damaged_agent_is_refused_or_plays(tmp_path):

@@ -7,7 +7,7 @@ import attrs
 
 # To take over, a part must lead by MARGIN nats, and besides by a share of the driver's evidence or
 # by so many nats a step, whichever is less. Else a mere follower would often win by luck.
-MARGIN, SHARE, NATS_A_STEP = 10.0, 0.3, 0.05
+MARGIN, SHARE, NATS_A_STEP = 20.0, 0.3, 0.05
 MEMORY = 0.25  # evidence fades over this share of the run so far
 SHORTEST_MEMORY = 200  # steps
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from ruleweave.archive import Arrays
 from ruleweave.compiled import Floats
+from ruleweave_plugins.agents.recall.exploration import FREE_STEPS
 from ruleweave_plugins.agents.recall.model import MAX_TRIES, Model
 from ruleweave_plugins.agents.recall.planning import RETURN, STEPS, SUCCESS, Plan
 
@@ -98,7 +99,7 @@ class Policy:
         scale = max(model.highest_reward, -model.lowest_reward) or 1.0
         best = max(self.greedy.values[: len(model.keys)].max(), model.highest_reward)
         best = best if model.pays else 1.0
-        jackpot = scale * JACKPOT * min(1.0, (steps + 1) / (model.pairs_tried + 1) ** 2)
+        jackpot = scale * JACKPOT * min(1.0, (steps + FREE_STEPS) / (model.pairs_tried + 1) ** 2)
         tries = np.arange(MAX_TRIES + 2)
         novelty = np.array([1.0, *map(model.novelty, range(1, MAX_TRIES + 2))])
         novelty = np.maximum(novelty, novelty[1] / np.maximum(tries, 1))

@@ -34,7 +34,14 @@ def as_json(result: Result) -> str:
             "actions": [each.action for each in episodes],
             "ending": "goal",
         }
+    if notices := _notices(result):
+        record["notices"] = notices
     return json.dumps(record)
+
+
+def _notices(result: Result) -> list[str]:
+    """What the agent has to say of itself, such as why one of its parts gave up."""
+    return list(getattr(result.agent.agent, "notices", ()))
 
 
 def summary(result: Result) -> str:
@@ -45,6 +52,7 @@ def summary(result: Result) -> str:
     else:
         goals = "1 goal" if len(result.steps) == 1 else f"{len(result.steps):,} goals"
         lines = [f"{who} reached {goals} in {taken:,} steps", *_chart(_means(result))]
+    lines += [f"  note: {notice}" for notice in _notices(result)]
     return "\n".join([*lines, *_trace(result.trace)] if result.trace else lines)
 
 
