@@ -41,3 +41,9 @@ def test_a_pattern_that_doubles_without_end_is_refused():
     doubling = [Expression(n + 1, (State(n, (0,), 1), State(n, (2**n,), 1))) for n in range(31)]
     with pytest.raises(ValueError, match="too many leaves"):
         encoder().build([Variable("a")], ["time"], doubling)
+
+
+def test_a_pattern_that_uses_its_cells_over_and_over_is_refused():
+    piled = [Expression(n + 1, (State(n, (0,), 1), State(n, (1,), 1))) for n in range(25)]
+    with pytest.raises(ValueError, match="too many leaves"):
+        encoder().build([Variable("a")], ["time"], piled)

@@ -70,8 +70,12 @@ def check(language: Language) -> None:
     is_sorted = (np.diff(numbers @ (2, 1), prepend=0) >= 0).all() and (numbers >= 0).all()
     _require(bool(is_sorted and np.isfinite(language.saves).all()), "the members are misnumbered")
     _check_members(language.inputs, language.expressions)
-    _require(language.measures.leaves.max(initial=0) <= MAX_LEAVES, "a pattern has too many leaves")
-    _require(language.measures.reach.max() <= MAX_SHIFT, "an expression is too spread out")
+    lows, highs, leaves, reach = language.measures
+    places = np.prod(highs - lows + 1.0, axis=1) * len(leaves)  # each holds at most one leaf
+    _require(
+        bool((leaves <= np.minimum(places, MAX_LEAVES)).all()), "a pattern has too many leaves"
+    )
+    _require(reach.max() <= MAX_SHIFT, "an expression is too spread out")
     kinds = zip(map(kind_of, language.expressions), language.reductions, strict=True)
     examples = dict(zip(kinds, language.expressions, strict=True))
     for (_, reduction), expression in examples.items():
