@@ -135,7 +135,7 @@ class Advice:
         return np.asarray(is_barred & np.isinf(self.weights[speakers]) if fixed_only else is_barred)
 
     def favoured(self, value: float, rng: Generator) -> Flags:
-        """The actions that the rules hold best; all, if the model's `value` here is better.
+        """The actions that the rules hold best; if the model's `value` is better, all not barred.
 
         Advice that has led round in a circle, with no win, is taken less and less often.
         """
@@ -144,7 +144,7 @@ class Advice:
         best = lifts.max()
         is_worse = best < max(standing.gain, standing.maturity * (value - standing.usual_value))
         if is_worse or rng.random() * self.visits[standing.state] > ROUNDS:
-            return np.ones(len(lifts), np.bool_)
+            return np.asarray((lifts > -np.inf) | (best == -np.inf))
         return np.asarray(lifts >= best - 1e-6 * abs(best))
 
     def refuted(self) -> set[Cause]:

@@ -162,18 +162,17 @@ class BeliefAgent:
 
     def _choose(self, worth: Floats) -> int:
         """The best action that the advice allows, or now and then a random one."""
-        life, allowed = self.life, np.ones(len(worth), np.bool_)
-        favoured = self.advice.favoured(float(worth.max()), self._rng) if self.advice else allowed
-        life.was_advised = np.count_nonzero(favoured) == 1
+        life, advice = self.life, self.advice
+        favoured = advice.favoured(float(worth.max()), self._rng) if advice else None
+        life.was_advised = favoured is not None and np.count_nonzero(favoured) == 1
         chance = self._chance_of_random()
         life.was_random = chance > 0 and self._rng.random() < chance
-        if self.advice:
-            # Else a false weighted warning could hide the goal for good.
-            allowed = ~self.advice.barred(fixed_only=life.was_random and self.learning)
-            allowed |= not allowed.any()
-        if life.was_random:
-            return int(self._rng.choice(np.flatnonzero(allowed)))
-        action = int(np.where(favoured & allowed, worth, -np.inf).argmax())
+        scores = self._rng.random(len(worth)) if life.was_random else worth
+        if advice and life.was_random:  # a false weighted warning must not hide the goal for good
+            scores = scores - advice.barred(fixed_only=self.learning)
+        elif favoured is not None:
+            scores = np.where(favoured, worth, -np.inf)
+        action = int(scores.argmax())
         life.expected = float(worth[action])
         return action
 

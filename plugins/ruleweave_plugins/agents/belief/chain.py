@@ -1,9 +1,11 @@
 """The Markov chain over the hidden states of the history. It is never restarted."""
 
+import bisect
+import functools
+
 import attrs
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from ruleweave.agents.observations import CUT, FAILURE, GOAL
 from ruleweave.compiled import Floats, Int64s
@@ -48,12 +50,18 @@ class Results:
     def __len__(self) -> int:
         return len(self.endings) * len(self.levels)
 
-    def number(
-        self, ending: NDArray[np.int32] | int, reward: NDArray[np.float32] | float
-    ) -> Int64s:
-        """The class of each ending and reward."""
-        level = np.searchsorted((self.levels[1:] + self.levels[:-1]) / 2, reward)
-        return np.asarray(-ending * len(self.levels) + level)
+    @functools.cached_property
+    def _bounds(self) -> list[float]:
+        return list(((self.levels[1:] + self.levels[:-1]) / 2).tolist())
+
+    def number(self, ending: int, reward: float) -> int:
+        """The class of an ending and a reward."""
+        return -ending * len(self.levels) + bisect.bisect_left(self._bounds, reward)
+
+    def numbers(self, steps: Steps) -> Int64s:
+        """The class of each step."""
+        levels = np.searchsorted(self._bounds, steps["reward"])
+        return np.asarray(-steps["ending"] * len(self.levels) + levels)
 
 
 @attrs.frozen(eq=False)
@@ -80,7 +88,7 @@ class Chain:
     ) -> Sample:
         """Resample the `new` last steps, and then `work` steps of the history."""
         results, readings = Results.fitted(steps), sensors.readings
-        steps["result"] = results.number(steps["ending"], steps["reward"])
+        steps["result"] = results.numbers(steps)
         most = min(MAX_STATES, int((MAX_TRANSITIONS / moves) ** 0.5)) // STRIDE * STRIDE
         if rng.random() < new / CUE_INTERVAL:
             split_by_cue(steps, most - 1, rng)

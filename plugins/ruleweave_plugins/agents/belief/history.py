@@ -63,8 +63,10 @@ class History:
 
 
 def begins_trip(steps: Steps) -> NDArray[np.bool_]:
-    """Whether each step is the first of its trip. The last step never goes on, so this wraps."""
-    return np.asarray(np.roll(steps["ending"] != ONWARD, 1))
+    """Whether each step is the first of its trip."""
+    begins = np.ones(len(steps), np.bool_)
+    begins[1:] = steps["ending"][:-1] != ONWARD
+    return begins
 
 
 def wins(steps: Steps) -> NDArray[np.bool_]:

@@ -10,6 +10,12 @@ from ruleweave.agents.contracts import Interface
 from ruleweave.agents.observations import CUT
 from ruleweave.compiled import Float32Matrix, Float32s, Int64s
 from ruleweave_plugins.agents.belief.chain import Chain
+from ruleweave_plugins.agents.belief.filtering import (
+    begun,
+    result_evidence,
+    symbol_evidence,
+    updated,
+)
 from ruleweave_plugins.agents.belief.history import ONWARD, UNSEEN, History, begins_trip
 from ruleweave_plugins.agents.belief.model import Model, build_model
 from ruleweave_plugins.agents.belief.sensors import Sensors
@@ -61,8 +67,7 @@ class Learner:
         if action == NEW_TRIP and not self._interface.observations[observation]:
             observation = UNSEEN
         if self.has_model:
-            self._score(ONWARD, reward, observation)
-            self.belief = self._filtered(self.belief, action, reward, observation)
+            self._track(observation, reward)
         if progress.is_recorded:
             self.history.close_step(action, ONWARD, reward)
         progress.is_recorded = progress.learning
@@ -77,7 +82,8 @@ class Learner:
         progress = self.progress
         is_move = 0 <= progress.last_action < len(self._interface.moves)
         if is_move and ending != CUT:
-            self._score(ending, reward, UNSEEN)
+            move = progress.last_action
+            progress.evidence += result_evidence(self.model, self.belief, move, ending, reward)
         if is_move and progress.is_recorded and ending != CUT:
             self.history.close_step(progress.last_action, ending, reward)
         elif is_move and progress.is_recorded:  # a time-out: the move led somewhere unseen
@@ -109,7 +115,9 @@ class Learner:
         """The beliefs with which the latest trips began."""
         steps = self.history.steps
         seen = sorted(set(steps["observation"][begins_trip(steps)][-OPENINGS:].tolist()))
-        return np.array([self._filtered(self.belief, NEW_TRIP, 0.0, each) for each in seen])
+        return np.array(
+            [begun(self.model, self.model.likelihood(each, self.sensors)) for each in seen]
+        )
 
     def _effort(self, most: float) -> float:
         """It falls as fewer different transitions explain the history."""
@@ -122,26 +130,29 @@ class Learner:
         )
         return min(min(needed, EFFORT_GROWTH * math.sqrt(steps), most) / cost, most)
 
-    def _filtered(self, belief: Float32s, action: int, reward: float, seen: int) -> Float32s:
-        model = self.model
-        ahead = model.start if action == NEW_TRIP else model.ahead(belief, action, reward)
-        weights = ahead * model.likelihood(seen, self.sensors)
-        return np.asarray(weights / weights.sum())
+    def _track(self, observation: int, reward: float) -> None:
+        """Update the belief, and score the prediction."""
+        model, progress, move = self.model, self.progress, self.progress.last_action
+        likelihood = model.likelihood(observation, self.sensors)
+        if move == NEW_TRIP:
+            self.belief = begun(model, likelihood)
+        else:
+            progress.evidence += result_evidence(model, self.belief, move, ONWARD, reward)
+            self.belief, chance = updated(model, self.belief, move, reward, likelihood)
+            progress.evidence += symbol_evidence(model, observation, chance)
 
     def _last_belief(self) -> Float32s:
         """Filter from the trip's start, or else from the state that was drawn a while ago."""
-        steps = self.history.steps[-LOOK_BACK:]
-        first = np.flatnonzero(begins_trip(steps))[-1]
-        belief = self._filtered(self.belief, NEW_TRIP, 0.0, steps["observation"][first])
-        if len(steps) - first == LOOK_BACK:
-            belief = np.eye(1, len(belief), steps["state"][first], np.float32)[0]
-        for before, step in zip(steps[first:], steps[first + 1 :], strict=False):
-            belief = self._filtered(belief, before["action"], before["reward"], step["observation"])
+        model, steps = self.model, self.history.steps[-LOOK_BACK:]
+        steps = steps[np.flatnonzero(begins_trip(steps))[-1] :]
+        likelihoods = [
+            model.likelihood(each, self.sensors) for each in steps["observation"].tolist()
+        ]
+        belief = begun(model, likelihoods[0])
+        if len(steps) == LOOK_BACK:
+            belief = np.eye(1, len(belief), steps["state"][0], np.float32)[0]
+        for (move, reward), shown in zip(
+            steps[["action", "reward"]].tolist(), likelihoods[1:], strict=False
+        ):
+            belief, _ = updated(model, belief, move, reward, shown)
         return belief
-
-    def _score(self, ending: int, reward: float, observation: int) -> None:
-        if self.progress.last_action != NEW_TRIP:
-            lifts = self.model.lifts(
-                self.belief, self.progress.last_action, ending, reward, observation
-            )
-            self.progress.evidence += sum(math.log(max(lift, 0.01)) for lift in lifts)

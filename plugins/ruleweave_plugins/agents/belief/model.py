@@ -9,7 +9,7 @@ from ruleweave.agents.observations import CUT
 from ruleweave.compiled import Flags, Float32Matrix, Float32s, Floats, Int32Matrix, Int64s
 from ruleweave_plugins.agents.belief.chain import Results, Sample
 from ruleweave_plugins.agents.belief.counts import TINY, Float32Cube
-from ruleweave_plugins.agents.belief.history import ONWARD, UNSEEN, Steps
+from ruleweave_plugins.agents.belief.history import UNSEEN, Steps
 from ruleweave_plugins.agents.belief.priors import base_of
 from ruleweave_plugins.agents.belief.sensors import Sensors
 
@@ -42,26 +42,6 @@ class Model:
     def by_reward(self) -> bool:
         """Whether any reward was paid."""
         return bool(self.classes.levels.any())
-
-    def ahead(self, belief: Float32s, move: int, reward: float) -> Float32s:
-        """Weights for the next state, given that a move paid a reward and the trip went on."""
-        weights = belief * self.results[move, self.classes.number(ONWARD, reward)]
-        return np.asarray(weights @ self.transitions[move] + TINY)
-
-    def lifts(
-        self, belief: Float32s, move: int, ending: int, reward: float, observation: int
-    ) -> tuple[float, float]:
-        """How much likelier than its frequency the model held an outcome, and a reward's sign."""
-        chances = (self.results[move] @ belief).reshape(len(self.classes.endings), -1)
-        shares = self.result_shares.reshape(chances.shape)
-        outcome, sign = float(chances[-ending].sum() / shares[-ending].sum()), 1.0
-        symbol = self.symbol_of[observation] if 0 <= observation < len(self.symbol_of) else UNSEEN
-        if symbol != UNSEEN and self.symbol_shares[symbol]:
-            ahead = self.ahead(belief, move, reward)
-            outcome *= float(ahead @ self.shows[symbol] / ahead.sum() / self.symbol_shares[symbol])
-        if self.by_reward and (alike := np.sign(self.classes.levels) == np.sign(reward)).any():
-            sign = float(chances.sum(axis=0) @ alike / (shares.sum(axis=0) @ alike))
-        return outcome, sign
 
     def ending(self, ending: int) -> Float32Matrix:
         """The chance of GOAL, FAILURE or ONWARD, for each move in each state."""
