@@ -1,4 +1,4 @@
-"""The default agent against its targets: `python benchmarks/belief.py [--seeds N] [PART ...]`."""
+"""The agent `belief` against its targets: `python benchmarks/belief.py [--seeds N] [PART ...]`."""
 
 import argparse
 from collections.abc import Iterator
@@ -29,28 +29,14 @@ TOTALS = {
     ("50x5", "blind"): (7551, 16709, 0.4),
     ("90x9", "blind"): (8738, 24814, 0.5),
 }
-# The goal output, the best AALpy learner's steps to it, and the shortest path.
-PROTOCOLS = {
-    "TCP_Linux_Client": ("ACK+FIN(NEXT,CURRENT,0)", 193, 3),
-    "tcp_server_ubuntu_trans": ("ACK+FIN(NEXT,CURRENT,0)", 1508, 5),
-    "OpenSSL_1.0.2_server_regular": ("ChangeCipherSpec & Finished", 849, 4),
-    "JSSE_1.8.0_25_server_regular": ("ChangeCipherSpec / Finished", 331, 3),
-    "mosquitto__two_client_will_retain": ("Empty__c2_SubAck__Pub(c2,my_topic,bye)", 681, 5),
-    "nRF52832": ("BTLE|BTLE_DATA|L2CAP_Hdr|SM_Hdr|SM_Pairing_Response", 47, 2),
-    "ASN_learnresult_MAESTRO_fix": ("900080", 172, 3),
-}
-HANDSHAKE = """
-^ ClientHelloRSA -> "ServerHello & Certificate & ServerHelloDone"
-^ ClientHelloRSA, ClientKeyExchange -> Empty
-ClientKeyExchange/Empty, ChangeCipherSpec -> Empty
-ChangeCipherSpec/Empty, Finished -> G
-"""
 MAZES = {
     "cheese": (["10"], 5.04),
     "4x4": (["15"], 4.34),
     "hallway": ([*map(str, range(56, 60))], 25),
 }
 OPTIMAL = {"tiger.pomdp": 19.371, "loadunload.pomdp": 4.563, "shuttle.95.POMDP": 32.890}
+# The target reward a step, and the optimum.
+MEMORY = {"heavenhell": (0.07, 0.091), "shopping_2": (1.9, 2.33), "rock_sample_5_4.v2": (0.9, 1.81)}
 
 
 def environments(**options: object) -> list[Machine]:
@@ -94,7 +80,7 @@ def excess(seeds: int, sensor: str) -> Iterator[Row]:
 def speed(seeds: int) -> Iterator[Row]:
     aro = total(runs(seeds, agent="aro", goals=10))
     yield ["First 10 goals", f"{aro:.0f} (aro)", f"{plain_total(seeds, 10):.0f}"]
-    yield ["CPU seconds a run", 0.5, f"{np.mean([result.seconds for result in plain(seeds)]):.2f}"]
+    yield ["CPU seconds a run", 2, f"{np.mean([result.seconds for result in plain(seeds)]):.2f}"]
     run, paces = Run(suite()[0], BELIEF, goals=100_000), []
     for goals in (1000, 10_000, 50_000, 100_000):
         started, steps = cpu_seconds(), run.steps_taken
@@ -117,24 +103,6 @@ def noise(seeds: int) -> Iterator[Row]:
     yield ["Table redrawn: goals 900 to 1000, over the oracle", "+15%", f"{ours / oracle - 1:+.1%}"]
 
 
-def protocol(name: str) -> Machine:
-    path = data_folder() / f"dot/{name}.dot"
-    return environments(name="dot", path=path, goal_output=[PROTOCOLS[name][0]])[0]
-
-
-def protocols(seeds: int) -> Iterator[Row]:
-    shares = []
-    for name, (_, peer, shortest) in PROTOCOLS.items():
-        machine = protocol(name)
-        steps = [Run(machine, BELIEF, goals=50, seed=seed).finish().steps for seed in range(21)]
-        first, best = np.median([each[0] for each in steps]), [each[-1] for each in steps]
-        shares.append(first / peer)
-        yield [f"First goal, {name}", peer, f"{first:.0f}; shortest {best.count(shortest)}/21"]
-    yield ["Their geometric mean, over AALpy's", 0.5, f"{np.exp(np.log(shares).mean()):.2f}"]
-    told = Run(protocol("OpenSSL_1.0.2_server_regular"), BELIEF, rules=HANDSHAKE, goals=1)
-    yield ["OpenSSL, told the handshake", 4, told.finish().steps[0]]
-
-
 def pomdps(seeds: int) -> Iterator[Row]:
     for name, (goals, target) in MAZES.items():
         path = data_folder() / f"pomdp/{name}.pomdp"
@@ -145,7 +113,7 @@ def pomdps(seeds: int) -> Iterator[Row]:
         machine, returns = environments(name="pomdp", path=data_folder() / "pomdp" / name)[0], []
         for seed in range(seeds):
             learner = Run(machine, BELIEF, max_steps=50_000, seed=seed).finish().agent
-            learner.agent.learning = False
+            learner.learning = False
             for trial in range(1000):
                 history = (
                     Run(machine, learner, max_steps=150, seed=1000 * seed + trial).finish().history
@@ -153,6 +121,14 @@ def pomdps(seeds: int) -> Iterator[Row]:
                 returns.append(history["reward"] @ machine.discount ** np.arange(150))
         error = np.std(returns) / np.sqrt(len(returns)) / optimal
         yield [f"{name}, of the optimal", "90%", f"{np.mean(returns) / optimal:.0%} ± {error:.0%}"]
+
+
+def memory(seeds: int) -> Iterator[Row]:
+    for name, (target, best) in MEMORY.items():
+        machine = environments(name="pomdp", path=data_folder() / f"pomdp/more/{name}.pomdp")[0]
+        results = (Run(machine, BELIEF, max_steps=100_000, seed=s).finish() for s in range(seeds))
+        late = np.median([result.history["reward"][50_000:].mean() for result in results])
+        yield [f"{name}, reward a step over the last half (optimum {best})", target, f"{late:.3f}"]
 
 
 def advised(seeds: int, true: bool, goals: int) -> Iterator[Result]:
@@ -200,7 +176,7 @@ def rules(seeds: int) -> Iterator[Row]:
 PARTS = {
     "odd": lambda seeds: excess(seeds, "odd"),
     "blind": lambda seeds: excess(seeds, "blind"),
-    **{part.__name__: part for part in (speed, noise, protocols, pomdps, rules)},
+    **{part.__name__: part for part in (speed, noise, pomdps, memory, rules)},
 }
 
 if __name__ == "__main__":

@@ -69,7 +69,12 @@ class BeliefAgent:
         self._perceive(observation, reward, DRIVING_EFFORT)
         learner, policy = self.learner, self.policy
         if policy.planning.owed:
-            policy.plan(learner, optimism(learner.progress.certainty) if self.learning else 0.0)
+            policy.plan(
+                learner,
+                optimism(learner.progress.certainty, learner.chain.weights.noise)
+                if self.learning
+                else 0.0,
+            )
             if self.advice:
                 usual = policy.usual_value(learner.model)
                 self.advice.solve(learner.history.steps, usual, policy.problem.discount)

@@ -13,6 +13,7 @@ from ruleweave_plugins.agents.belief.counts import Counts, Priors, count, no_cou
 from ruleweave_plugins.agents.belief.gibbs import resample
 from ruleweave_plugins.agents.belief.groups import regroup
 from ruleweave_plugins.agents.belief.history import ONWARD, Steps
+from ruleweave_plugins.agents.belief.merges import merge
 from ruleweave_plugins.agents.belief.priors import Weights
 from ruleweave_plugins.agents.belief.sensors import Sensors
 from ruleweave_plugins.agents.belief.splits import LEAST_SPLIT, split_by_cue, split_on_trial
@@ -25,8 +26,9 @@ REWARD_CLASSES = 8
 MAX_SWEEPS = 100
 SAMPLES, FIRST_SAMPLES = 5, 24  # that are averaged; at first one sample is mostly invention
 REGROUPS = 0.4  # for each sweep
-GROUPS_FROM = 250  # steps
-CUE_INTERVAL = 200  # the mean steps between searches for a cue
+MERGES_FROM = 250  # steps
+SEARCH_INTERVAL = 200  # the mean steps between searches for a cue, and for states to merge
+TRIAL = 2500  # the steps that a split by a cue is given
 NOISY = 0.3  # the noise from which states are split on trial
 STATES_A_VALUE, STEPS_A_STATE = 3, 50  # up to which they are
 
@@ -82,6 +84,8 @@ class Chain:
     weights: Weights = attrs.Factory(Weights)
     cursor: int = 0
     """The next step to resample."""
+    trial: int = 0
+    """The steps that a split by a cue still has, to gain evidence before it may be merged."""
 
     def run(
         self, steps: Steps, sensors: Sensors, moves: int, new: int, work: int, rng: Generator
@@ -90,22 +94,18 @@ class Chain:
         results, readings = Results.fitted(steps), sensors.readings
         steps["result"] = results.numbers(steps)
         most = min(MAX_STATES, int((MAX_TRANSITIONS / moves) ** 0.5)) // STRIDE * STRIDE
-        if rng.random() < new / CUE_INTERVAL:
-            split_by_cue(steps, most - 1, rng)
-        if on_trial := self._lacks_states(steps, sensors):
-            split_on_trial(steps, most - 1, rng)
+        may_merge = self._split(steps, sensors, most - 1, new, rng)
         former = _renumber(steps, most)
-        # A split on trial must not be merged at once, and in a short history merges only blur.
-        regroups = (
-            0 if on_trial or len(steps) < GROUPS_FROM else REGROUPS * min(work / len(steps), 1)
-        )
-        shape = len(former), moves, len(results), len(sensors.owners)
-        counts, mean = no_counts(*shape), no_counts(*shape)
+        counts = no_counts(len(former), moves, len(results), len(sensors.owners))
         count(counts, steps, readings, 0, len(steps), 1.0)
         priors = self.weights.refit(counts, sensors)
         resample(counts, priors, steps, readings, max(len(steps) - new - 1, 0), len(steps), rng)
+        if may_merge and rng.random() < new / SEARCH_INTERVAL:
+            counts = merge(counts, priors, steps, readings, rng)
+        regroups = may_merge * REGROUPS * min(work / len(steps), 1)
         sweeps = min(work // len(steps), MAX_SWEEPS) + 1
         samples = min(sweeps, max(SAMPLES, FIRST_SAMPLES - len(steps) // 50))
+        sums = [np.zeros_like(part) for part in counts]
         for left in range(sweeps, 0, -1):
             if rng.random() < regroups:
                 regroup(counts, priors, steps, readings, rng)
@@ -113,11 +113,21 @@ class Chain:
             stop = min(first + work, len(steps))
             self.cursor = resample(counts, priors, steps, readings, first, stop, rng)
             if left <= samples:
-                for total, part in zip(mean, counts, strict=True):
-                    total += part
-        return Sample(
-            Counts(*(total / np.float32(samples) for total in mean)), priors, results, former
-        )
+                sums = [total + part for total, part in zip(sums, counts, strict=True)]
+        mean = Counts(*(total / np.float32(samples) for total in sums))
+        return Sample(mean, priors, results, former)
+
+    def _split(self, steps: Steps, sensors: Sensors, states: int, new: int, rng: Generator) -> bool:
+        """Make the splits that are due. Returns whether merges may follow.
+
+        They would undo a split on trial at once, and in a short history they only blur the mean.
+        """
+        self.trial = max(self.trial - new, -TRIAL)
+        if self.trial <= -SEARCH_INTERVAL and rng.random() < new / SEARCH_INTERVAL:
+            self.trial = TRIAL if split_by_cue(steps, sensors.readings, states, rng) else self.trial
+        if lacks_states := self._lacks_states(steps, sensors):
+            split_on_trial(steps, states, rng)
+        return self.trial <= 0 and not lacks_states and len(steps) >= MERGES_FROM
 
     def _lacks_states(self, steps: Steps, sensors: Sensors) -> bool:
         """Whether the surest sensor is noisy, and there are few states for each of its values."""

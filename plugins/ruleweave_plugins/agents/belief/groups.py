@@ -24,6 +24,7 @@ from ruleweave_plugins.agents.belief.counts import (
 from ruleweave_plugins.agents.belief.history import ONWARD, Steps
 
 LEAST_GROUP = 2
+CHOOSY = 0.5  # the share of groups that hold only the steps with one observation
 _NONE = -1
 
 
@@ -48,8 +49,11 @@ def regroup(
         for state in range(states):
             shares[state] = min(counts.transitions[action, source, state], LEAST_GROUP)
         target, size, at = draw(shares, states, rng.random()), 0, latest[cell]
+        is_choosy = rng.random() < CHOOSY
         while at != _NONE and target != source:
-            if steps[at]["state"] == source and steps[at + 1]["state"] == target:
+            seen = steps[at + 1]["observation"]
+            fits = size == 0 or not is_choosy or seen == steps[group[0]]["observation"]
+            if fits and steps[at]["state"] == source and steps[at + 1]["state"] == target:
                 group[size] = at + 1
                 size += 1
             at = earlier[at]

@@ -1,4 +1,8 @@
-"""What the agent plays for, as a POMDP whose discounted gains the planner maximises."""
+"""What the agent plays for, as a POMDP whose discounted gains the planner maximises.
+
+That is the return of a trip if rewards are paid, and else 1 for the goal, which should so come soon.
+To explore, the problem is made optimistic about moves that were rarely tried in a state.
+"""
 
 from typing import NamedTuple
 
@@ -11,12 +15,13 @@ from ruleweave_plugins.agents.belief.counts import Float32Cube
 from ruleweave_plugins.agents.belief.history import ONWARD
 from ruleweave_plugins.agents.belief.model import Model
 
-DISCOUNT = 0.97
-MAX_DISCOUNT = 0.99
+DISCOUNT, MAX_DISCOUNT = 0.97, 0.99  # for rewards, the environment's is used if it has one
+# The hope for a move that was never tried in a state, when beliefs are vague, and sharp.
+LEAST_OPTIMISM, MOST_OPTIMISM = 0.03, 0.43
 DOUBT = 0.6  # the tries after which half of the doubt about a move is gone
-LEAST_OPTIMISM, SURE_OPTIMISM = 0.03, 0.3
-LASTING = 0.008
-POWER = 4
+LASTING = 0.15  # the share of hope that falls with doubt, and not with its square
+JACKPOT = 2.0  # the reward that is hoped for, in spans from the usual reward to the greatest
+LEAST_SPREAD = 0.12  # in those spans: the least standard deviation that a reward is taken to have
 
 
 class Problem(NamedTuple):
@@ -30,37 +35,55 @@ class Problem(NamedTuple):
     offset: float  # to add to every value
 
 
-def optimism(certainty: float) -> float:
+def optimism(certainty: float, noise: float) -> float:
     """Trying things pays the more, the better the model can place what they show."""
-    return LEAST_OPTIMISM + SURE_OPTIMISM * certainty**POWER
+    return LEAST_OPTIMISM + (MOST_OPTIMISM - LEAST_OPTIMISM) * (1 - noise) * certainty**2
 
 
-def pose(model: Model, interface: Interface, optimism: float) -> Problem:
-    """The return of a trip if rewards are paid; else 1 for the goal, so that it should come soon.
-
-    To explore, a move that was rarely tried in a state gets a chance of the best there is.
-    """
-    transitions = model.transitions * model.ending(ONWARD)[:, :, None]
+def pose(model: Model, interface: Interface, optimism: float, seed: int) -> Problem:
+    """The problem, with no exploring if `optimism` is 0."""
+    doubt = DOUBT / (DOUBT + model.tries)
+    hope = optimism * doubt * (doubt + LASTING)
     if model.by_reward:
-        discount = min(DISCOUNT if interface.discount is None else interface.discount, MAX_DISCOUNT)
-        levels = model.classes.levels
-        least, most = levels[0], levels[-1]
-        # Gains count from the usual reward, as 32 bits would lose what differs from it.
-        usual = float(levels[model.result_shares.reshape(-1, len(levels)).sum(axis=0).argmax()])
-        offset, reset_gain = usual / (1 - discount), min(least, 0.0) - usual
-        gains = model.rewards - usual - (1 - model.ending(ONWARD)) * discount * offset
-        best = max(most, 0.0) / (1 - discount) if most > least else 2 * abs(most) / (1 - discount)
+        discount = DISCOUNT if interface.discount is None else min(interface.discount, MAX_DISCOUNT)
+        problem = _for_rewards(model, hope, float(discount), seed)
     else:
-        discount, gains, reset_gain, best, offset = DISCOUNT, model.ending(GOAL), 0.0, 1.0, 0.0
-        transitions += model.ending(FAILURE)[:, :, None] * model.start
-    if optimism:
-        doubt = DOUBT / (DOUBT + model.tries)
-        hope = doubt * (doubt * optimism + LASTING)
-        gains = gains * (1 - hope) + hope * (best - offset)
-        transitions *= (1 - hope)[:, :, None]
-    if interface.reset is not None:
-        transitions = np.concatenate([transitions, [np.tile(model.start, (len(model.start), 1))]])
-        gains = np.vstack([gains, np.full(len(model.start), reset_gain)])
+        problem = _for_goals(model, hope)
+    if interface.reset is None:
+        return problem
+    # If the reset were free where steps cost, the best plan would be to reset for ever.
+    states, cost = len(model.start), min(model.classes.levels[0], 0.0)
+    gains = np.full((1, states), cost - problem.offset * (1 - problem.discount), np.float32)
+    restarts = np.tile(model.start, (1, states, 1))
+    return problem._replace(
+        transitions=np.concatenate([problem.transitions, restarts]),
+        gains=np.concatenate([problem.gains, gains]),
+    )
+
+
+def _for_goals(model: Model, hope: Float32Matrix) -> Problem:
+    """Hope is a chance of the goal. A failure only begins a new trip."""
+    transitions = model.transitions * (model.ending(ONWARD) * (1 - hope))[:, :, None]
+    transitions += (model.ending(FAILURE) * (1 - hope))[:, :, None] * model.start
+    gains = model.ending(GOAL) * (1 - hope) + hope
+    return Problem(transitions, gains, model.shows, model.start, DISCOUNT, 0.0)
+
+
+def _for_rewards(model: Model, hope: Float32Matrix, discount: float, seed: int) -> Problem:
+    """Gains count from the usual reward, as 32 bits would lose what differs from it."""
+    levels, onward = model.classes.levels, model.ending(ONWARD)
+    usual = float(levels[model.result_shares.reshape(-1, len(levels)).sum(axis=0).argmax()])
+    offset = usual / (1 - discount)
+    gains = model.rewards - usual - (1 - onward) * discount * offset
+    if hope.any():
+        span = levels[-1] - usual or usual - levels[0] or abs(usual)
+        misses = np.tile(levels, len(model.classes.endings))[:, None] - model.rewards[:, None]
+        variance = (model.results * misses**2).sum(axis=1) * model.tries / (model.tries + 1)
+        error = np.sqrt((variance + (LEAST_SPREAD * span) ** 2) / (model.tries + 1))
+        # Each planning favours other moves, so that none is given up after a run of bad luck.
+        luck = np.random.default_rng(seed).exponential(size=error.shape)
+        gains = gains + luck * error + hope * JACKPOT * span
+    transitions = model.transitions * onward[:, :, None]
     return Problem(
         transitions, gains.astype(np.float32), model.shows, model.start, discount, offset
     )

@@ -13,6 +13,7 @@ PLANS = 256
 HORIZON = 32  # the most steps of an imagined trip
 NEGLIGIBLE = 0.003  # as a share of a belief
 MARGIN = 1e-3  # by which a plan must beat its rival to be kept beside it
+MAX_ITERATIONS, TOLERANCE = 20, 3e-4  # of policy iteration
 FROM_START = 0.8  # the share of imagined trips that begin at the start
 GUIDED = 0.3  # the share of their steps that act as if the state could be seen
 
@@ -34,11 +35,11 @@ def solve_visible(problem: Problem, guess: Float32s) -> Float32Matrix:
     """Each action's value in each state if states could be seen, by policy iteration."""
     states = np.arange(len(problem.start))
     policy = (problem.gains + problem.discount * (problem.transitions @ guess)).argmax(axis=0)
-    for _ in range(2):
+    for _ in range(MAX_ITERATIONS):
         leads = np.eye(len(states)) - problem.discount * problem.transitions[policy, states]
         value = np.linalg.solve(leads, problem.gains[policy, states]).astype(np.float32)
         values: Float32Matrix = problem.gains + problem.discount * (problem.transitions @ value)
-        if (values.max(axis=0) - value).max() <= MARGIN * np.abs(value).max():
+        if (values.max(axis=0) - value).max() <= TOLERANCE * np.abs(value).max():
             break
         policy = values.argmax(axis=0)
     return values

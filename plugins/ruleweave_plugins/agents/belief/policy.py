@@ -23,7 +23,9 @@ class Planning:
     """The policy's numbers."""
 
     owed: int = 1  # the new steps in the model that no planning has allowed for
-    optimism: float = 0.0  # with which the problem was posed
+    # With which the problem was posed.
+    optimism: float = 0.0
+    seed: int = 0
 
 
 class Policy:
@@ -42,11 +44,11 @@ class Policy:
         self.planning.owed += max(new_steps, 1)
 
     def pose(self, model: Model) -> None:
-        self.problem = pose(model, self._interface, self.planning.optimism)
+        self.problem = pose(model, self._interface, self.planning.optimism, self.planning.seed)
 
     def plan(self, learner: Learner, optimism: float) -> None:
         """Improve the plans in the learner's model."""
-        self.planning.optimism = optimism
+        self.planning.optimism, self.planning.seed = optimism, self.planning.seed + 1
         self.pose(learner.model)
         problem, values = self.problem, self.plans.values
         # No plan of an older model may promise more than could be had if states were visible.

@@ -57,7 +57,9 @@ def snapshot(learner: Learner, policy: Policy, advice: Advice | None) -> _Named:
     steps = learner.history.steps
     arrays = {f"steps.{name}": steps[name].copy() for name in STEP.names or ()}
     arrays |= fields("progress", learner.progress) | fields("planning", policy.planning)
-    arrays |= fields("weights", learner.chain.weights) | {"cursor": np.array(learner.chain.cursor)}
+    arrays |= fields("weights", learner.chain.weights) | {
+        "chain": np.array([learner.chain.cursor, learner.chain.trial])
+    }
     if learner.has_model:
         model = learner.model
         arrays |= {f"model.{name}": getattr(model, name) for name in _MODEL}
@@ -80,7 +82,7 @@ def resume(learner: Learner, policy: Policy, interface: Interface, arrays: Array
     _require("progress", len(learner.history) > 0 or progress.last_action == NEW_TRIP)
     policy.planning = rebuilt("planning", policy.planning, arrays)
     chain, sensors = learner.chain, learner.sensors.readings.shape[1]
-    chain.cursor = int(arrays["cursor"])
+    chain.cursor, chain.trial = map(int, arrays["chain"])
     chain.weights.start = float(_finite(arrays, "weights.start"))
     chain.weights.emissions = weights = _finite(arrays, "weights.emissions").astype(np.float64)
     _require("weights", chain.weights.start > 0 and weights.ndim == 1 and len(weights) <= sensors)
