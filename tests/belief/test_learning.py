@@ -71,7 +71,7 @@ def test_it_carries_a_cue_down_a_long_corridor():
 
 
 def test_it_learns_from_trips_that_it_did_not_choose():
-    (shown,) = solve("random:15x3", "aro", observe="odd", goals=200)
+    (shown,) = solve("random:15x3", "random", observe="odd", goals=80)
     agent = make_agent("belief", actions=shown.environment.actions)
     agent.learn(shown.trips())
     taught, fresh = (

@@ -83,13 +83,12 @@ def test_exported_rules_teach_a_fresh_agent(noisy):
 def test_an_observation_that_does_not_matter_becomes_a_wildcard():
     agent, rng, last = make_agent("belief", actions="ab"), np.random.default_rng(0), None
     for _ in range(600):
-        door = int(rng.integers(2))
-        action = agent.act({"door": door, "weather": int(rng.integers(3))})
+        action = agent.act({"door": last == "a", "weather": int(rng.integers(3))})
         if (last, action) == ("a", "b"):
             agent.goal()
             action = None
         last = action
-    assert "a, b -> G : 100%" in str(agent.rules()) and "=" not in str(agent.rules())
+    assert "\n{door=True} b -> G : 100%" in "\n" + str(agent.rules())
 
 
 def test_reading_the_agent_out_does_not_change_its_moves():

@@ -8,6 +8,7 @@ from ruleweave_plugins.agents.belief.counts import count, no_counts
 from ruleweave_plugins.agents.belief.gibbs import resample
 from ruleweave_plugins.agents.belief.groups import regroup
 from ruleweave_plugins.agents.belief.history import ONWARD, STEP, WINDOW, History
+from ruleweave_plugins.agents.belief.merges import merge
 from ruleweave_plugins.agents.belief.priors import Weights
 from ruleweave_plugins.agents.belief.sensors import Sensors
 
@@ -77,3 +78,11 @@ def test_the_oldest_steps_are_forgotten():
         history.open_step(step, 0)
     assert len(history) < WINDOW
     assert history.steps["observation"].tolist() == [*range(WINDOW + 1)][-len(history) :]
+
+
+def test_two_copies_of_a_loop_are_merged():
+    steps, sensors = trips(*([(0, n, 0), (1, n + 1, 0)] * 3 for n in range(0, 8, 2)))
+    counts, rng = counted(steps, sensors), np.random.default_rng(0)
+    priors = Weights(start=1.0).refit(counts, sensors)
+    merge(counts, priors, steps, sensors.readings, rng)
+    assert len(set(steps["state"])) == 6

@@ -23,6 +23,7 @@ from ruleweave_plugins.agents.belief.vocabulary import Vocabulary
 # The most steps that are resampled for each new one.
 DRIVING_EFFORT, FOLLOWING_EFFORT = 1500, 300
 RESTLESS = 200  # playing for rewards, about so many moves are random each time that age grows by e
+YOUTH = 20_000  # the steps after which fewer and fewer plans gamble on uncertain rewards
 LOST = 0.25  # the share of random moves once a goal is ten times overdue
 FIRST_WAIT = 500  # the steps after which the first goal is
 LONG_PLANNING = 500  # in new steps: what is owed when the agent starts or stops exploring
@@ -67,19 +68,11 @@ class BeliefAgent:
 
     def act(self, observation: int, reward: float) -> int:
         self._perceive(observation, reward, DRIVING_EFFORT)
-        learner, policy = self.learner, self.policy
-        if policy.planning.owed:
-            policy.plan(
-                learner,
-                optimism(learner.progress.certainty, learner.chain.weights.noise)
-                if self.learning
-                else 0.0,
-            )
-            if self.advice:
-                usual = policy.usual_value(learner.model)
-                self.advice.solve(learner.history.steps, usual, policy.problem.discount)
-        learner.progress.last_action = self._choose(policy.worth(learner.belief))
-        return learner.progress.last_action
+        if self.policy.planning.owed:
+            self._plan()
+        action = self._choose(self.policy.worth(self.learner.belief))
+        self.learner.progress.last_action = action
+        return action
 
     def follow(self, observation: int, reward: float, action: int) -> None:
         """As `act`, where something else has chosen the action."""
@@ -164,6 +157,14 @@ class BeliefAgent:
     def _refit(self, effort: float) -> None:
         new_steps = self.learner.progress.new_steps
         self.policy.carry_over(self.learner.refit(effort), new_steps)
+
+    def _plan(self) -> None:
+        learner, policy = self.learner, self.policy
+        hope = optimism(learner.progress.certainty, learner.chain.weights.noise) * self.learning
+        policy.plan(learner, hope, gambles=self._rng.random() * self.life.steps < YOUTH)
+        if self.advice:
+            usual = policy.usual_value(learner.model)
+            self.advice.solve(learner.history.steps, usual, policy.problem.discount)
 
     def _choose(self, worth: Floats) -> int:
         """The best action that the advice allows, or now and then a random one."""

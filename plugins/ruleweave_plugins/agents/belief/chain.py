@@ -28,8 +28,8 @@ SAMPLES, FIRST_SAMPLES = 5, 24  # that are averaged; at first one sample is most
 REGROUPS = 0.4  # for each sweep
 MERGES_FROM = 250  # steps
 SEARCH_INTERVAL = 200  # the mean steps between searches for a cue, and for states to merge
-TRIAL = 2500  # the steps that a split by a cue is given
-NOISY = 0.3  # the noise from which states are split on trial
+TRIAL = 2500  # the most steps that a split by a cue is given
+NOISY = 0.3  # the noise from which states are split on trial, and loops are not merged
 STATES_A_VALUE, STEPS_A_STATE = 3, 50  # up to which they are
 
 
@@ -100,7 +100,7 @@ class Chain:
         count(counts, steps, readings, 0, len(steps), 1.0)
         priors = self.weights.refit(counts, sensors)
         resample(counts, priors, steps, readings, max(len(steps) - new - 1, 0), len(steps), rng)
-        if may_merge and rng.random() < new / SEARCH_INTERVAL:
+        if may_merge and self.weights.noise < NOISY and rng.random() < new / SEARCH_INTERVAL:
             counts = merge(counts, priors, steps, readings, rng)
         regroups = may_merge * REGROUPS * min(work / len(steps), 1)
         sweeps = min(work // len(steps), MAX_SWEEPS) + 1
@@ -123,8 +123,9 @@ class Chain:
         They would undo a split on trial at once, and in a short history they only blur the mean.
         """
         self.trial = max(self.trial - new, -TRIAL)
-        if self.trial <= -SEARCH_INTERVAL and rng.random() < new / SEARCH_INTERVAL:
-            self.trial = TRIAL if split_by_cue(steps, sensors.readings, states, rng) else self.trial
+        searches = self.trial <= -SEARCH_INTERVAL and rng.random() < new / SEARCH_INTERVAL
+        if searches and split_by_cue(steps, sensors.readings, states, rng):
+            self.trial = min(TRIAL, len(steps))
         if lacks_states := self._lacks_states(steps, sensors):
             split_on_trial(steps, states, rng)
         return self.trial <= 0 and not lacks_states and len(steps) >= MERGES_FROM

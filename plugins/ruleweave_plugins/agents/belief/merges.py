@@ -64,6 +64,9 @@ def _log_likelihood(counts: Counts, priors: Priors) -> float:
     )
     totals = _log_rising(counts.onward, priors.transition_weight)
     totals += _log_rising(counts.tries, priors.result_weight)
+    # The actions count too. Once the agent acts on a cue it never fails, so they alone show it.
+    rising += _log_rising(counts.tries, np.float32(1))
+    totals += _log_rising(counts.tries.sum(axis=0), np.float32(len(counts.tries)))
     return rising - totals - _log_rising(counts.seen, priors.emission_weights[:, None])
 
 

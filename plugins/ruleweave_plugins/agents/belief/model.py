@@ -61,7 +61,11 @@ class Model:
 
 def build_model(sample: Sample, steps: Steps, sensors: Sensors) -> Model:
     """The model that a sample's counts give."""
-    counts, priors, base = sample.counts, sample.priors, base_of(sample.counts)
+    counts, priors, base = (
+        sample.counts,
+        sample.priors,
+        base_of(sample.counts, float(sample.priors.novelty)),
+    )
     owners = np.array(sensors.owners, np.int64)
     weights = priors.emission_weights[owners, None]
     emissions = (counts.emissions + priors.emissions[:, None]) / (counts.seen + weights)

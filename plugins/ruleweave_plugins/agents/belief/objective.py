@@ -1,6 +1,6 @@
 """What the agent plays for, as a POMDP whose discounted gains the planner maximises.
 
-That is the return of a trip if rewards are paid, and else 1 for the goal, which should so come soon.
+That is the return of a trip if rewards are paid, and else 1 for the goal, so that it comes soon.
 To explore, the problem is made optimistic about moves that were rarely tried in a state.
 """
 
@@ -21,7 +21,7 @@ LEAST_OPTIMISM, MOST_OPTIMISM = 0.03, 0.43
 DOUBT = 0.6  # the tries after which half of the doubt about a move is gone
 LASTING = 0.15  # the share of hope that falls with doubt, and not with its square
 JACKPOT = 2.0  # the reward that is hoped for, in spans from the usual reward to the greatest
-LEAST_SPREAD = 0.12  # in those spans: the least standard deviation that a reward is taken to have
+LEAST_SPREAD = 0.25  # in those spans: the least standard deviation that a reward is taken to have
 
 
 class Problem(NamedTuple):
@@ -43,7 +43,7 @@ def optimism(certainty: float, noise: float) -> float:
 def pose(model: Model, interface: Interface, optimism: float, seed: int) -> Problem:
     """The problem, with no exploring if `optimism` is 0."""
     doubt = DOUBT / (DOUBT + model.tries)
-    hope = optimism * doubt * (doubt + LASTING)
+    hope = np.asarray(optimism * doubt * (doubt + LASTING), np.float32)
     if model.by_reward:
         discount = DISCOUNT if interface.discount is None else min(interface.discount, MAX_DISCOUNT)
         problem = _for_rewards(model, hope, float(discount), seed)
@@ -77,13 +77,21 @@ def _for_rewards(model: Model, hope: Float32Matrix, discount: float, seed: int) 
     gains = model.rewards - usual - (1 - onward) * discount * offset
     if hope.any():
         span = levels[-1] - usual or usual - levels[0] or abs(usual)
-        misses = np.tile(levels, len(model.classes.endings))[:, None] - model.rewards[:, None]
-        variance = (model.results * misses**2).sum(axis=1) * model.tries / (model.tries + 1)
-        error = np.sqrt((variance + (LEAST_SPREAD * span) ** 2) / (model.tries + 1))
+        error = _standard_errors(model, LEAST_SPREAD * span)
         # Each planning favours other moves, so that none is given up after a run of bad luck.
-        luck = np.random.default_rng(seed).exponential(size=error.shape)
+        luck = np.random.default_rng(seed).exponential(size=error.shape) if seed else 0
         gains = gains + luck * error + hope * JACKPOT * span
     transitions = model.transitions * onward[:, :, None]
     return Problem(
         transitions, gains.astype(np.float32), model.shows, model.start, discount, offset
     )
+
+
+def _standard_errors(model: Model, least_spread: float) -> Float32Matrix:
+    """Of each mean reward. The least spread keeps up visits to all that can be seen."""
+    levels = np.tile(model.classes.levels, len(model.classes.endings))
+    misses = levels[:, None] - model.rewards[:, None]
+    variance = (model.results * misses**2).sum(axis=1) * model.tries / (model.tries + 1) ** 2
+    looks = model.shows.argmax(axis=0)
+    tries_alike = model.tries @ (looks[:, None] == looks)
+    return np.asarray(np.sqrt(variance + least_spread**2 / (tries_alike + 1)))

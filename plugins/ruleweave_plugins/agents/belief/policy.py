@@ -25,7 +25,7 @@ class Planning:
     owed: int = 1  # the new steps in the model that no planning has allowed for
     # With which the problem was posed.
     optimism: float = 0.0
-    seed: int = 0
+    seed: int = 0  # of its luck, or 0 for none
 
 
 class Policy:
@@ -46,9 +46,10 @@ class Policy:
     def pose(self, model: Model) -> None:
         self.problem = pose(model, self._interface, self.planning.optimism, self.planning.seed)
 
-    def plan(self, learner: Learner, optimism: float) -> None:
+    def plan(self, learner: Learner, optimism: float, gambles: bool) -> None:
         """Improve the plans in the learner's model."""
-        self.planning.optimism, self.planning.seed = optimism, self.planning.seed + 1
+        self.planning.optimism = optimism
+        self.planning.seed = int(self._rng.integers(1, 2**62)) if gambles else 0
         self.pose(learner.model)
         problem, values = self.problem, self.plans.values
         # No plan of an older model may promise more than could be had if states were visible.

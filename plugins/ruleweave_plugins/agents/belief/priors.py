@@ -26,7 +26,7 @@ START, EMISSION = _Guess(250.0, 10.0), _Guess(0.05, 0.2)
 RESULT_WEIGHT = 0.3
 # With an exact sensor, and with a noisy one. There, sharp transitions would blur the states.
 SHARP_TRANSITIONS, SOFT_TRANSITIONS = 0.3, 3.0
-NOVELTY = 1.0
+NOVELTY = 1.0  # with soft transitions it falls, so that new states come no more often
 
 
 @attrs.define
@@ -65,14 +65,14 @@ class Weights:
             result_weight=np.float32(RESULT_WEIGHT),
             emissions=(self.emissions[owners] * shares).astype(np.float32),
             emission_weights=self.emissions.astype(np.float32),
-            novelty=np.float32(NOVELTY),
+            novelty=np.float32(NOVELTY * SHARP_TRANSITIONS / transition),
         )
 
 
-def base_of(counts: Counts) -> Float32s:
+def base_of(counts: Counts, novelty: float = NOVELTY) -> Float32s:
     """Where a transition that was never seen is expected to lead."""
     base = np.empty_like(counts.visits)
-    fill_base(counts, np.float32(NOVELTY), base)
+    fill_base(counts, np.float32(novelty), base)
     return base
 
 

@@ -34,8 +34,7 @@ def split_by_cue(steps: Steps, readings: Int32Matrix, states: int, rng: Generato
     events, begins = np.flatnonzero(is_event)[-MAX_EVENTS:], begins_trip(steps)
     is_unusual = steps["result"] != np.bincount(steps["result"]).argmax()
     cues = [begins, np.roll(is_event, 1), np.roll(is_unusual, 1), *_cues(steps, readings, rng)]
-    latest = np.array([_latest(cue, events) for cue in cues])
-    latest[1:] = np.where(latest[1:] < latest[0], _NEVER, latest[1:] + 1)  # a new trip clears all
+    latest = _sightings(cues, events)
     is_later = latest[:, None] > latest[None, :]
     gains = _gain(is_later, steps["result"][events] == picked["result"])
     gains[0] = 0
@@ -43,14 +42,15 @@ def split_by_cue(steps: Steps, readings: Int32Matrix, states: int, rng: Generato
     sets, clears = np.unravel_index(gains.argmax(), gains.shape)
     if gains[sets, clears] < LEAST_GAIN:
         return False
-    times = np.arange(len(steps))
-    since = _latest(cues[sets], times)
-    is_cued = (since >= _latest(begins, times)) & (since > _latest(cues[clears] & ~begins, times))
+    _, since_set, since_cleared = _sightings(
+        [begins, cues[sets], cues[clears]], np.arange(len(steps))
+    )
+    is_cued = since_set > (since_cleared if clears else _NEVER)
     return _copy_states(steps, is_cued, events, states)
 
 
 def _cues(steps: Steps, readings: Int32Matrix, rng: Generator) -> Iterator[Flags]:
-    """Some things that may have set off a later result: a state, or a sensor's reply to an action."""
+    """Some things that may decide a later result: a state, or a sensor's reply to an action."""
     values = np.zeros(len(steps), np.int64)
     if readings.shape[1]:
         values += readings[steps["observation"], rng.integers(readings.shape[1])]
@@ -81,6 +81,13 @@ def split_on_trial(steps: Steps, states: int, rng: Generator) -> None:
 def _frequency(keys: Int64s) -> Int64s:
     _, numbers, counts = np.unique(keys, return_inverse=True, return_counts=True)
     return counts[numbers]
+
+
+def _sightings(cues: list[Flags], times: Int64s) -> Int64s:
+    """When each cue last came, within the trip. The first is the trip's start, before all."""
+    latest = np.array([_latest(cue, times) for cue in cues])
+    latest[1:] = np.where(latest[1:] < latest[0], _NEVER, latest[1:] + 1)
+    return latest
 
 
 def _latest(holds: Flags, times: Int64s) -> Int64s:
