@@ -13,6 +13,7 @@ from ruleweave.tables.labels import Labels
 from ruleweave_plugins.tasks.classify.folds import group_splits, time_splits
 from ruleweave_plugins.tasks.classify.held_out import Evaluation
 from ruleweave_plugins.tasks.classify.measures import Ranking
+from ruleweave_plugins.tasks.classify.output.measured import summary
 
 EVALUATE = ("evaluate", "rows.csv", "--target", "y")
 
@@ -114,6 +115,12 @@ def test_folds_by_group_show_that_a_model_only_knows_its_customers(cli):
     assert grouped["intervals"]["error"][1] - grouped["intervals"]["error"][0] > 0.2
 
 
+def test_a_confusion_matrix_of_long_names_fits_the_page():
+    names = tuple(letter * 30 for letter in "abc")
+    evaluation = Evaluation(np.eye(3), Labels(np.arange(3, dtype=np.int32), 3), names)
+    assert max(map(len, summary(evaluation).splitlines())) <= 100
+
+
 def test_folds_in_time_order_show_drift_in_every_interface(cli):
     random = np.random.default_rng(0)
     frame = pd.DataFrame(
@@ -125,6 +132,7 @@ def test_folds_in_time_order_show_drift_in_every_interface(cli):
     assert figures(cli)["error"] < 0.05
     found = figures(cli, "--time", "year", "--time", "half", "--ignore", "half")
     assert [round(each["error"]) for each in found["by_fold"]][:4] == [0, 0, 0, 1]
+    assert found["periods"][3] == ["2, 0", "2, 0"]
     Path("job.toml").write_text(
         'task = "classify"\ndata = "rows.csv"\ntarget = "y"\n'
         'time = ["year", "half"]\nignore = "half"'

@@ -127,6 +127,16 @@ def test_values_that_training_or_an_expert_tells_apart_stay_apart():
     assert others == [new, new, 1]
 
 
+def test_levels_that_were_too_rare_in_training_are_no_drift(caplog):
+    jobs = ["clerk", "nurse"] * 100 + [f"job {number}" for number in range(100)]
+    frame = pd.DataFrame({"job": jobs, "age": np.tile([20.0, 20, 60, 60], 75)})
+    model = RuleClassifier().fit(frame, (frame.job == "nurse") | (frame.age > 50))
+    model.predict(frame)
+    assert "are new" not in caplog.text
+    model.predict(frame[150:])
+    assert "66.7% of the cells" in caplog.text and "33.3% were too rare" in caplog.text
+
+
 def test_a_column_of_nothing_but_new_values_is_named(joint, caplog):
     RuleClassifier().fit(*joint).predict(joint[0].assign(colour="rouge"))
     assert "100% of the cells in the column 'colour' are new" in caplog.text

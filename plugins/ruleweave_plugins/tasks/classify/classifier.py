@@ -52,9 +52,12 @@ class Classifier:
             return self._table(read_sheet(data))
         table = self._table(read_sheet(data, self.kinds))
         report_far_values(table, self.formats)
+        tallied = {name: sum(each.rows.values()) for name, each in self.model.tallies.items()}
+        training_rows = max(tallied.values(), default=0)
         for column in table.columns:
             if tally := self.model.tallies.get(column.name):
-                report_new_cells(column, tally.unknown(column))
+                rare = 1 - tallied[column.name] / training_rows
+                report_new_cells(column, tally.unknown(column), rare)
         return table
 
     def proba(self, data: Any) -> NDArray[np.float64]:

@@ -7,7 +7,8 @@ import attrs
 import numpy as np
 
 from ruleweave.errors import InputError, unknown
-from ruleweave.tables.table import Categories, Column, Table
+from ruleweave.tables.conditions import format_number
+from ruleweave.tables.table import Categories, Column, Numbers, Table
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.costs import cost_matrix
 from ruleweave_plugins.tasks.classify.examples import Examples, read_test_examples
@@ -36,7 +37,7 @@ class Folding:
     splits: list[Split]
     manner: str = ""
     groups: Codes | None = None
-    in_time_order: bool = False
+    periods: tuple[tuple[str, str], ...] = ()
 
 
 def cross_validate(
@@ -87,11 +88,12 @@ def plan_folds(
         groups = _groups(column)
         return Folding(group_splits(groups, folds, seed), f" by {column.name}", groups)
     if time:
-        columns = [_column(examples.table, name) for name in time]
+        columns = [_time_column(examples.table, name) for name in time]
         names = ", ".join(column.name for column in columns)
-        return Folding(
-            time_splits(_times(columns), folds), f" in order of {names}", in_time_order=True
-        )
+        times = _times(columns)
+        parts = time_splits(times, folds)
+        periods = tuple(_period(columns, times, each.test) for each in parts)
+        return Folding(parts, f" in order of {names}", periods=periods)
     return Folding(splits(examples.labels, folds, seed))
 
 
@@ -113,7 +115,7 @@ def validate(
         method=found.method + folding.manner,
         positive=positive,
         groups=folding.groups,
-        in_time_order=folding.in_time_order,
+        periods=folding.periods,
     )
 
 
@@ -169,14 +171,28 @@ def _groups(column: Column) -> Codes:
     return np.unique(keys, return_inverse=True, equal_nan=False)[1]
 
 
-def _times(columns: Sequence[Column]) -> Codes:
+def _time_column(table: Table, name: str) -> Numbers:
+    column = _column(table, name)
+    if isinstance(column, Categories):
+        raise InputError(f"{column.name!r} holds text, but time needs dates or numbers")
+    if blanks := np.count_nonzero(column.missing()):
+        raise InputError(f"{column.name!r} is blank in {blanks:,} rows, which have no order")
+    return column
+
+
+def _period(columns: Sequence[Numbers], times: Codes, rows: Codes) -> tuple[str, str]:
+    """The first and the last time of some rows."""
+    first, last = (
+        ", ".join(format_number(each.values[row], each.kind == "date") for each in columns)
+        for row in rows[[times[rows].argmin(), times[rows].argmax()]]
+    )
+    return first, last
+
+
+def _times(columns: Sequence[Numbers]) -> Codes:
     """The rank of each row's time, by the first column, then the second, and so on."""
     ranks: Codes = np.zeros(1, np.intp)
     for column in columns:
-        if isinstance(column, Categories):
-            raise InputError(f"{column.name!r} holds text, but time needs dates or numbers")
-        if blanks := np.count_nonzero(column.missing()):
-            raise InputError(f"{column.name!r} is blank in {blanks:,} rows, which have no order")
         distinct, own = np.unique(column.values, return_inverse=True)
         ranks = np.unique(ranks * len(distinct) + own, return_inverse=True)[1]
     return ranks

@@ -34,7 +34,7 @@ class Evaluation:
         positive: The class that thresholds flag. With two classes it is by default the rarer.
         folds: After cross-validation, each row's fold.
         groups: Each row's group, if intervals should take a group's rows to vary together.
-        in_time_order: Whether each fold was predicted from earlier rows alone.
+        periods: If each fold was predicted from earlier rows alone, its first and last time.
     """
 
     proba: Floats
@@ -45,7 +45,7 @@ class Evaluation:
     positive: str | None = None
     folds: Codes | None = None
     groups: Codes | None = None
-    in_time_order: bool = False
+    periods: tuple[tuple[str, str], ...] = ()
 
     @cached_property
     def confusion(self) -> Floats:
@@ -206,6 +206,7 @@ class Evaluation:
             "confusion": self.confusion.tolist(),
             "thresholds": self.thresholds(),
             "by_class": self.by_class,
+            "periods": [list(ends) for ends in self.periods],
             "by_fold": [
                 {"rows": len(each.labels), **each.measures(), "baseline": each.baseline}
                 for each in self.by_fold

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ruleweave.tables.conditions import format_name
 from ruleweave_plugins.tasks.classify.held_out import Evaluation
-from ruleweave_plugins.tasks.classify.output.show import Section
+from ruleweave_plugins.tasks.classify.output.show import WIDTH, Section
 
 _TITLES = {"log_loss": "log-loss", "auc": "AUC", "average_precision": "average precision"}
 _DECIMALS = {"error": ".2%", "log_loss": ".4f", "cost": ".4f"}
@@ -21,9 +21,9 @@ def sections(evaluation: Evaluation) -> Iterator[Section]:
     yield _confusion(evaluation)
     if len(evaluation.classes) > 2:
         yield _classes(evaluation)
-    if evaluation.ranking:
-        yield _thresholds(evaluation)
-    if evaluation.in_time_order:
+    if evaluation.ranking and (thresholds := _thresholds(evaluation)).rows:
+        yield thresholds
+    if evaluation.periods:
         yield _periods(evaluation)
 
 
@@ -51,9 +51,13 @@ def _measures(evaluation: Evaluation) -> Section:
 
 def _confusion(evaluation: Evaluation) -> Section:
     names = [format_name(name) for name in evaluation.classes]
+    header = names
+    if max(map(len, names)) + sum(len(name) + 2 for name in names) + 2 > WIDTH:
+        header = [f"#{number}" for number in range(1, len(names) + 1)]
+        names = [f"{number} {name}" for number, name in zip(header, names, strict=True)]
     pairs = zip(names, evaluation.confusion, strict=True)
     rows = [[name, *map(_count, counts)] for name, counts in pairs]
-    return Section("Confusion matrix (rows are true classes)", ["", *names], rows)
+    return Section("Confusion matrix (rows are true classes)", ["", *header], rows)
 
 
 def _classes(evaluation: Evaluation) -> Section:
@@ -89,15 +93,15 @@ def _thresholds(evaluation: Evaluation) -> Section:
 def _periods(evaluation: Evaluation) -> Section:
     rows = [
         [
-            str(number),
+            *ends,
             f"{len(each.labels):,}",
             *(_figure(name, each.measures()[name]) for name in ("error", "auc", "log_loss")),
             _figure("log_loss", each.baseline["log_loss"]),
         ]
-        for number, each in enumerate(evaluation.by_fold, 1)
+        for ends, each in zip(evaluation.periods, evaluation.by_fold, strict=True)
     ]
-    header = ["fold", "rows", "error", "AUC", "log-loss", "log-loss ignoring the columns"]
-    return Section("Each period, predicted from the ones before it", header, rows)
+    header = ["from", "to", "rows", "error", "AUC", "log-loss", "ignoring the columns"]
+    return Section("Each period, predicted from the ones before it", header, rows, (0, 1))
 
 
 def _figure(name: str, value: float | None) -> str:

@@ -14,6 +14,7 @@ from ruleweave.tables.table import Categories, Numbers, Table
 _SAMPLE = 2000
 _TAIL = 0.01
 _NOTABLE = 2 * _TAIL
+_ROUNDING = 1e-7
 _FAR_SPANS, _FAR_FACTOR = 2, 10
 _log = logging.getLogger("ruleweave")
 
@@ -40,7 +41,7 @@ def _usual(ordered: NDArray[np.float64]) -> tuple[float, float] | None:
     low, high = float(ordered[tail]), float(ordered[-1 - tail])
     if not 1e-300 < max(-low, high) < 1e300:
         return None
-    return -_rounded_up(-low, high - low), _rounded_up(high, high - low)
+    return 0.0 - _rounded_up(-low, high - low), _rounded_up(high, high - low)
 
 
 def _rounded_up(value: float, span: float) -> float:
@@ -72,15 +73,19 @@ def report_far_values(table: Table, formats: Mapping[str, Format]) -> None:
             _log.warning(message, 100 * far.mean(), column.name, *ends)
 
 
-def report_new_cells(column: Categories | Numbers, unknown: NDArray[np.bool_]) -> None:
-    """Say what share of a column's cells are levels, or blanks, that the model does not know."""
-    if not unknown.any():
+def report_new_cells(column: Categories | Numbers, unknown: NDArray[np.bool_], rare: float) -> None:
+    """Say what share of a column's cells are levels, or blanks, that the model does not know.
+
+    In training, the share `rare` had levels too rare to keep. Only more than that is news.
+    """
+    if not unknown.any() or unknown.mean() <= rare + _ROUNDING:
         return
     example = "a blank"
     if isinstance(column, Categories) and (codes := column.codes[unknown]).max() >= 0:
         example = repr(column.levels[np.bincount(codes[codes >= 0]).argmax()][:60])
     _log.log(
-        logging.WARNING if unknown.mean() > _NOTABLE else logging.INFO,
-        "%.3g%% of the cells in the column %r are new to the model, such as %s.",
+        logging.WARNING if unknown.mean() > rare + _NOTABLE else logging.INFO,
+        "%.3g%% of the cells in the column %r are new to the model, such as %s.%s",
         *(100 * unknown.mean(), column.name, example),
+        f" In training, {100 * rare:.3g}% were too rare to keep." * (rare > _ROUNDING),
     )
