@@ -1,0 +1,1 @@
+"""A real package, so that the benchmark of the same name does not hide it."""
