@@ -196,7 +196,7 @@ def rules(names):
 def speed(names):
     ruleweave.learn("knowledge:upload.dot")  # compiles
     rows = []
-    for kind in (random_mealy, protocol):
+    for kind in () if names else (random_mealy, protocol):
         machine, started = kind(650, 75, 0), time.process_time()
         learned = ruleweave.learn(as_machine(machine), max_steps=BUDGET)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024

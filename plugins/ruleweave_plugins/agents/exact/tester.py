@@ -17,14 +17,14 @@ PAIR_BUCKETS = 1 << 18
 NEARBY = 32  # how many states are searched for a way on from the present one
 
 TEST_STEPS = 2.3  # what a test is taken to cost, once its state is reached
-HORIZON = 6.0  # a trip's horizon is drawn between this and ten times as much
+HORIZON = 8.0  # a trip's horizon is drawn between this and ten times as much
 WANDER_GROWTH = 1.5  # a walk's greatest length grows by this, each time all inputs may have come
 MAX_WANDER = 22.0
-ANY_INPUT = 0.06  # is added to an input's novelty, for its weight in a walk
+ANY_INPUT = 0.03  # is added to an input's novelty, for its weight in a walk
 CUTS_SHORT = 0.1  # a factor for an input that would end the walk early
 NEW_PAIR = 0.7  # the smaller, the more a walk prefers an input that is new after a transition
-CHECK_RIVALS = 2  # a test's last state is told from so many others, and from the state before
-CHECK_CHANCE = 1.2  # the greatest chance given to each of them
+CHECK_CHANCE = 1.2  # the greatest chance given to a rival that checks a test's last state
+LIKENESS = 3.0  # one such rival is drawn by this power of one over its contrast with that state
 
 
 @struct
@@ -128,6 +128,21 @@ def _wander(plan: Plan, hypothesis: Hypothesis, state: int) -> int:
 
 
 @jit(allocates=False)
+def _add_checks(plan: Plan, hypothesis: Hypothesis, rivals: Rivals, state: int) -> None:
+    """End a test by telling its state from the one before, and from one that is much like it."""
+    plan.must_check, before = False, (plan.before - 1) // hypothesis.transitions.shape[1]
+    add_rival(rivals, NONE, NONE, before, CHECK_CHANCE * plan.rng.random())
+    chosen, total = state, 0.0
+    for other in range(0 if hypothesis.states[state].is_sink else hypothesis.size):
+        contrast = hypothesis.contrast[state, other]
+        weight = contrast**-LIKENESS if contrast else 0.0
+        total += weight
+        if plan.rng.random() * total < weight:
+            chosen = other
+    add_rival(rivals, NONE, NONE, chosen, CHECK_CHANCE * plan.rng.random())
+
+
+@jit(allocates=False)
 def _best_test(
     hypothesis: Hypothesis, ways: Int32Matrix, fatigue: float, deepest: int
 ) -> tuple[int, bool, float]:
@@ -156,11 +171,7 @@ def test(
     if action != NONE:
         return action
     if plan.must_check:
-        plan.must_check, inputs = False, hypothesis.transitions.shape[1]
-        add_rival(rivals, NONE, NONE, (plan.before - 1) // inputs, CHECK_CHANCE * plan.rng.random())
-        for _ in range(0 if hypothesis.states[state].is_sink else CHECK_RIVALS):
-            other = int(plan.rng.random() * hypothesis.size)
-            add_rival(rivals, NONE, NONE, other, CHECK_CHANCE * plan.rng.random())
+        _add_checks(plan, hypothesis, rivals, state)
     find_ways(plan, hypothesis, state, NEARBY)
     chosen, restarts, rate = _best_test(hypothesis, plan.ways, 1 + depth / plan.horizon, deepest)
     action, gain = separator(rivals, hypothesis, state)
