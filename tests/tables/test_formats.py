@@ -294,3 +294,10 @@ def test_a_column_that_gives_the_class_away_is_named(loans, caplog):
     leaks = {"letter": np.where(is_bad, "sent", "none"), "loss": np.where(is_bad, loans.age, None)}
     read_examples(loans.assign(**leaks), "outcome")
     assert [message.split("'")[1] for message in caplog.messages] == ["letter", "loss"]
+
+
+def test_an_empty_column_and_a_class_that_is_taken_for_none_are_said(caplog):
+    caplog.set_level("INFO", "ruleweave")
+    read_examples({"sum": [None] * 3, "region": ["EU", "NA", "APAC"]}, "region")
+    assert "hold no value, such as 'sum'" in caplog.text
+    assert "Took 'NA' for no class; --text 'region'" in caplog.text

@@ -132,6 +132,8 @@ def _remark_on(examples: Examples) -> None:
         advice = "If they only compare rows, as a survey's do, divide them by their mean."
         _log.info("The weights count as %s rows. %s", f"{weights.sum():,.0f}", advice)
     _warn_of_lookalikes(examples.target, examples.classes, meaning)
+    if empty := [repr(each.name) for each in examples.table.columns if each.missing().all()]:
+        _log.warning("%d column(s) hold no value, such as %s.", len(empty), empty[0])
     for column in examples.table.columns:
         if isinstance(column, Categories) and len(column.levels) <= 1000:
             _warn_of_lookalikes(column.name, column.levels, likeness)

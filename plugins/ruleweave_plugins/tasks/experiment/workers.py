@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
@@ -135,7 +136,12 @@ def _on_cores(workers: int, parcels: Iterator[Parcel]) -> Generator[tuple[str, R
     )
     with _ctrl_c_held():
         results = parallel(map(joblib.delayed(_perform), parcels))
-    yield from results
+    try:
+        for result in results:  # noqa: UP028
+            yield result
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # of runs that an error cuts off
+            results.close()
 
 
 @contextmanager

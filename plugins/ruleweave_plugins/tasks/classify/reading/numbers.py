@@ -159,7 +159,7 @@ def _dressed(mark: str) -> re.Pattern[str]:
         rf"(?P<open>\()?(?P<sign>[+-]?)(?P<currency>[{_CURRENCY}]?) ?(?P<inner>[+-]?)"
         rf"(?=[{mark}]?[0-9])(?P<whole>{thousands}|{lakhs}|[0-9]*)(?:[{mark}](?P<part>[0-9]*))?"
         r"(?P<power>[eE][+-]?[0-9]+)?(?(open)\))(?P<minus>-?)"
-        rf"(?P<unit> ?[%{_CURRENCY}]| (?:[^\W\d]|°)[\w/]{{0,9}}|[a-z]{{2,3}}|)"
+        rf"(?P<unit> ?[%{_CURRENCY}]| (?:[^\W\d]|°)[\w/]{{0,9}}|[a-z]{{2,3}}|°[CF]?|)"
     )
 
 
