@@ -64,6 +64,13 @@ def test_of_parts_that_predict_alike_the_first_drives():
     assert election.driver == 0
 
 
+def test_a_part_that_trails_hopelessly_is_dropped():
+    election = Election([0.0] * 3, [0.0] * 3, [0.0] * 3)
+    for step in range(4000):
+        election.count([2.0 * step, 1.9 * step, 1.0 * step])
+    assert [election.is_out(part) for part in range(3)] == [False, False, True]
+
+
 def test_a_system_that_stops_repeating_itself_is_handed_over_with_all_its_steps():
     steady = solve(Lock(6, "reset"), goals=3)[0].agent
     assert steady.agent.driver == "exact" and not steady.agent.notices

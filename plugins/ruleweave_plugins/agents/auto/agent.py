@@ -84,8 +84,8 @@ class AutoAgent:
 
     def learn(self, steps: Steps) -> None:
         self._catch_up()
-        for part in self._listed:
-            if isinstance(part, Teachable):
+        for place, part in enumerate(self._listed):
+            if isinstance(part, Teachable) and not self._election.is_out(place):
                 part.learn(steps)
         self._elect()
 
@@ -157,7 +157,7 @@ class AutoAgent:
     def _catch_up(self) -> None:
         backlog, election = self._backlog, self._election
         for place, part in enumerate(self._listed):
-            if place == election.driver or election.totals[place] == -math.inf:
+            if place == election.driver or election.is_out(place):
                 continue
             for index in range(0, len(backlog), 3):
                 outcome, reward, action = backlog[index : index + 3]

@@ -10,11 +10,12 @@ import attrs
 MARGIN, SHARE, NATS_A_STEP = 20.0, 0.3, 0.05
 MEMORY = 0.25  # evidence fades over this share of the run so far
 SHORTEST_MEMORY = 200  # steps
+HOPELESS, TRIAL = 0.3, 3000  # a part that trails by so many nats a step, after so many, is out
 
 
 @attrs.define
 class Election:
-    """Parts are known by their places in the list. Of those that predict alike, the first drives."""
+    """Parts are known by their places. Of those that predict alike, the first drives."""
 
     totals: list[float]
     """Each part's evidence at the last count."""
@@ -38,14 +39,20 @@ class Election:
             if math.isfinite(dispute := abs(gain - gains[self.driver])):
                 self.disputes[part] = kept * self.disputes[part] + dispute
         self.totals = list(totals)
+        if self.steps > TRIAL and (bar := self.recent[self.driver] - HOPELESS * memory) < math.inf:
+            self.recent = [each if each > bar else -math.inf for each in self.recent]
         if (driver := self._winner(memory)) != self.driver:
             self.disputes[self.driver], self.driver = self.disputes[driver], driver
+
+    def is_out(self, part: int) -> bool:
+        """Whether a part can never drive again, and so need not be shown any more steps."""
+        return self.recent[part] == -math.inf and part != self.driver
 
     def _winner(self, memory: float) -> int:
         held = self.recent[self.driver]
         if max(self.recent) > held + min(SHARE * max(held, 0.0), NATS_A_STEP * memory) + MARGIN:
             return self.recent.index(max(self.recent))
         for part in range(self.driver):
-            if self.recent[part] > -math.inf and self.disputes[part] < NATS_A_STEP * memory / 2:
+            if not self.is_out(part) and self.disputes[part] < NATS_A_STEP * memory / 2:
                 return part
         return self.driver
