@@ -11,6 +11,7 @@ from damage import damaged_archives
 from ruleweave import InputError, load_agent, make_agent, solve
 from ruleweave.agents.contracts import Outcome, System
 from ruleweave.agents.observations import GOAL
+from ruleweave_plugins.agents.auto.challenge import Challenge
 from ruleweave_plugins.agents.auto.election import Election
 from task_families import Corridor, Distracted, Maze, Temptation, late_return
 
@@ -69,6 +70,15 @@ def test_a_part_that_trails_hopelessly_is_dropped():
     for step in range(4000):
         election.count([2.0 * step, 1.9 * step, 1.0 * step])
     assert [election.is_out(part) for part in range(3)] == [False, False, True]
+
+
+@pytest.mark.parametrize(("challenger", "least", "most"), [(2.0, 0.8, 1.0), (0.5, 0.05, 0.3)])
+def test_the_first_part_keeps_the_drive_only_if_it_earns_more(challenger, least, most):
+    challenge, driven = Challenge(), []
+    for _ in range(30_000):
+        driven.append(challenge.bar is not None)
+        challenge.count(challenger if driven[-1] else 1.0, is_contested=True)
+    assert least < np.mean(driven) < most
 
 
 def test_a_system_that_stops_repeating_itself_is_handed_over_with_all_its_steps():

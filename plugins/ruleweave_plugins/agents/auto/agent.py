@@ -24,6 +24,7 @@ from ruleweave.archive import Arrays
 from ruleweave.errors import InputError
 from ruleweave.options import Choice, choose
 from ruleweave.rules.rule import Rules
+from ruleweave_plugins.agents.auto.challenge import Challenge
 from ruleweave_plugins.agents.auto.election import Election
 from ruleweave_toolkit.routes import Routes
 
@@ -40,7 +41,8 @@ class AutoAgent:
         self._listed = list(parts.values())
         self._election = Election([0.0] * len(parts), [0.0] * len(parts), [0.0] * len(parts))
         self._election.count([part.evidence for part in self._listed])
-        self._last_driver = self._election.driver
+        self._challenge = Challenge()
+        self._driver = self._last_driver = self._election.driver
         self._routes = Routes(Rules(), interface)
         self._backlog = array("d")  # an observation or ending, a reward and an action, in turn
         self._learning = True
@@ -48,7 +50,7 @@ class AutoAgent:
     @property
     def driver(self) -> str:
         """The name of the part that chooses the actions."""
-        return list(self.parts)[self._election.driver]
+        return list(self.parts)[self._driver]
 
     @property
     def notices(self) -> list[str]:
@@ -64,12 +66,15 @@ class AutoAgent:
     def learning(self, learning: bool) -> None:
         self._catch_up()
         self._learning = learning
+        if not learning and self._challenge.is_untested:
+            self._challenge.bar = None
+            self._seat()
         for part in self._listed:
             if isinstance(part, Freezable):
                 part.learning = learning
 
     def act(self, observation: int, reward: float) -> int:
-        driver = self._listed[self._election.driver]
+        driver = self._listed[self._driver]
         if (action := self._routes.action(observation, reward)) is None:
             action = driver.act(observation, reward)
         else:
@@ -79,7 +84,7 @@ class AutoAgent:
 
     def end(self, ending: int, reward: float) -> None:
         self._routes.end(ending, reward)
-        self._listed[self._election.driver].end(ending, reward)
+        self._listed[self._driver].end(ending, reward)
         self._share(ending, reward, NO_ACTION)
 
     def learn(self, steps: Steps) -> None:
@@ -112,7 +117,12 @@ class AutoAgent:
         return name + (f": {part.explain()}" if isinstance(part, Explainable) else "")
 
     def snapshot(self) -> Arrays:
-        state = attrs.asdict(self._election), self._hand_overs, self._learning
+        state = (
+            attrs.asdict(self._election),
+            attrs.asdict(self._challenge),
+            self._hand_overs,
+            self._learning,
+        )
         arrays = {
             "state": np.frombuffer(json.dumps(state).encode(), np.uint8),
             "routes": self._routes.snapshot(),
@@ -124,9 +134,11 @@ class AutoAgent:
         return arrays
 
     def resume(self, arrays: Arrays) -> None:
-        election, self._hand_overs, self._learning = json.loads(arrays["state"].tobytes())
+        election, challenge, self._hand_overs, self._learning = json.loads(
+            arrays["state"].tobytes()
+        )
         self._election = Election(**election)
-        self._last_driver = self._election.driver
+        self._challenge = Challenge(**challenge)
         self._routes.resume(arrays["routes"])
         self._backlog = array("d", arrays["backlog"].tolist())
         outcomes, _, actions = arrays["backlog"].reshape(-1, 3).T
@@ -136,6 +148,8 @@ class AutoAgent:
             and (actions < len(self._interface.actions)).all()
         ):
             raise ValueError("it names a part, an observation or an action that does not exist")
+        self._seat()
+        self._last_driver = self._driver
         for name in self.parts:
             own = (key for key in arrays if key.startswith(f"{name}/"))
             saved = {key.removeprefix(f"{name}/"): arrays[key] for key in own}
@@ -148,16 +162,18 @@ class AutoAgent:
 
     def _share(self, outcome: int, reward: float, action: int) -> None:
         """Pass on to the other parts what the driver has taken in."""
-        self._last_driver = self._election.driver
+        self._last_driver = self._driver
         self._backlog.extend((outcome, reward, action))
-        if self._listed[self._election.driver].evidence < math.inf:
+        if self._listed[self._driver].evidence < math.inf:
             self._catch_up()
+            if self._learning:
+                self._challenge.count(reward, self._election.first != self._election.driver)
             self._elect()
 
     def _catch_up(self) -> None:
         backlog, election = self._backlog, self._election
         for place, part in enumerate(self._listed):
-            if place == election.driver or election.is_out(place):
+            if place == self._driver or election.is_out(place):
                 continue
             for index in range(0, len(backlog), 3):
                 outcome, reward, action = backlog[index : index + 3]
@@ -167,10 +183,15 @@ class AutoAgent:
                     part.follow(int(outcome), reward, int(action))
         del backlog[:]
 
+    def _seat(self) -> None:
+        election = self._election
+        self._driver = election.driver if self._challenge.bar is None else election.first
+
     def _elect(self) -> None:
-        former = self._election.driver
+        former = self._driver
         self._election.count([part.evidence for part in self._listed])
-        if self._election.driver != former and (
+        self._seat()
+        if self._driver != former and (
             refutation := getattr(self._listed[former], "refutation", None)
         ):
             self._hand_overs.append(f"{refutation}; {self.driver} takes over")

@@ -44,6 +44,11 @@ class Election:
         if (driver := self._winner(memory)) != self.driver:
             self.disputes[self.driver], self.driver = self.disputes[driver], driver
 
+    @property
+    def first(self) -> int:
+        """The first part that is not out."""
+        return next(part for part in range(self.driver + 1) if not self.is_out(part))
+
     def is_out(self, part: int) -> bool:
         """Whether a part can never drive again, and so need not be shown any more steps."""
         return self.recent[part] == -math.inf and part != self.driver

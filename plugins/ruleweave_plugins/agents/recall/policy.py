@@ -10,6 +10,7 @@ from ruleweave_plugins.agents.recall.planning import RETURN, STEPS, SUCCESS, Pla
 
 WORK = 15_000  # the updates of value iteration that each step pays for
 CONFIDENCE = 2.0
+IDLE = 1e-3  # of the highest reward: the value of a plan that does nothing
 JACKPOT = 100.0  # how many times the largest reward an untried action may turn out to pay
 
 
@@ -44,7 +45,7 @@ class Policy:
         return self.hopeful.action_values(state)
 
     def exploit(self, state: int, steps: int) -> list[float] | None:
-        """The known value of each action, or None if no known action can lead to success."""
+        """The known value of each action, or None if no success is in sight or worth the risk."""
         self._prepare(steps)
         if self._model.edge_count != self._edges_reached:
             self._edges_reached, self.reach.is_settled = self._model.edge_count, False
@@ -52,7 +53,9 @@ class Policy:
         self.credit -= self.greedy.improve(self.credit)
         if max(self.reach.action_values(state)) <= 0:
             return None
-        return self.greedy.action_values(state)
+        values = self.greedy.action_values(state)
+        is_idle = abs(max(values)) < IDLE * self._model.highest_reward
+        return None if is_idle else values
 
     def snapshot(self) -> dict[str, Floats]:
         """The plans as they stand, which may be in mid-calculation."""
