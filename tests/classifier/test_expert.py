@@ -134,3 +134,20 @@ def test_slips_in_a_model_file_are_named(plain, line, message, tmp_path, caplog)
     load_model(tmp_path / "edited.rules")
     assert message in caplog.text
     assert message in str(doubts(read_table_rules(tmp_path / "edited.rules"), EXAMPLES)[0])
+
+
+def test_a_stored_model_is_refitted_as_its_rule_file_is(plain, tmp_path):
+    save_model(plain, tmp_path / "model.npz")
+    stored, text = (Learner(rules=r).fit(FRESH) for r in (tmp_path / "model.npz", to_rules(plain)))
+    assert to_rules(stored) == to_rules(text) != to_rules(plain)
+
+
+def test_survey_weights_do_not_make_a_few_rows_contradict_a_rule():
+    examples = read_examples(FRAME.assign(w=500.5), "outcome", weights="w")
+    share = (FRAME.outcome[FRAME.day == "d1"] == "bad").mean()
+    assert not doubts(read_table_rules(f"day = d1 -> bad : {share + 0.08:.2f}"), examples)
+
+
+def test_one_row_is_no_table(plain):
+    with pytest.raises(InputError, match="put it in a list"):
+        plain.predict(FRAME.iloc[0].to_dict())

@@ -125,6 +125,13 @@ def test_a_cell_that_cannot_be_read_gets_no_prediction(unseen):
         in_sqlite(model, frame.drop(columns="security"))
 
 
+def test_a_local_format_is_named_at_export(tmp_path, caplog):
+    lines = 'y is target {a, b}; x is date "day first"; x > 2020-01-01 -> a += 1'
+    (tmp_path / "m.rules").write_text(lines)
+    export_model(load_model(tmp_path / "m.rules"), "sql")
+    assert "'x' as: day first" in caplog.text
+
+
 def test_duckdb_may_read_yes_and_no_as_truths(tmp_path):
     (tmp_path / "m.rules").write_text(
         "y is target {a, b}; x is text; x in {no, yes} -> a += 1\nx = yes -> a += 1"

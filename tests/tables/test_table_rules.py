@@ -89,6 +89,7 @@ def test_a_printed_condition_reads_back(column, level, number):
         ("age = old -> bad", "needs a number"),
         ("day > 2024 -> bad", "needs a date"),
         ("age < 3 -> bad : 70", "write 70%"),
+        ("net income < 3 -> bad", "needs quotes.*, found 'income'"),
         ("age < 3, -> bad", "column 10: expected a name"),
         ("age < 3 and in = a -> bad", "expected ',' or '->'.*, found 'and'"),
         ("age < 3 -> bad : 70%; age < 3 -> good : 40%", "more than 1"),

@@ -29,9 +29,8 @@ from ruleweave_plugins.tasks.classify.rules.findings import judge
 from ruleweave_plugins.tasks.classify.rules.vocabulary import (
     TableRules,
     Vocabulary,
-    read_table_rules,
 )
-from ruleweave_plugins.tasks.classify.weights import as_counts
+from ruleweave_plugins.tasks.classify.saving.model_file import read_rules
 from ruleweave_toolkit.encoders import storable
 from ruleweave_toolkit.formulas import extend
 from ruleweave_toolkit.searching import Searching
@@ -46,7 +45,7 @@ def _as_predictor(spec: object) -> Choice:
 
 
 def _as_rules(rules: Any) -> TableRules:
-    return rules if isinstance(rules, TableRules) else read_table_rules(rules)
+    return rules if isinstance(rules, TableRules) else read_rules(rules)
 
 
 @attrs.frozen(eq=False)
@@ -57,7 +56,7 @@ class Learner:
         encoder: A plugin's name, with any options, as in "conjunctions:rules=10".
         predictor: Likewise. The defaults give a scorecard, and "reexpression" with "naive-bayes"
             is the article's pipeline.
-        rules: An expert's rules, as text or as the `Path` of a file. If they describe a whole
+        rules: An expert's rules, as text or as the `Path` of a file. If the file is a whole
             model, its terms are kept and only their effects are fitted.
         costs: {class: cost of missing it}, {true class: {predicted class: cost}} or a matrix. The
             classifier then predicts the class of least expected cost.
@@ -82,8 +81,7 @@ class Learner:
     def fit(self, examples: Examples) -> Classifier:
         """Learn from every column but those that are empty or only identify the rows."""
         table, classes = examples.table, examples.classes
-        labels = attrs.evolve(examples.labels, weights=as_counts(examples.labels.weights))
-        advice = consult(self.rules, attrs.evolve(examples, labels=labels))
+        advice = consult(self.rules, examples)
         stated = Vocabulary(table.kinds, classes, self.rules.source).costs(self.rules)
         costs = cost_matrix(stated if self.costs is None else self.costs, classes)
         if advice.is_model:

@@ -1,9 +1,13 @@
 """The public function of exporting."""
 
+import logging
 from collections.abc import Sequence
 from typing import Literal
 
+import attrs
+
 from ruleweave.errors import InputError, unknown
+from ruleweave.tables.formats import Format
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.export.dialect import Dialect
 from ruleweave_plugins.tasks.classify.export.program import program
@@ -41,4 +45,10 @@ def export_model(
         raise InputError("a table and columns to keep are for SQL; the function takes one row")
     kept = [keep] if isinstance(keep, str) else keep
     dialect: Dialect = Sql(table or "data", kept) if to == "sql" else Python()
-    return dialect.write(program(classifier, dialect))
+    code = dialect.write(program(classifier, dialect))
+    for name in classifier.needs:
+        form = classifier.formats.get(name, Format())
+        if form.decimal == "," or form.unit or form.order in ("dmy", "mdy"):
+            message = "Training wrote %r as: %s. The code needs plain numbers and ISO dates."
+            logging.getLogger("ruleweave").warning(message, name, attrs.evolve(form, usual=None))
+    return code

@@ -2,7 +2,7 @@
 
 import numbers
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -68,6 +68,9 @@ def widened(array: NDArray[Any]) -> NDArray[np.float64]:
 def _columns(data: Any) -> tuple[list[Any], list[Any]]:
     if hasattr(data, "items"):
         pairs = list(data.items())
+        for name, column in pairs:
+            if isinstance(column, str) or not isinstance(column, Sized):
+                raise InputError(f"{name!r} is one cell, not a column; put it in a list")
         return [name for name, _ in pairs], [column for _, column in pairs]
     if hasattr(data, "columns"):  # polars and Arrow
         header = list(getattr(data, "column_names", data.columns))

@@ -17,6 +17,7 @@ from ruleweave_plugins.tasks.classify.models.terms import Direction, Term
 from ruleweave_plugins.tasks.classify.rules.expert import Blend, RuleSet
 from ruleweave_plugins.tasks.classify.rules.syntax import ColumnLine, CostLine, TallyLine
 from ruleweave_plugins.tasks.classify.rules.vocabulary import TableRules, Vocabulary
+from ruleweave_plugins.tasks.classify.weights import as_counts
 from ruleweave_toolkit.formulas import Formula, extend
 
 SHIFT_WEIGHT = 20.0  # the rows that an expert's `+=` is worth
@@ -95,7 +96,8 @@ def consult(rules: TableRules, examples: Examples) -> Advice:
         raise InputError(cause + "'class is target {good, bad}'", rules.source)
     vocabulary.define(rules)
     terms, directions = vocabulary.terms(rules), vocabulary.directions(rules)
-    stated, labels = vocabulary.rule_sets(rules), examples.labels
+    stated = vocabulary.rule_sets(rules)
+    labels = attrs.evolve(examples.labels, weights=as_counts(examples.labels.weights))
     for term, line in [] if rules.is_model else terms:
         if any(condition.operator == "from" for condition in term.cause):
             raise InputError("a ramp belongs in a model file, which fit refits", rules.source, line)

@@ -1,5 +1,6 @@
 """Saving and loading classifiers. A file is checked as it is read, and never runs code."""
 
+from os import PathLike
 from pathlib import Path
 from typing import get_args
 
@@ -21,6 +22,7 @@ from ruleweave_plugins.tasks.classify.saving.rule_file import (
     from_rules,
     rule_text,
     term_sections,
+    to_rules,
 )
 from ruleweave_plugins.tasks.classify.saving.version_1 import from_version_1
 
@@ -68,6 +70,13 @@ def load_model(path: Path | str) -> Classifier:
         return from_rules(read_table_rules(path))
     with read_archive(path, KIND, VERSION) as (header, arrays):
         return from_state(unflatten(header, arrays))
+
+
+def read_rules(rules: str | PathLike[str] | None) -> TableRules:
+    """Parse rule text or a rule file. A model file stands for the rule file of its model."""
+    if isinstance(rules, PathLike) and (path := locate(rules)).is_file() and _is_archive(path):
+        return TableRules(tuple(TABLE_RULES.parse(to_rules(load_model(path)))), path)
+    return read_table_rules(rules)
 
 
 def _is_archive(path: Path) -> bool:
