@@ -21,7 +21,8 @@ from ruleweave_toolkit.logistic.design import add_scores
 Terms = dict[Cause, Floats]
 # Shortening the model may add about BUDGET of its loss, which counts as at least FLOOR nats a row.
 # Shared among the columns and products, that is the price of a bend, a group or a product. A whole
-# column costs COLUMN_PRICE times as much. To get nearer to one page, PAGE_BUDGET more nats may go.
+# column costs COLUMN_PRICE times as much. To get nearer to one page, PAGE_BUDGET more nats may go,
+# or with many classes, where a page is out of reach, that much over their number.
 BUDGET, FLOOR = 0.004, 0.01
 COLUMN_PRICE = 2.0
 PAGE_BUDGET = 6.0
@@ -118,7 +119,7 @@ def _projected(
         targets,
         [slice(*each) for each in pairwise(ends)],
         prices,
-        PAGE_BUDGET / max(1, len(prices)),
+        PAGE_BUDGET / max(1, len(prices)) / len(scores),
     )
     found = dict(zip([(), *causes], weights, strict=False))
     for (first, second), weight in zip(products, weights[1 + len(causes) :], strict=True):
