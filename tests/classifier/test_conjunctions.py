@@ -10,7 +10,7 @@ from ruleweave.grids.bits import MISSING
 from ruleweave.tables.conditions import degree, format_cause
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.table import Categories, Numbers, Table
-from ruleweave_plugins.learners.conjunctions import learning
+from ruleweave_plugins.learners.conjunctions import learning, products
 from ruleweave_plugins.learners.conjunctions.columns import code_table
 from ruleweave_plugins.learners.conjunctions.encoder import Conjunctions
 from ruleweave_plugins.tasks.classify.evaluation import assess, cross_validate
@@ -110,6 +110,17 @@ def test_products_of_ramps_serve_many_classes(monkeypatch):
     assert max(map(len, show(curved).splitlines())) <= 100
     monkeypatch.setattr(learning, "with_products", lambda _: None)
     assert assess(curved, fresh).log_loss < 0.9 * assess(Learner().fit(examples), fresh).log_loss
+
+
+def test_products_of_half_ramps_follow_classes_that_come_in_clusters(monkeypatch):
+    x = np.random.default_rng(0).uniform(-1, 1, (3, 3000))
+    scores = np.array([(abs(x[at]) - 0.5) * (abs(x[at - 1]) - 0.5) for at in range(3)])
+    examples = examples_of({f"x{i}": each for i, each in enumerate(x)}, scores.argmax(axis=0))
+    train, fresh = examples.take(np.arange(1500)), examples.take(np.arange(1500, 3000))
+    learner = Learner("conjunctions:derived=0")
+    halved = assess(learner.fit(train), fresh).log_loss
+    monkeypatch.setattr(products, "HALVED_ROOM", 0)
+    assert halved < 0.8 * assess(learner.fit(train), fresh).log_loss
 
 
 def drawn(score, **columns):

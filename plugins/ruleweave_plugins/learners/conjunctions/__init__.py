@@ -5,5 +5,5 @@ from ruleweave.hooks import Offer, hookimpl
 
 @hookimpl
 def ruleweave_encoders() -> list[Offer]:
-    summary = "Bins of each column, and short rules that shorten the description of the classes."
+    summary = "A curve or table for each column, and the sums and rules that pay for themselves."
     return [Offer("conjunctions", summary, f"{__name__}.encoder:Conjunctions")]

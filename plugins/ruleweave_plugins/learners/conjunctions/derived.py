@@ -32,6 +32,7 @@ PRECISION = 2.0
 COST, COST_PER_LOGIT, COST_PER_SUMMAND = 5.0, 7.0, 3.0
 SHARE_PER_SUMMAND = 0.04  # and this share of the gain
 LEAST_SHARE = 0.002  # of the loss: a column that saves less is not worth reading
+ALIKE = 0.99  # a correlation
 SEEDS = 2
 STEPS = np.array([1.0, -1.0, 0.4, -0.4, 0.15, -0.15])
 LONGEST_INLINE = 2
@@ -50,7 +51,7 @@ class Inputs:
     """Some columns and the logarithms of those that are never negative, on a sample of rows.
 
     `values` are standardised, by dividing by `spreads`. `moments` has the slope and the curvature
-    of each row's loss for each logit.
+    of each row's loss for each logit. Sampling the rows makes chance gains `noise` times as large.
     """
 
     def __init__(self, columns: list[Numbers], moments: FloatMatrix, noise: float) -> None:
@@ -117,11 +118,17 @@ class Inputs:
         return self.plainest(seed)
 
     def plainest(self, found: Candidate) -> Candidate:
-        """The same columns, simply added and subtracted, unless their weights pay."""
+        """The same columns, simply added and subtracted, unless their weights pay.
+
+        The bins are too coarse to judge between sums that are nearly the same.
+        """
         plain = np.sign(found.weights) * self.spreads
         merit = float(self.merits(plain[None] / np.abs(plain).max())[0])
         saved = (COST_PER_SUMMAND + SHARE_PER_SUMMAND * found.merit) * (np.count_nonzero(plain) - 1)
-        return Candidate(plain, found.merit) if merit + saved >= found.merit else found
+        both = np.array([plain / np.abs(plain).max(), found.weights])
+        spread = both @ self._covariance @ both.T
+        is_alike = spread[0, 1] ** 2 > ALIKE**2 * spread[0, 0] * spread[1, 1]
+        return Candidate(plain, found.merit) if is_alike or merit + saved >= found.merit else found
 
     def formula(self, weights: Floats) -> Formula:
         """A candidate in the columns' own units, with short coefficients."""
@@ -161,35 +168,32 @@ def _quantiles(cells: FloatMatrix, shares: tuple[float, ...]) -> FloatMatrix:
 
 def best_formula(data: Coded, base: Base, model: Regression) -> Formula | None:
     """The derived column that shortens the description most, if any does."""
-    names = _strongest(data, base, model)
-    if len(names) < 2:
+    inputs = _sampled_inputs(data, _strongest(data, base, model), model)
+    if inputs is None or not len(pairs := inputs.pairs()):
         return None
+    merits, are_sums = inputs.merits(pairs), pairs[:, : inputs.raw].any(axis=1)
+    top = Candidate(pairs[merits.argmax()], float(merits.max()))
+    seeds = np.flatnonzero(are_sums & ~pairs[:, ~inputs.graded].any(axis=1) & (merits > -COST))
+    seeds = seeds[np.argsort(-merits[seeds], kind="stable")[:SEEDS]]
+    found = [inputs.grown(Candidate(pairs[seed], float(merits[seed]))) for seed in seeds]
+    found.append(inputs.plainest(top) if are_sums[merits.argmax()] else top)
+    best = max(found, key=lambda each: each.merit)
+    return inputs.formula(best.weights) if best.merit > LEAST_SHARE * model.loss else None
+
+
+def _sampled_inputs(data: Coded, names: list[str], model: Regression) -> Inputs | None:
+    """Some columns, on rows that are drawn in proportion to how far the model misses them."""
     residuals, curvature = model.targets - model.chances, model.chances * (1 - model.chances)
     mass = np.abs(residuals).max(axis=0) * model.labels.weights
     rows, weights = model.draw(mass, mass.sum() * math.sqrt(len(residuals)) / SCORED_CELLS)
-    if len(rows) < BINS:
+    if len(names) < 2 or len(rows) < BINS:
         return None
-    moments = (
-        np.stack([residuals[:, rows].T, curvature[:, rows].T], axis=2) * weights[:, None, None]
-    )
-    noise = max(
-        1.0, (moments[..., 0] ** 2 / model.labels.weights[rows, None]).sum() / moments[..., 1].sum()
-    )
+    slopes, curvature = residuals[:, rows] * weights, curvature[:, rows] * weights
+    noise = (slopes**2 / model.labels.weights[rows]).sum() / (curvature.sum() + 1e-9)
+    moments = np.stack([slopes.T, curvature.T], axis=2).reshape(len(rows), -1)
     chosen = data.table.select(names).take(data.rows[rows]).columns
     columns = [each for each in chosen if isinstance(each, Numbers)]
-    inputs = Inputs(columns, np.ascontiguousarray(moments.reshape(len(rows), -1)), noise)
-    if not len(pairs := inputs.pairs()):
-        return None
-    merits = inputs.merits(pairs)
-    found = [Candidate(pairs[merits.argmax()], float(merits.max()))]
-    if found[0].weights[: inputs.raw].any():
-        found[0] = inputs.plainest(found[0])
-    growing = pairs[:, : inputs.raw].any(axis=1) & ~pairs[:, ~inputs.graded].any(axis=1)
-    sums = np.flatnonzero(growing & (merits > -COST))
-    for place in sums[np.argsort(-merits[sums], kind="stable")[:SEEDS]]:
-        found.insert(0, inputs.grown(Candidate(pairs[place], float(merits[place]))))
-    best = max(found, key=lambda each: each.merit)
-    return inputs.formula(best.weights) if best.merit > LEAST_SHARE * model.loss else None
+    return Inputs(columns, np.ascontiguousarray(moments), max(1.0, float(noise)))
 
 
 def _strongest(data: Coded, base: Base, model: Regression) -> list[str]:

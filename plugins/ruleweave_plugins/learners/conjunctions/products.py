@@ -18,6 +18,9 @@ LINE_VARIANCE, TOTAL_VARIANCE, MOST_VARIANCE = 1.0, 10.0, 0.3
 MOST_PRODUCTS = 400
 MOST_WEIGHTS = 6000
 ROWS_PER_PRODUCT = 5
+# With many classes and few columns, a ramp for each half of a column is tried too. That is when the
+# square of the number of columns is under this many times the number of products.
+HALVED_ROOM = 4
 # Products are chosen against a fit that is this much as sure, since a sure one misses too few rows.
 TEMPER = 0.4
 SCORED_ROWS = 1000
@@ -36,14 +39,18 @@ def with_products(found: Growth) -> Growth | None:
     has_numbers = any(scale.ordered for scale in found.data.scales)  # or rules say it better
     if count < 1 or not has_numbers or found.language.longest < 2:
         return None
-    judged, loss = _judged(found), judged_loss(found)
-    wanted = max(min(SHARE * loss, PLENTY), NATS, NATS_PER_ROW * model.labels.weights[judged].sum())
-    if loss < 2 * wanted or not (pairs := _best_pairs(found, ~judged, count)):
-        return None
-    wider = found.widened(found.data, Base(found.base.shapes, pairs))
-    wider.most -= -(-len(pairs) // logits)
-    loosen(wider)
-    return wider if judged_loss(wider) < loss - wanted else None
+    best, loss = None, judged_loss(found)
+    least = max(NATS, NATS_PER_ROW * model.labels.weights[_judged(found)].sum())
+    has_room = logits > 1 and len(found.base.shapes) ** 2 < HALVED_ROOM * count
+    for halved in (False, True)[: 1 + has_room]:
+        wanted = max(min(SHARE * loss, PLENTY), least)
+        if loss > 2 * wanted and (pairs := _best_pairs(found, count, halved)):
+            wider = found.widened(found.data, Base(found.base.shapes, pairs))
+            wider.most -= -(-len(pairs) // logits)
+            loosen(wider)
+            if (lower := judged_loss(wider)) < loss - wanted:
+                best, loss = wider, lower
+    return best
 
 
 def judged_loss(found: Growth) -> float:
@@ -66,17 +73,14 @@ def loosen(found: Growth) -> None:
     found.model.fit(0.5 * len(found.rules))
 
 
-def _best_pairs(
-    found: Growth, allowed: NDArray[np.bool_], count: int
-) -> list[tuple[Factor, Factor]]:
+def _best_pairs(found: Growth, count: int, halved: bool) -> list[tuple[Factor, Factor]]:
     model, labels, scales = found.model, found.data.labels, found.data.scales
-    factors = [
-        f for each in found.base.shapes for f in factors_of(each.column, scales[each.column])
-    ]
+    columns = (shape.column for shape in found.base.shapes)
+    factors = [each for at in columns for each in factors_of(at, scales[at], halved)]
     pairs = Pairs([factor.column for factor in factors])
     for targets, chances in zip(model.targets, model.tempered(model.scores, TEMPER), strict=True):
         residuals = targets - chances
-        mass = np.abs(residuals) * labels.weights * allowed
+        mass = np.abs(residuals) * labels.weights * ~_judged(found)
         rows, weights = model.draw(mass, mass.sum() / SCORED_ROWS)
         curvature, codes = (chances * (1 - chances))[rows] * weights, found.data.codes[rows]
         values = np.array([each.values(codes) for each in factors]).reshape(-1, len(rows))

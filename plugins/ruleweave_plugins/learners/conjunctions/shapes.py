@@ -1,6 +1,7 @@
 """The base of the model: each column's own effect, as a few features that vary smoothly."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import attrs
 import numpy as np
@@ -50,12 +51,14 @@ class Factor:
         return self.lookup.take(codes[:, self.column])
 
 
-def factors_of(column: int, scale: Scale) -> list[Factor]:
-    """A ramp over the bulk of a column of numbers, or its commonest levels."""
+def factors_of(column: int, scale: Scale, halved: bool) -> list[Factor]:
+    """A ramp over a column of numbers, or over each half of it; or a column's commonest levels."""
     present, degrees = scale.bins.present, dict[Cause, Floats]()
     if scale.ordered and present > 2:
-        ends = tuple(scale.knots[[0, -1]].tolist())
-        degrees[(scale.bins.test("from", ends),)] = np.interp(scale.means, ends, [0, 1])
+        knots = scale.knots.tolist()
+        cuts = sorted({knots[0], knots[len(knots) // 2 if halved else 0], knots[-1]})
+        for ends in pairwise(cuts):
+            degrees[(scale.bins.test("from", ends),)] = np.interp(scale.means, ends, [0, 1])
     elif present > 1:
         common = np.argsort(-scale.totals[:present], kind="stable")[:COMMON_LEVELS].tolist()
         for code in [1] if present == 2 else common:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.tables.conditions import format_number
+from ruleweave.tables.formats import Format
 from ruleweave.tables.table import Categories, Numbers
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.models.influence import Influence
@@ -50,15 +51,16 @@ def effect_plots(classifier: Classifier) -> Iterator[tuple[str, str]]:
             effects = log_odds(influence.dependence(cells))[common]
             yield name, _bar_plot(labels[common].tolist(), effects.tolist(), _reach(effects))
         else:
-            points = _points(influence.partitions[name].edges, cells)
+            usual = classifier.formats.get(name, Format()).usual or ()
+            points = _points(influence.partitions[name].edges, usual, cells)
             yield name, _curve_plot(points, log_odds(influence.dependence(points)))
 
 
-def _points(edges: Floats, sample: Numbers) -> Numbers:
-    """Both sides of every edge, between which a column's effect is straight, and a margin."""
+def _points(edges: Floats, usual: Sequence[float], sample: Numbers) -> Numbers:
+    """Both sides of every edge, between which a column's effect is straight, and its range."""
     margin = (edges[-1] / 20 - edges[0] / 20) or 1.0
     ends = np.nan_to_num([float(edges[0]) - float(margin), float(edges[-1]) + float(margin)])
-    values = np.unique([*ends, *edges, *np.nextafter(edges, np.inf)])
+    values = np.unique([*usual, *ends, *edges, *np.nextafter(edges, np.inf)])
     return Numbers(sample.name, values, sample.kind)
 
 
