@@ -124,6 +124,7 @@ def test_an_edited_model_keeps_its_terms_and_is_refitted(plain, tmp_path):
     [
         ("job = parttime -> bad += 1", "did you mean 'partime'"),
         ("age > 1, age <= 5 -> bad += 1; age > 4, age <= 8 -> bad += 2", "overlaps line"),
+        ("pay from 20 to 25 -> bad += 1; pay from 24 to 30 -> bad += 2", "ramp overlaps line"),
     ],
 )
 def test_slips_in_a_model_file_are_named(plain, line, message, tmp_path, caplog):

@@ -171,7 +171,7 @@ def best_formula(data: Coded, base: Base, model: Regression) -> Formula | None:
     inputs = _sampled_inputs(data, _strongest(data, base, model), model)
     if inputs is None or not len(pairs := inputs.pairs()):
         return None
-    merits, are_sums = inputs.merits(pairs), pairs[:, : inputs.raw].any(axis=1)
+    merits, are_sums = inputs.merits(pairs), np.asarray(pairs[:, : inputs.raw].any(axis=1))
     top = Candidate(pairs[merits.argmax()], float(merits.max()))
     seeds = np.flatnonzero(are_sums & ~pairs[:, ~inputs.graded].any(axis=1) & (merits > -COST))
     seeds = seeds[np.argsort(-merits[seeds], kind="stable")[:SEEDS]]

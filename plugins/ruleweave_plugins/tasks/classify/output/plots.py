@@ -58,7 +58,7 @@ def effect_plots(classifier: Classifier) -> Iterator[tuple[str, str]]:
 
 def _points(edges: Floats, usual: Sequence[float], sample: Numbers) -> Numbers:
     """Both sides of every edge, between which a column's effect is straight, and its range."""
-    margin = (edges[-1] / 20 - edges[0] / 20) or 1.0
+    margin = (edges[-1] / 20 - edges[0] / 20) or abs(edges[0]) / 20 or 1.0
     ends = np.nan_to_num([float(edges[0]) - float(margin), float(edges[-1]) + float(margin)])
     values = np.unique([*usual, *ends, *edges, *np.nextafter(edges, np.inf)])
     return Numbers(sample.name, values, sample.kind)
@@ -82,12 +82,19 @@ def _curve_plot(points: Numbers, effects: Floats) -> str:
         path = " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(across, heights, strict=True))
         style = f'fill="none" stroke="{colour(series)}" stroke-width="2"'
         parts.append(f'<polyline points="{path}" {style}/>')
-    for share in (0.05, 0.35, 0.65, 0.95):
-        value, dated = low * (1 - share) + high * share, points.kind == "date"
-        digits = 2 - math.floor(math.log10(high / 2 - low / 2))
-        label = format_number(round(float(value), 0 if dated else digits), dated)
-        parts.append(_text(left + share * (right - left), bottom + 16, label))
+    for tick in _ticks(float(low), float(high)):
+        place = left + (right - left) * (tick / 2 - low / 2) / (high / 2 - low / 2)
+        parts.append(_text(place, bottom + 16, format_number(tick, points.kind == "date")))
     return _svg(_WIDTH, _HEIGHT, "Effect on the log-odds", parts)
+
+
+def _ticks(low: float, high: float) -> list[float]:
+    """Two to five round numbers in a range."""
+    least = max(high / 5 - low / 5, 1e-300)
+    power = 10.0 ** math.floor(math.log10(least))
+    step = next(size * power for size in (1, 2, 5, 10) if size * power >= least)
+    multiples = range(math.ceil(low / step), math.floor(high / step) + 1)
+    return [float(f"{multiple * step:.15g}") for multiple in multiples]
 
 
 def _bar_plot(labels: Sequence[str], effects: Sequence[Sequence[float]], reach: float) -> str:

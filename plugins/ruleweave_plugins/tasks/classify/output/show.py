@@ -1,5 +1,6 @@
 """A classifier for people to read: the whole model, as nearly as can be on one page."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
@@ -61,7 +62,7 @@ class Section:
 def _wrapped(text: str, width: int) -> list[str]:
     if len(text) <= width:
         return [text]
-    glued = text.replace(": ", ":" + _GLUE)
+    glued = re.sub(r"(?<=[:~<>=]) ", _GLUE, text)
     lines = textwrap.wrap(glued, width, subsequent_indent="  ", break_on_hyphens=False)
     return [line.replace(_GLUE, " ") for line in lines]
 
@@ -90,8 +91,8 @@ def column_sections(classifier: Classifier) -> Iterator[Section]:
         return
     derived = sorted({**card.derived, **classifier.expert.derived}.items())
     if named := [(name, each) for name, each in derived if not isinstance(name, Verbatim)]:
-        rows = [[f"{format_name(name)} =", str(format_formula(each))] for name, each in named]
-        yield Section("Derived columns", ["", ""], rows, texts=(0, 1))
+        rows = [[f"{format_name(name)} = {format_formula(each)}"] for name, each in named]
+        yield Section("Derived columns", [""], rows)
     influence, tables = Influence(card), card.tables
     sizes = influence.ranked()
     listed = {name: _Entries.of(tables.get(name, []), influence) for name in sizes}

@@ -1,6 +1,7 @@
 """Likely slips in an edited model file, which change its predictions without being errors."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,7 +22,7 @@ def slips(rules: TableRules, card: Scorecard) -> list[InputError]:
     """Each level that training never saw, and each line of a table that overlaps another."""
     lines = (line.changes[0][0].line for line in rules.only(TermLine))
     numbered = list(zip(card.terms, lines, strict=True))
-    notes = [*_unseen_levels(numbered, card), *_overlaps(numbered, card)]
+    notes = [*_unseen_levels(numbered, card), *_overlaps(numbered, card), *_crossed_ramps(numbered)]
     return in_order(notes, rules.source)
 
 
@@ -37,6 +38,15 @@ def _unseen_levels(numbered: Numbered, card: Scorecard) -> Iterator[tuple[int | 
                 for value in (each for each in condition.values if each not in tally.rows):
                     known = list(map(str, tally.rows))[:1000]
                     yield line, unknown(f"{condition.column!r} value", str(value), known)
+
+
+def _crossed_ramps(numbered: Numbered) -> Iterator[tuple[int | None, str]]:
+    """Pieces of a curve that partly overlap, as when a bend is moved in only one of its lines."""
+    ramps = [(term.cause[0], line or 0) for term, line in numbered if term.is_ramp]
+    spans = sorted((each.column, sorted(map(float, each.values)), line) for each, line in ramps)
+    for (name, (low, high), earlier), (other, (start, end), line) in pairwise(spans):
+        if name == other and low < start < high < end:
+            yield line, f"this ramp overlaps line {earlier}, so both are added"
 
 
 def _overlaps(numbered: Numbered, card: Scorecard) -> Iterator[tuple[int | None, str]]:
