@@ -91,6 +91,8 @@ class _Main(click.Group):
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             raise click.exceptions.Exit(130) from None
+        except EOFError as error:  # click would take it for a closed prompt, and hide it
+            raise RuntimeError("something ended too early") from error
         return result
 
 

@@ -19,6 +19,8 @@ from ruleweave.files import write_text
 def act(what):
     if what == "memory":
         raise MemoryError
+    if what == "end":
+        raise EOFError("no more data")
     if what == "long":
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
         return click.echo(bytes(1000), nl=False)
@@ -123,3 +125,7 @@ def test_a_letter_that_the_terminal_lacks_is_escaped(ruleweave):
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
 def test_a_signal_lets_the_work_be_saved(ruleweave, name):
     assert ruleweave("act", name).returncode == 130 and Path("saved").exists()
+
+
+def test_a_bug_is_not_taken_for_a_closed_prompt(ruleweave):
+    assert "EOFError: no more data" in ruleweave("act", "end").stderr

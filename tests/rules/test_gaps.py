@@ -2,6 +2,7 @@
 
 import re
 
+import attrs
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,7 +12,7 @@ from ruleweave.agents.contracts import Interface
 from ruleweave.agents.observations import Observations, readings_of
 from ruleweave.rules.matcher import NEW_TRIP, Matcher
 from ruleweave.rules.parser import parse_lines
-from ruleweave.rules.rule import Episode
+from ruleweave.rules.rule import Episode, Rules
 from ruleweave_toolkit.counted.expert import NONE, TRIP_START, Automaton
 
 MAZE = """digraph {
@@ -97,6 +98,8 @@ def test_rules_with_gaps_are_checked_against_a_model_and_tallied(tmp_path):
 
 def test_aro_says_which_route_it_cannot_follow(caplog):
     make_agent("aro", actions="ab", rules="a -> 0\n^ a, a, b -> G")
+    drawn = Rules([attrs.evolve(rule, line=None) for rule in parse_rules("^ a, b, b -> G")])
+    make_agent("aro", actions="ab", rules=drawn)
     assert not caplog.text
     make_agent("aro", actions="ab", rules="a -> 0\n^ a, b, b -> G")
     assert "line 2: aro cannot follow this route: no rule says what step 2, `b`" in caplog.text

@@ -63,7 +63,8 @@ def _replay_in_slices(planner: Planner, past: Past) -> None:
 
 def _warn_of_routes(rules: Rules) -> None:
     """Look-ahead goes one rule at a time, so it never gets to the end of a route with a hole."""
-    routes = [r for r in rules if r.effect == GOAL and r.probability and len(r.cause.episodes) > 1]
+    written = (rule for rule in rules if rule.line)  # an experiment's drawn rules have no author
+    routes = [r for r in written if r.effect == GOAL and r.probability and r.cause.episodes[1:]]
     matcher = Matcher(rules.sets if routes else {})
     unusable = [(rule, why) for rule in routes if (why := _why_unusable(rule.cause, matcher))]
     if unusable:
