@@ -20,6 +20,7 @@ from PIL import Image
 import ruleweave
 from common import print_table
 from ruleweave.compiled import cpu_seconds
+from ruleweave.defaults import DEFAULT_AGENT
 from ruleweave.sklearn import Reexpression, RuleClassifier
 
 SIZES = """\
@@ -115,7 +116,7 @@ def entry_points(scale: int) -> dict[str, Callable[[], object]]:
     labels, small = table.pop("y"), dict(np.load("small.npz"))
     classifier, packed = RuleClassifier().fit(table, labels), ruleweave.compress(text)
     return {
-        "make_agent().act": lambda: drive("belief", 10_000 * scale),
+        "make_agent().act": lambda: drive(DEFAULT_AGENT, 10_000 * scale),
         'make_agent("aro").act': lambda: drive("aro", 10_000 * scale),
         'solve(..., "aro")': lambda: ruleweave.solve("random:40x4", "aro", goals=1000 * scale),
         "parse_rules": lambda: ruleweave.parse_rules(Path("agent.rules")),

@@ -155,8 +155,8 @@ def as_table(point: str, spec: object) -> dict[str, Any]:
     table: dict[str, Any] = {k: Typed(v) for k, _, v in (s.partition("=") for s in settings)}
     head, _, first = name.partition(":")
     if all(offer.name != head for offer in offers):
-        readers = (o.name for o in offers if Path(name).suffix.lower() in o.suffixes)
-        head, first = next(((reader, name) for reader in readers), (head, first))
+        if reader := installed().for_file(point, name, "choose one, as NAME:FILE"):
+            head, first = reader, name
     if first:
         fields = options_of(installed().find(point, head).load())
         if not fields:

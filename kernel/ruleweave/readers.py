@@ -46,14 +46,8 @@ class ReaderPlugin(Protocol):
 
 def reader_for(path: Path, default: str) -> Choice:
     """The reader that offers the longest suffix of a file's name, or else the `default` one."""
-    name = path.name.lower()
-    offers = installed().offers("reader")
-    found = {(len(s), o.name) for o in offers for s in o.suffixes if name.endswith(s.lower())}
-    longest = max((length for length, _ in found), default=0)
-    names = sorted(reader for length, reader in found if length == longest)
-    if len(names) > 1:
-        raise InputError(f"{' and '.join(names)} both read it; choose one with --reader", path)
-    return choose("reader", names[0] if names else default)
+    name = installed().for_file("reader", path, "choose one with --reader")
+    return choose("reader", name or default)
 
 
 def decode(data: bytes, encoding: str, path: Path, reader: str) -> str:

@@ -98,6 +98,19 @@ class Registry:
         found = (entry.offer for entry in self.entries if entry.point == point)
         return sorted(found, key=lambda offer: offer.name)
 
+    def for_file(self, point: str, path: str | Path, advice: str) -> str | None:
+        """The name of the offer with a file's longest suffix. A tie is refused with `advice`."""
+        lengths = {
+            (len(suffix), offer.name)
+            for offer in self.offers(point)
+            for suffix in offer.suffixes
+            if str(path).lower().endswith(suffix.lower())
+        }
+        names = sorted(name for length, name in lengths if length == max(lengths)[0])
+        if len(names) > 1:
+            raise InputError(f"{' and '.join(names)} both read it; {advice}", path)
+        return names[0] if names else None
+
     def find(self, point: str, name: str) -> Entry:
         """The one offer of that name."""
         match self._named(point, name):

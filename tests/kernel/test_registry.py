@@ -8,6 +8,7 @@ import attrs
 import pytest
 
 from ruleweave import InputError, Offer, hookimpl
+from ruleweave.options import choose
 from ruleweave.registry import Registry, installed
 
 SOUND = """
@@ -151,3 +152,15 @@ def test_a_one_file_plugin_may_have_a_hyphen_in_its_name(tmp_path, monkeypatch):
     (path := tmp_path / "my-still.py").write_text(SOUND.replace("sound:", "my-still:"))
     (registry := Registry()).add_file(path)
     assert registry.entries[0].load().__module__ == "my-still"
+
+
+def test_a_file_goes_to_the_longest_suffix_and_a_tie_is_refused(monkeypatch):
+    dot = installed().find("environment", "dot")
+    rival = attrs.evolve(
+        dot, offer=attrs.evolve(dot.offer, name="rival", suffixes=(".gv", ".x.dot"))
+    )
+    monkeypatch.setattr(installed(), "entries", [dot, rival])
+    assert [choose("environment", file).name for file in ("a.dot", "a.X.dot")] == ["dot", "rival"]
+    with pytest.raises(InputError, match="dot and rival both read it"):
+        choose("environment", "a.gv")
+    assert choose("environment", "rival:a.gv").name == "rival"

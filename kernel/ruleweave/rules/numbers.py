@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import lru_cache
 from typing import Protocol
 
 from lark import Token
@@ -27,6 +28,7 @@ class Line(Protocol):
     def line(self) -> int | None: ...
 
 
+@lru_cache(maxsize=1024)  # exact arithmetic is slow, and a file repeats its probabilities
 def read_probability(number: Token, rest: Token | None) -> Fraction:
     """`0.25`, `23%` or `3/7`, exactly. `rest` is the percent sign or the denominator."""
     divisor = Fraction(1) if rest is None else Fraction(100) if rest == "%" else _exact(rest)

@@ -26,7 +26,7 @@ from ruleweave.options import Choice, choose
 from ruleweave.rules.rule import Rules
 from ruleweave_plugins.agents.auto.challenge import Challenge
 from ruleweave_plugins.agents.auto.election import Election
-from ruleweave_toolkit.routes import Routes
+from ruleweave_plugins.agents.auto.routes import Routes
 
 PARTS = ("exact", "recall", "belief")
 NO_ACTION = -1  # beside an ending
