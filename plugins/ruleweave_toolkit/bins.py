@@ -91,9 +91,20 @@ def fit_bins(column: Column, count: int, weights: NDArray[np.float64] | None = N
 def _nameable(column: Categories, weights: NDArray[np.float64] | None) -> NDArray[np.bool_]:
     """The levels that a model may hold. Many rare ones, such as addresses, identify their rows."""
     totals, rows = column.totals(weights), column.totals()
-    rare = (totals > 0) & (np.maximum(totals, rows) < CROWD)
-    is_personal = rare.sum() > _FEW_LEVELS or (rare & (rows == 1)).sum() > rows.sum() / 2
-    return np.asarray((totals > 0) & ~rare if is_personal else totals > 0)
+    sizes = np.where(totals > 0, np.maximum(totals, rows), 0)
+    if is_personal(column, weights):
+        return np.asarray(sizes >= CROWD * CROWD)  # a regular customer is still one person
+    if ((sizes > 0) & (sizes < CROWD)).sum() > _FEW_LEVELS:
+        return np.asarray(sizes >= CROWD)
+    return np.asarray(sizes > 0)
+
+
+def is_personal(column: Categories, weights: NDArray[np.float64] | None) -> bool:
+    """Whether most rows have a level to themselves, or one of many that few rows share."""
+    rows = column.totals()
+    rare = (rows > 0) & (np.maximum(column.totals(weights), rows) < CROWD)
+    telling = rare if rare.sum() > _FEW_LEVELS else rare & (rows == 1)
+    return bool(rows[telling].sum() > rows.sum() / 2)
 
 
 def distinct(

@@ -127,6 +127,7 @@ def test_commas_in_an_option_make_no_chain():
 @pytest.mark.parametrize("people", [8, 15, 90])
 def test_no_output_names_a_person(pair, people, cli):
     rows = [f"p{n % people}@x.org,{n % 7}.5,{n % 2}" for n in range(people + people // 50 * 90)]
+    rows += rows[:1] * 5 * (people // 50)  # a regular customer
     Path("rows.csv").write_text("\n".join(["email,amount,y", *rows]))
     Path("job.toml").write_text(
         f'task = "classify"\ndata = "rows.csv"\ntarget = "y"\nfolds = 2\n'

@@ -11,7 +11,7 @@ from ruleweave.errors import InputError
 from ruleweave.options import Choice, choose
 from ruleweave.tables.conditions import Condition
 from ruleweave.tables.contracts import Additive, Readable
-from ruleweave.tables.table import Table
+from ruleweave.tables.table import Categories, Table
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.costs import Costs, cost_matrix
 from ruleweave_plugins.tasks.classify.examples import Examples
@@ -31,6 +31,7 @@ from ruleweave_plugins.tasks.classify.rules.vocabulary import (
     Vocabulary,
 )
 from ruleweave_plugins.tasks.classify.saving.model_file import read_rules
+from ruleweave_toolkit.bins import is_personal
 from ruleweave_toolkit.encoders import storable
 from ruleweave_toolkit.formulas import extend
 from ruleweave_toolkit.searching import Searching
@@ -122,7 +123,8 @@ class Learner:
             encoder, bits = stored, stored.transform(table)
             predictor = plugin.fit(bits, labels)
         choices = (self.encoder, self.predictor)
-        texts = (name for name, kind in table.kinds.items() if kind == "text")
+        columns = (each for each in table.columns if isinstance(each, Categories))
+        texts = (each.name for each in columns if not is_personal(each, labels.weights))
         tallies = tally_columns(table, labels, [(Condition(name, "is present"),) for name in texts])
         return Pipeline(choices, encoder, predictor, table.kinds, bits.totals()[0], tallies)
 
