@@ -154,9 +154,9 @@ def as_table(point: str, spec: object) -> dict[str, Any]:
     name, *settings = [text] if _is_one_text(point, text) else re.split(r":(?=\w+=)", text)
     table: dict[str, Any] = {k: Typed(v) for k, _, v in (s.partition("=") for s in settings)}
     head, _, first = name.partition(":")
-    if all(offer.name != head for offer in offers):
-        if reader := installed().for_file(point, name, "choose one, as NAME:FILE"):
-            head, first = reader, name
+    is_offered = any(offer.name == head for offer in offers)
+    if not is_offered and (reader := installed().for_file(point, name, "choose one, as NAME:FILE")):
+        head, first = reader, name
     if first:
         fields = options_of(installed().find(point, head).load())
         if not fields:
