@@ -182,3 +182,11 @@ def test_fit_replaces_only_its_own_output(cli):
     assert cli(*FIT, "-o", "other.csv").exit_code == 1
     assert Path("other.csv").read_text() == "mine"
     assert [cli(*FIT, "-o", "m.npz").exit_code for _ in range(2)] == [0, 0]
+
+
+def test_a_refit_reads_columns_as_its_model_does(cli):
+    Path("rows.csv").write_text("shop,sold,y\n" + "1,03/04/2024,a\n2,05/06/2024,b\n" * 9)
+    lines = 'y is target {a, b}; shop is text; sold is date "day first"; shop = 1 -> a += 0'
+    Path("old.rules").write_text(lines)
+    cli("fit", "rows.csv", "--target", "y", "--rules", "old.rules", "--save-rules", "new.rules")
+    assert 'shop is text\nsold is date "day first' in Path("new.rules").read_text()

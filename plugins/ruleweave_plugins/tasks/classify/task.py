@@ -4,7 +4,7 @@ import json
 import logging
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import attrs
 from attrs.validators import ge, le
@@ -13,6 +13,7 @@ from ruleweave.defaults import DEFAULT_ENCODER, DEFAULT_PREDICTOR
 from ruleweave.errors import InputError
 from ruleweave.files import check_writable, write_text
 from ruleweave.options import Choice, choose
+from ruleweave.tables.table import Kind
 from ruleweave_plugins.tasks.classify.classifier import Classifier
 from ruleweave_plugins.tasks.classify.costs import cost_matrix
 from ruleweave_plugins.tasks.classify.evaluation import (
@@ -29,8 +30,9 @@ from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
 from ruleweave_plugins.tasks.classify.output import measured, report, show
 from ruleweave_plugins.tasks.classify.reading.files import TableFile, read_sheet
 from ruleweave_plugins.tasks.classify.reading.leaks import is_identifier
-from ruleweave_plugins.tasks.classify.reading.sheet import Sheet
+from ruleweave_plugins.tasks.classify.reading.sheet import Setting, Sheet
 from ruleweave_plugins.tasks.classify.rules.findings import Finding, warn
+from ruleweave_plugins.tasks.classify.rules.syntax import ColumnLine
 from ruleweave_plugins.tasks.classify.saving.model_file import load_model, save_model
 from ruleweave_plugins.tasks.classify.saving.rule_file import to_rules
 from ruleweave_toolkit.spelling import find_name
@@ -79,12 +81,23 @@ class ClassifyTask:
         """The files that are read."""
         return [self.data, self.test, self.rules]
 
+    def _sheet(self) -> Sheet:
+        """The data. A model that is refitted says what its columns hold, unless `formats` do."""
+        sheet = read_sheet(TableFile(self.data, self.reader, self.formats), [self.target])
+        stated = {
+            name: Setting(cast(Kind, line.kind), attrs.evolve(line.format, usual=None, years=None))
+            for line in self.learner.rules.only(ColumnLine)
+            if (name := find_name(str(line.column), sheet.cells))
+            and (line.kind != "number" or line.format.decimal == ",")  # others may be identifiers
+        }
+        return attrs.evolve(sheet, settings={**stated, **sheet.settings})
+
     @cached_property
     def _rows(self) -> Examples:
         """The training rows, with the columns that only the folds use."""
         for_folds = [self.group or "", *self.time]
         return read_examples(
-            TableFile(self.data, self.reader, self.formats),
+            self._sheet(),
             self.target,
             weights=self.weights,
             ignore=[name for name in self.ignore if not find_name(name, for_folds)],
