@@ -61,8 +61,9 @@ class Finished(Exception):
 
 def run_aalpy(machine, goal, learner, oracle, seed, stops_when_exact=True):
     """AALpy's steps to the goal, to every output and to the exact machine."""
-    from aalpy import SUL, MealyMachine, RandomWMethodEqOracle, RandomWpMethodEqOracle, bisimilar
+    from aalpy import SUL, MealyMachine, bisimilar
     from aalpy.learning_algs import run_KV, run_Lsharp
+    from aalpy.oracles import RandomWMethodEqOracle, RandomWpMethodEqOracle
 
     table = {
         state: {
