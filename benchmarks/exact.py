@@ -167,22 +167,29 @@ def against(names):
     )
 
 
+def true_errors(machine):
+    """The outputs after which every input gives one output for ever, and that output."""
+    after = {
+        name: {
+            machine.outputs[each]
+            for each in machine.output[machine.target[machine.output == n]].flat
+        }
+        for n, name in enumerate(machine.outputs)
+    }
+    sinks = [name for name, outputs in after.items() if outputs == {name}]
+    return {name: sink for name in after for sink in sinks if after[name] == {sink}}
+
+
 def rules(names):
     """Steps to the exact machine with true errors, a false one, and an earlier run's traces."""
     rows, ratios = [], []
     for _, path, machine in models(names):
-        errors = [
-            name
-            for number, name in enumerate(machine.outputs)
-            if (machine.output[machine.target[machine.output == number]] == number).all()
-        ]
+        errors = true_errors(machine)
         others = (
             name for name in np.take(machine.outputs, machine.output[0]) if name not in errors
         )
-        true, false = (
-            "".join(f'"{name}" * -> "{name}"{weight}\n' for name in each)
-            for each, weight in ((errors, ""), ([next(others)], " @ weight 8"))
-        )
+        true = "".join(f'"{name}" * -> "{sink}"\n' for name, sink in errors.items())
+        false = '"{0}" * -> "{0}" @ weight 8'.format(next(others))
         traces = str(ruleweave.learn(as_machine(machine), max_steps=BUDGET // 10, seed=99).rules)
         found = [
             np.median([steps_to_learn(machine, seed, rules=given or None) for seed in SEEDS], 0)

@@ -95,9 +95,10 @@ def test_nothing_is_tried_after_an_error_and_the_machine_is_still_exact():
     assert same_behaviour(result.agent.agent.machine(), machine)
 
 
-def test_a_wrong_weighted_error_is_overturned():
+@pytest.mark.parametrize("reply", ["refused", "ok00", "ok01", "ok02", "ok03", "ok04", "ok05"])
+def test_a_wrong_weighted_error_is_overturned(reply):
     machine = protocol(12, 8, 1)
-    result = explore(machine, 20_000, "refused * -> refused @ weight 8")
+    result = explore(machine, 20_000, f"{reply} * -> {reply} @ weight 8")
     assert same_behaviour(result.agent.agent.machine(), machine)
     assert result.tallies[0].is_contradicted
 

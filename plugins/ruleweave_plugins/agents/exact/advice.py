@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.agents.contracts import Interface
-from ruleweave.agents.observations import FAILURE, GOAL, PLAIN
+from ruleweave.agents.observations import FAILURE, GOAL, PLAIN, Readings
 from ruleweave.compiled import Flags, Floats, Int32Matrix, Int32s, jit, struct
 from ruleweave.rules.rule import Effect, Rule, Rules
 from ruleweave_plugins.agents.exact.hypothesis import Hypothesis
@@ -18,6 +18,7 @@ from ruleweave_plugins.agents.exact.tree import NONE, UNKNOWN, Nodes, child, rec
 
 ANY = -1  # the wildcard, in place of an observation or an action
 SEEN, DONE = range(2)  # the columns of an episode
+CHECKS = 2  # for each input, before a weighted error is trusted
 MAX_ROUTES = 256  # those to the goal come first, and then the most trusted
 
 LINE = record_type(first="i4", length="i4", anchored="i4", is_tried="i4", trust="f8")
@@ -31,6 +32,7 @@ class Advice:
     bans: Lines  # the causes of a failure
     sequels: Int32s  # by output: what any input gives after it, if it is an error; else UNKNOWN
     sequel_trust: Floats
+    sequel_checks: Int32s  # how often a trip has gone on after it, to see
     route: int = NONE  # the one that is being followed
     position: int = 0  # in that route
     offered: int = 0  # counts through the pairs of a state and a route
@@ -43,6 +45,7 @@ def new_advice(rules: Rules, interface: Interface) -> tuple[Advice, Flags, dict[
     episodes: list[tuple[int, int]] = []
     routes, bans = list[tuple[Any, ...]](), list[tuple[Any, ...]]()
     errors: dict[int, tuple[int, float]] = {}
+    sinks = {rule.effect for rule in ranked if _after(rule) == rule.effect}
     for rule in ranked:
         seen = [_code(each.observation, interface) for each in rule.cause.episodes]
         done = [
@@ -51,11 +54,9 @@ def new_advice(rules: Rules, interface: Interface) -> tuple[Advice, Flags, dict[
         ]
         line = len(episodes), len(done), rule.cause.anchored, False, _trust(rule)
         is_exact = UNKNOWN not in seen
-        if done == [ANY] and seen[0] >= 0 and rule.probability == 1 and not rule.cause.anchored:
-            effect = _code(rule.effect, interface)
-            if effect in (FAILURE, seen[0]):
-                errors[seen[0]] = effect, _trust(rule)
-                continue
+        if _after(rule) and seen[0] >= 0 and (rule.effect == FAILURE or rule.effect in sinks):
+            errors[seen[0]] = _code(rule.effect, interface), _trust(rule)
+            continue
         if rule.effect == FAILURE and is_exact:
             bans.append(line)
         elif rule.effect != FAILURE and len(routes) < MAX_ROUTES:
@@ -66,8 +67,17 @@ def new_advice(rules: Rules, interface: Interface) -> tuple[Advice, Flags, dict[
     for output, each in errors.items():
         sequels[output], trust[output] = each
     table = np.array(episodes, np.int32).reshape(-1, 2)
-    advice = Advice(table, np.array(routes, LINE), np.array(bans, LINE), sequels, trust)
+    advice = Advice(
+        table, np.array(routes, LINE), np.array(bans, LINE), sequels, trust, np.zeros_like(sequels)
+    )
     return advice, sequels != UNKNOWN, {output: each[0] for output, each in errors.items()}
+
+
+def _after(rule: Rule) -> Readings | None:
+    """The reply after which every input has the rule's effect, if that is what it says."""
+    first, *others = rule.cause.episodes
+    is_general = first.action is None and not (others or rule.cause.anchored)
+    return first.observation if is_general and rule.probability == 1 else None
 
 
 def _trust(rule: Rule) -> float:
@@ -111,6 +121,15 @@ def ban(advice: Advice, nodes: Nodes, node: int, action: int) -> float:
         if is_named and _has_begun(advice.episodes, line, line.length - 1, nodes, node):
             trust = max(trust, line.trust)
     return trust
+
+
+@jit(allocates=False)
+def doubts(advice: Advice, error: int, inputs: int, draw: float) -> bool:
+    """Whether to go on after an error. A weighted one is always checked at first."""
+    trust, is_early = advice.sequel_trust[error], advice.sequel_checks[error] < CHECKS * inputs
+    goes_on = trust < 1 and (is_early or draw > trust)
+    advice.sequel_checks[error] += goes_on
+    return bool(goes_on)
 
 
 @jit(allocates=False)

@@ -150,7 +150,9 @@ def assess(hypothesis: Hypothesis, state: int, action: int) -> None:
     own, ruled_out = transitions[state, action], hypothesis.ruled_out[state, action]
     target = own.target
     own.doubt = own.novelty = 0.0
+    uses = max(1, hypothesis.uses[own.output % BUCKETS])
     if target == NONE:
+        own.novelty = (own.output >= 0) / uses**2  # a rare error is met again, and so checked
         return
     weigh(hypothesis, state, action)
     weights, rivals, against = hypothesis.prior, 0, 0.0
@@ -169,7 +171,6 @@ def assess(hypothesis: Hypothesis, state: int, action: int) -> None:
         alike = transitions[other, action]
         goes_alike = alike.target == target or (alike.target == other and target == state)
         in_column += alike.output == own.output and goes_alike
-    uses = max(1, hypothesis.uses[own.output % BUCKETS])
     own.novelty = in_row**-ALIKE_IN_STATE * in_column**-ALIKE_IN_INPUT + RARE_OUTPUT / uses
     here = hypothesis.states[state]
     if here.parent != NONE:

@@ -207,15 +207,18 @@ def _propose(learner: Learner) -> int:
     if episode != NONE:
         plan.purpose, action = ADVICE, told.episodes[episode, DONE]
         return int(plan.rng.random() * inputs) if action == ANY else int(action)
+    last = nodes[node].output
+    if node != ROOT and is_final(hypothesis, last):
+        if advice.doubts(told, last, inputs, plan.rng.random()):
+            return int(plan.rng.random() * inputs)
+        return RESTART
     _mend(learner)
     if node == ROOT and plan.scripted == 0:
         _plan_trip(learner)
     if plan.scripted:
         return NONE if node == ROOT else RESTART
-    last = nodes[node].output
     if learner.state == NONE:
-        is_checked = is_final(hypothesis, last) and plan.rng.random() > told.sequel_trust[last]
-        return int(plan.rng.random() * inputs) if is_checked else RESTART
+        return RESTART
     deepest = nodes[goal].depth - 2 if learner.seeks_goal and goal != ROOT else FAR - 1
     return tester.test(plan, hypothesis, learner.rivals, learner.state, nodes[node].depth, deepest)
 

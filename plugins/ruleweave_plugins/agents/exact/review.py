@@ -105,7 +105,7 @@ def _reassess(hypothesis: Hypothesis) -> None:
         stays = 0
         for each in transitions[state]:
             uses[each.output % BUCKETS] += 1
-            stays += each.target == state
+            stays += each.target == state or (each.target == NONE and each.output >= 0)
         hypothesis.states[state].is_sink = state > 0 and stays == transitions.shape[1]
     for state in range(hypothesis.size):
         for action in range(transitions.shape[1]):
