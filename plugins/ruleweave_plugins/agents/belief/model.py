@@ -74,7 +74,9 @@ def build_model(sample: Sample, steps: Steps, sensors: Sensors) -> Model:
     logs = np.log(emissions[sensors.readings[symbols][:, useful]]).sum(axis=1)
     shows = np.exp(logs - logs.max(axis=0)) + TINY
     results = counts.results.sum(axis=(0, 2)) + priors.results
-    start = counts.starts + priors.start_weight * base
+    # Where rewards are paid, trips may be few, so a start is taken to be like any other step.
+    anywhere = counts.visits / counts.visits.sum() if sample.results.levels.any() else base
+    start = counts.starts + priors.start_weight * anywhere
     prior_results = priors.results[:, None] * (CAUTION / priors.result_weight)
     return Model(
         start=start / start.sum(),

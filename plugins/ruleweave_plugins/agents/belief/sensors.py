@@ -1,10 +1,13 @@
 """Observations as rows of numbers, one for each sensor's value."""
 
+import logging
+
 import numpy as np
 
 from ruleweave.agents.observations import Observations
 from ruleweave.compiled import Int32Matrix
 
+_LOG = logging.getLogger("ruleweave")
 MAX_VALUES, MAX_ALL_VALUES = 1024, 8192
 """Of one sensor, and of all. Later ones count as one: no model could tell so many apart."""
 
@@ -54,6 +57,9 @@ class Sensors:
             if len(numbers) > MAX_VALUES or (
                 len(self.owners) > MAX_ALL_VALUES and len(numbers) > 2
             ):
+                if not self.overflowed:
+                    cause = f"the sensor {name!r} has more values than the agent 'belief' takes"
+                    _LOG.warning("%s, so it treats later ones as one; try --observe bins", cause)
                 self.overflowed.add(name)
                 return next(reversed(numbers.values()))
             numbers[text] = len(self.owners)
