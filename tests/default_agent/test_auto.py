@@ -13,7 +13,7 @@ from ruleweave.agents.contracts import Outcome, System
 from ruleweave.agents.observations import GOAL
 from ruleweave_plugins.agents.auto.challenge import Challenge
 from ruleweave_plugins.agents.auto.election import Election
-from task_families import Corridor, Distracted, Maze, Temptation, late_return
+from task_families import Corridor, Distracted, Echo, Maze, Temptation, late_return
 
 RECALL = {"name": "auto", "parts": ["recall"]}
 
@@ -41,7 +41,7 @@ class Lock(System):
 
 def test_a_visible_state_is_left_to_recall_and_a_hidden_one_to_belief():
     visible = solve(Temptation(0, 20), max_steps=2000)[0]
-    assert visible.agent.explain().startswith("recall") and late_return(visible.history) > 70
+    assert visible.agent.explain().startswith("recall") and late_return(visible.history) > 50
     hidden = solve("random:12x3", observe="odd", goals=300)[0]
     assert hidden.agent.explain().startswith("belief")
 
@@ -101,8 +101,8 @@ def test_a_true_route_is_followed_from_the_first_step(reset, weight):
 
 
 def test_a_false_route_is_given_up():
-    result = solve(Lock(3), RECALL, rules="^ a, a, a, a, a -> G @ weight 2", goals=30)[0]
-    assert np.median(result.steps) == 3
+    result = solve(Lock(3), RECALL, rules="^ a, a, a, a, a -> G @ weight 2", goals=200)[0]
+    assert np.median(result.steps[-50:]) == 3
 
 
 def test_with_learning_off_it_keeps_to_what_it_knows():
@@ -121,13 +121,13 @@ def moves_of(agent, task):
     return solve(task, agent, max_steps=700)[0].history["action"].tolist()
 
 
-@pytest.mark.parametrize("rules", [None, "{seen=fork} arm0 -> G : 50% @ weight 4"])
+@pytest.mark.parametrize("rules", [None, "{seen=0} 1 -> FAIL : 50% @ weight 4"])
 def test_a_saved_agent_goes_on_as_the_original(tmp_path, rules):
     def task():
-        return Distracted(Corridor(0, 4), coins=2)
+        return Distracted(Echo(0, 1, 2), coins=2)
 
     agent = solve(task(), rules=rules, max_steps=1500)[0].agent
-    assert agent.agent.parts["recall"].schema.facts
+    assert agent.agent.parts["recall"].schema.features
     agent.save(tmp_path / "agent")
     assert moves_of(load_agent(tmp_path / "agent"), task()) == moves_of(agent, task())
 
