@@ -43,7 +43,7 @@ TASKS = {
         lambda: Corridor(0, 5, 3, 2, 0, True, 10, 1),
         4000,
     ),
-    "a cue that must be fetched": (lambda: Signpost(0), 6000),
+    "a cue that must be fetched": (lambda: Signpost(0, 1, 4), 4000),
     "a symbol some steps back": (lambda: Echo(0, 4, 2), 3000),
     "the last of two orders": (lambda: Orders(0), 4000),
     "a key that no sensor shows": (lambda: Maze(0, 5, cost=0.01, key=True), 6000),
