@@ -67,7 +67,8 @@ class DotFile:
         # An output with a star that the model lacks is one that `mask` is to make.
         masked = {k: v for k, v in endings.items() if "*" in k and k not in model.outputs}
         endings = {output: endings[output] for output in endings if output not in masked}
-        self._check_outputs(model, endings)
+        if endings:
+            self._check_outputs(model, endings)
         machine = _machine(self.path.stem, model, endings, self._goal_nodes(model), self.reset)
         return [LiveMachine(machine, rng, masked) if masked else machine]
 
@@ -79,6 +80,8 @@ class DotFile:
             raise InputError(unknown("failure output", min(missing), shown), self.path)
 
     def _goal_nodes(self, model: Model) -> set[str]:
+        if not self.goal_state:
+            return set()
         named: dict[str, list[str]] = {}
         for node, name in model.states.items():
             named.setdefault(name, []).append(node)

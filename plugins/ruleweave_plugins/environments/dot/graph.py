@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -33,13 +32,6 @@ class Arrow(NamedTuple):
     tail: str
     head: str
     label: str
-    line: int | None
-
-
-class _Edge(NamedTuple):
-    tail: str
-    head: str
-    attributes: Attributes
     line: int | None
 
 
@@ -146,20 +138,9 @@ def parse_graph(text: str, source: object = None) -> Graph:
         flattener.add_block(block, root, dict(root.defaults))
     except InputError as error:
         raise InputError(error.cause, source) from None
-    return Graph(flattener.nodes, list(_as_drawn(flattener.edges)))
-
-
-def _as_drawn(edges: list[_Edge]) -> Iterator[Arrow]:
-    """The arrows that a reader of the picture sees. An invisible edge only serves the layout."""
-    for tail, head, attributes, line in edges:
-        if "invis" in attributes.get("style", ""):
-            continue
-        label = attributes.get("label") or attributes.get("xlabel", "")
-        direction = attributes.get("dir")
-        if direction != "back":
-            yield Arrow(tail, head, label, line)
-        if direction in ("back", "both"):
-            yield Arrow(head, tail, label, line)
+    for (tail, head), (attributes, line) in flattener.pairs.items():
+        flattener.draw(tail, head, attributes, line)
+    return Graph(flattener.nodes, flattener.arrows)
 
 
 class _Flattener:
@@ -167,9 +148,10 @@ class _Flattener:
 
     def __init__(self, is_strict: bool) -> None:
         self.nodes: dict[str, Attributes] = {}
-        self.edges: list[_Edge] = []
+        self.arrows: list[Arrow] = []
         self._is_strict = is_strict
-        self._places: dict[tuple[str, str], int] = {}  # a strict graph has one edge for each pair
+        # A strict graph has one edge for each pair, which later statements may change.
+        self.pairs: dict[tuple[str, str], tuple[Attributes, int | None]] = {}
 
     def add_block(self, block: _Block, scope: _Scope, outer: dict[str, Attributes]) -> list[str]:
         """Add the statements to the graph, and give all the nodes of their scope."""
@@ -223,15 +205,25 @@ class _Flattener:
     def _add_edge(
         self, tail: str, head: str, own: Attributes, defaults: Attributes, line: int | None
     ) -> None:
-        edges = self.edges
-        place = self._places.setdefault((tail, head), len(edges)) if self._is_strict else None
-        if place is None or place == len(edges):
-            edges.append(_Edge(tail, head, defaults | own if defaults else own, line))
+        if self._is_strict:
+            earlier, _ = self.pairs.get((tail, head), (defaults, line))
+            self.pairs[tail, head] = earlier | own, line
         else:
-            edges[place] = _Edge(tail, head, edges[place].attributes | own, line)
+            self.draw(tail, head, defaults | own, line)
+
+    def draw(self, tail: str, head: str, attributes: Attributes, line: int | None) -> None:
+        """Add the arrows that the picture shows. An invisible edge only serves the layout."""
+        if "invis" in attributes.get("style", ""):
+            return
+        label = attributes.get("label") or attributes.get("xlabel", "")
+        direction = attributes.get("dir")
+        if direction != "back":
+            self.arrows.append(Arrow(tail, head, label, line))
+        if direction in ("back", "both"):
+            self.arrows.append(Arrow(head, tail, label, line))
 
     def _check_room(self, edges: int) -> None:
-        if len(self.edges) + edges > MAX_EDGES:
+        if len(self.arrows) + len(self.pairs) + edges > MAX_EDGES:
             raise InputError(f"the graph has more edges than the limit of {MAX_EDGES:,}")
 
 
