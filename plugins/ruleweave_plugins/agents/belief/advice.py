@@ -176,7 +176,13 @@ class Advice:
         standing.usual_reward = float(np.median(rewards)) if len(rewards) else 0.0
         standing.usual_value = usual_value
         standing.maturity = 1 - 1 / (1 + (int(wins(steps).sum()) / MATURITY) ** 3)
-        standing.gain = standing.maturity * (standing.usual_reward - (1 - discount) * usual_value)
+        # Where there is only a goal, rules must at least beat half the pace so far.
+        goals = 0 if steps["reward"].any() else int((steps["ending"] == GOAL).sum())
+        earned = discount ** (2 * len(steps) / goals) if goals else 0.0
+        modelled = standing.usual_reward - (1 - discount) * usual_value
+        standing.gain = (
+            standing.maturity * modelled - (1 - standing.maturity) * (1 - discount) * earned
+        )
 
     def _gains(self, steps: Steps, discount: float) -> Floats:
         """What each line's step adds to the model's value. An ending also gives that value up."""
