@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ruleweave import InputError, Learner, load_model, read_examples, save_model
+from ruleweave import InputError, Learner, cross_validate, load_model, read_examples, save_model
 from ruleweave_plugins.tasks.classify.evaluation import assess
 from ruleweave_plugins.tasks.classify.output.show import show
 from ruleweave_plugins.tasks.classify.rules.findings import doubts
@@ -141,6 +141,13 @@ def test_a_stored_model_is_refitted_as_its_rule_file_is(plain, tmp_path):
     save_model(plain, tmp_path / "model.npz")
     stored, text = (Learner(rules=r).fit(FRESH) for r in (tmp_path / "model.npz", to_rules(plain)))
     assert to_rules(stored) == to_rules(text) != to_rules(plain)
+
+
+def test_a_learned_model_is_not_measured_by_folds(plain):
+    with pytest.raises(InputError, match="would flatter"):
+        cross_validate(Learner(rules=to_rules(plain)), EXAMPLES)
+    written = "outcome is target {bad, good}; job is text; job = none -> bad += 0"
+    assert cross_validate(Learner(rules=written), EXAMPLES, 2).auc > 0.55
 
 
 def test_survey_weights_do_not_make_a_few_rows_contradict_a_rule():

@@ -27,6 +27,7 @@ from ruleweave_plugins.tasks.classify.held_out import (
 )
 from ruleweave_plugins.tasks.classify.learner import Learner
 from ruleweave_plugins.tasks.classify.measures import Floats
+from ruleweave_plugins.tasks.classify.rules.syntax import TallyLine
 from ruleweave_toolkit.spelling import find_name
 
 
@@ -105,6 +106,12 @@ def validate(
     def predict(split: Split) -> Floats:
         return learner.fit(examples.take(split.train)).proba(examples.table.take(split.test))
 
+    if learner.rules.only(TallyLine):
+        raise InputError(
+            "folds would flatter a model that has learned from their rows; give a test set, or "
+            "if these rows are new to it, delete the 'had' lines of its rule file",
+            learner.rules.source,
+        )
     costs = cost_matrix(learner.costs, examples.classes)
     if positive is not None:
         class_code(positive, examples.classes)

@@ -134,7 +134,8 @@ def _numbers(
 def _within(guess: float, low: float, high: float, dated: bool) -> float:
     """A short number near the guess, above `low` and at most `high`."""
     if not np.isfinite(guess):
-        guess = high if high < np.inf else low + (abs(low) / 8 or 1) if low > -np.inf else 0.0
+        beyond = 1 if dated else abs(low) / 8 or 1
+        guess = high if high < np.inf else low + beyond if low > -np.inf else 0.0
     slack = min(high - low, abs(guess)) / 100
     for rounded in (float(f"{guess:.{digits}g}") for digits in range(5 if dated else 1, 18)):
         if low < rounded <= high and abs(rounded - guess) <= slack:
