@@ -106,6 +106,6 @@ class Policy:
         tries = np.arange(MAX_TRIES + 2)
         novelty = np.array([1.0, *map(model.novelty, range(1, MAX_TRIES + 2))])
         novelty = np.maximum(novelty, novelty[1] / np.maximum(tries, 1))
-        added = novelty * (best + jackpot / (1 + tries) ** 2)
+        added = novelty * (best + jackpot / (1 + tries) ** 3)
         self.hopeful.optimism = np.column_stack([1 - novelty, added])
         self.hopeful.untried = float(added[0])
