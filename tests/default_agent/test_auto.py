@@ -107,7 +107,8 @@ def test_a_false_route_is_given_up():
 
 def test_with_learning_off_it_keeps_to_what_it_knows():
     agent = solve(Maze(0, 6, cost=0.01), RECALL, max_steps=1000)[0].agent
-    agent.learning, known = False, str(agent.rules())
+    agent.learning = False
+    known = str(agent.rules())
     assert solve(Maze(0, 6, cost=0.01), agent, max_steps=300)[0].won == 1
     assert str(agent.rules()) == known
 
