@@ -1,7 +1,7 @@
 """Carrying out an `Exclusion`: the zeros that a new expression's ones imply in older variables.
 
 A variable is excluded wherever one of its members is, so each takes a shift or two, whatever its
-size.
+size. Only the words near the new ones are read, so a rare expression is cheap.
 """
 
 import math
@@ -34,13 +34,16 @@ def entropy(ones: int, zeros: int) -> float:
 @part
 def exclude(parse: Parse, variable: int, commit: bool) -> float:
     """The bits saved by excluding zeros of the watched variables, which happens on `commit`."""
-    variables, is_watched = parse.variables, False
+    variables, is_watched, longest = parse.variables, False, 0
     for old in range(variable):
         variables[old].claimed = variables[old].excluded = -1
         is_watched |= variables[old].watched > variable
+        longest = max(longest, variables[old].span)
     if not is_watched:
         return 0.0
-    ones, length, used, saved = parse.values[variable], parse.values.shape[1], 0, 0.0
+    reach = (longest + variables[variable].span + 63) >> 6
+    length = _gather(parse.values[variable], reach, parse.scratch[0], parse.scratch[-1])
+    ones, places, used, saved = parse.scratch[0, :length], parse.scratch[-1, :length], 0, 0.0
     for leaf in parse.leaves[variables[variable].leaf_start : variables[variable].leaf_stop]:
         record = variables[leaf & GROUP]
         is_fresh = record.claimed < 0
@@ -57,8 +60,26 @@ def exclude(parse: Parse, variable: int, commit: bool) -> float:
         mask = variables[record.group].claimed if is_sibling else record.excluded
         if mask >= 0:
             free = parse.free[record.free]
-            saved += _take(record, parse.defined[old], free, parse.masks[mask:], commit)
+            saved += _take(record, parse.defined[old], free, parse.masks[mask:], places, commit)
     return saved
+
+
+@inner
+def _gather(row: Row, reach: int, near: Row, places: Row) -> int:
+    """Copy the words within `reach` words of a one, and note their places. Returns how many.
+
+    The copy keeps the guards, and shifts as the row does, since no bit can leave its run of words.
+    """
+    near[0], places[0], count, uncopied = NONE, NONE, 1, 1
+    for word in range(1, len(row) - 1):
+        if row[word]:
+            stop = min(word + reach + 1, len(row) - 1)
+            for place in range(max(uncopied, word - reach), stop):
+                near[count], places[count] = row[place], place
+                count += 1
+            uncopied = stop
+    near[count], places[count] = NONE, len(row) - 1
+    return count + 1
 
 
 @inner
@@ -80,11 +101,17 @@ def _spread(
 
 
 @inner
-def _take(record: Any, defined: Row, free: Row, mask: Row, commit: bool) -> float:
+def _take(record: Any, defined: Row, free: Row, mask: Row, places: Row, commit: bool) -> float:
     lost, kept = 0, NONE if commit else ALL
-    for word in range(len(defined)):
-        lost += popcount(defined[word] & mask[word] & free[word])
-        defined[word] &= ~mask[word] | kept
+    if len(places) == len(defined):  # this loop is vectorised
+        for word in range(len(defined)):
+            lost += popcount(defined[word] & mask[word] & free[word])
+            defined[word] &= ~mask[word] | kept
+    else:
+        for index in range(len(places)):
+            word = places[index]
+            lost += popcount(defined[word] & mask[index] & free[word])
+            defined[word] &= ~mask[index] | kept
     if not lost or record.watched != ALWAYS:
         return 0.0
     old, cost = record.cost, entropy(record.ones, record.zeros - lost) / record.repeats

@@ -64,7 +64,7 @@ class Parse(NamedTuple):
     masks: Row
     free: Rows  # where a sibling's 0 is not implied by a later sibling's 1
     axes: Records  # MAX_AXES of them, of which the first may be unused
-    scratch: Rows
+    scratch: Rows  # one for each implication, between two that any step may use
 
 
 def begin(bits: Bits, room: int, leaf_room: int) -> Parse:
@@ -91,7 +91,7 @@ def begin(bits: Bits, room: int, leaf_room: int) -> Parse:
         masks=_masks(capacity, grid.words),
         free=guarded(free, len(free)),
         axes=axes,
-        scratch=np.zeros((MAX_IMPLICATIONS + 1, grid.words + 2), np.uint64),
+        scratch=np.zeros((MAX_IMPLICATIONS + 2, grid.words + 2), np.uint64),
     )
 
 
