@@ -146,7 +146,34 @@ class Parse:
         return total
 
 
-class Learner:
+class Search:
+    """The search and the stop, which both literal learners share, as the compiled ones do."""
+
+    def run(self):
+        swept_at, swept_score = 0, math.inf
+        while True:
+            score, candidate = self.best()
+            if swept_at == len(self.expressions):
+                swept_score = score
+            elif score <= max(self.threshold, 0.7 * swept_score):
+                swept_at = len(self.expressions)
+                self.sweep()
+                continue
+            if score <= self.threshold:
+                return self.expressions
+            self.attempt(candidate)
+
+    def best(self):
+        """The leading candidate, once its score is up to date."""
+        while self.live:
+            candidate = max(self.live, key=lambda each: self.live[each][0])
+            if not (self.live[candidate][0] and self.is_stale(candidate)):
+                return self.live[candidate][0], candidate
+            self.count(candidate)
+        return 0, None
+
+
+class Learner(Search):
     """`live` maps each relation, a tuple of (variable, shift), to (score, state, when counted)."""
 
     def __init__(self, bits, relations, threshold, prune):
@@ -198,32 +225,15 @@ class Learner:
             scores[state] = max(0, k * math.log2(ratio))
         return scores
 
-    def best(self):
-        """The leading relation, once its score is up to date."""
-        while self.live:
-            relation = max(self.live, key=lambda each: self.live[each][0])
-            if self.live[relation][2] == len(self.expressions) or not self.live[relation][0]:
-                return self.live[relation][0], relation
+    def is_stale(self, relation):
+        return self.live[relation][2] < len(self.expressions)
+
+    def sweep(self):
+        for relation in list(self.live):
             self.count(relation)
-        return 0, None
 
-    def run(self):
-        swept_at, swept_score = 0, math.inf
-        while True:
-            score, relation = self.best()
-            if swept_at == len(self.expressions):
-                swept_score = score
-            elif score <= max(self.threshold, 0.7 * swept_score):
-                swept_at = len(self.expressions)
-                for each in list(self.live):
-                    self.count(each)
-                continue
-            if score <= self.threshold:
-                return self.expressions
-            self.attempt(relation, self.live[relation][1])
-
-    def attempt(self, relation, values):
-        parse = self.parse.copy()
+    def attempt(self, relation):
+        parse, values = self.parse.copy(), self.live[relation][1]
         states = [State(*member, value) for member, value in zip(relation, values, strict=True)]
         members = tuple(
             s for s in states if parse.lacks[s.variable] == parse.lacks[states[0].variable]

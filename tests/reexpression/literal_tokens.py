@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from reexpression.literal import Parse, add
+from reexpression.literal import Parse, Search, add
 from ruleweave.grids.relations import Expression, State
 
 
@@ -22,7 +22,7 @@ def entropy(parse):
     return sum(count * math.log2(sum(counts) / count) for count in counts if count)
 
 
-class Learner:
+class Learner(Search):
     """`live` maps each pair, (older, newer, shift), to [score, count, tokens when counted]."""
 
     def __init__(self, bits, relations, threshold):
@@ -77,30 +77,12 @@ class Learner:
         k = min(count, a, b)
         return max(0, k * math.log2(k * sum(self.uses) / (a * b))) if k >= 2 else 0
 
-    def best(self):
-        """The leading pair, once no member of it has changed since it was counted."""
-        while self.live:
-            pair = max(self.live, key=lambda each: self.live[each][0])
-            score, _, counted = self.live[pair]
-            if not score or counted >= max(self.changed[pair[0]], self.changed[pair[1]]):
-                return score, pair
-            self.count(pair)
-        return 0, None
+    def is_stale(self, pair):
+        return self.live[pair][2] < max(self.changed[pair[0]], self.changed[pair[1]])
 
-    def run(self):
-        swept_at, swept_score = 0, math.inf
-        while True:
-            score, pair = self.best()
-            if swept_at == len(self.expressions):
-                swept_score = score
-            elif score <= max(self.threshold, 0.7 * swept_score):
-                swept_at = len(self.expressions)
-                for each, record in self.live.items():
-                    record[0] = self.score(each, record[1])
-                continue
-            if score <= self.threshold:
-                return self.expressions
-            self.attempt(pair)
+    def sweep(self):
+        for pair, record in self.live.items():
+            record[0] = self.score(pair, record[1])
 
     def attempt(self, pair):
         older, newer, shift = pair

@@ -155,6 +155,20 @@ def test_a_pattern_of_bits_that_stops_growing_at_the_limit_says_so(caplog):
     assert language.restore(language.transform(bits)) == bits
 
 
+def test_a_plain_area_stops_growing_and_a_larger_pattern_is_not_parsed(caplog):
+    frames = np.arange(4)[:, None, None] < np.full((128, 128), 2)
+    bits = Bits.from_arrays([Variable("a")], [frames], ("frame", "y", "x"))
+    assert 2048 < encoder().fit(bits).measures.leaves.max() <= 4096
+    assert "4096 in all" in caplog.text
+    shifts = [shift for n in range(7) for shift in ((0, 0, 2**n), (0, 2**n, 0))]
+    squares = [
+        Expression(n + 1, (State(n, (0, 0, 0), 1), State(n, shift, 1)))
+        for n, shift in enumerate(shifts)
+    ]
+    with pytest.raises(InputError, match="over 4,096"):
+        encoder().build(bits.variables, bits.grid.axes, squares).transform(bits)
+
+
 def test_other_bits_than_it_learned_are_refused():
     language = encoder().fit(Bits.from_rows([[0, 1]]))
     with pytest.raises(InputError, match="expected 2 bits, found 3"):
@@ -187,7 +201,7 @@ def test_unusable_relations_are_refused(members, message):
         encoder([Relation(tuple(members))]).fit(Bits.from_rows([[0, 1]]))
 
 
-def test_the_limits_on_memory(monkeypatch):
+def test_the_limits_on_memory(monkeypatch, caplog):
     bits, _ = table(np.random.default_rng(1))
     language = encoder().fit(bits)
     with pytest.raises(InputError, match="use less data"):
@@ -195,9 +209,8 @@ def test_the_limits_on_memory(monkeypatch):
     with pytest.raises(InputError, match="limit of 5"):
         encoder().fit(attrs.evolve(Bits.from_rows([[0]]), grid=Grid(tuple("abcdef"), (1,) * 6)))
     monkeypatch.setattr(parse, "MAX_WORDS", (len(bits.variables) + 3) * (bits.grid.words + 2))
-    with pytest.raises(InputError, match="room for only 2 expressions"):
-        encoder().fit(bits)
-    assert encoder(max_expressions=2).fit(bits).expressions == language.expressions[:2]
+    assert encoder().fit_parse(bits)[0].expressions == language.expressions[:2]
+    assert "Stopped at 2 expressions" in caplog.text
     monkeypatch.undo()
     monkeypatch.setattr(pool, "MAX_COMBINATIONS", 100)
     with pytest.raises(InputError, match="raise prune"):

@@ -6,7 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reexpression import literal, literal_tokens
-from reexpression.samples import KINDS, ROW_KINDS, TOKEN_KINDS, encoder
+from reexpression.samples import KINDS, ROW_KINDS, TOKEN_KINDS, category, encoder
+from ruleweave.grids.bits import Bits
+from ruleweave.grids.relations import Member, Relation
 
 SUBSETS = [list(each) for size in range(4) for each in itertools.combinations(literal.RULES, size)]
 
@@ -23,6 +25,21 @@ def test_learns_the_same_expressions_as_the_literal_version(kind, missing):
     found = encoder(relations, threshold=8, prune=4).fit(bits).expressions
     assert len(expected) >= 2
     assert [each[:3] for each in found] == [each[:3] for each in expected]
+    assert [each.saves for each in found] == pytest.approx([each.saves for each in expected])
+
+
+@pytest.mark.parametrize("shifts", [(0, 0), (0, 1), (60, 64)])
+def test_rare_patterns_in_long_rows_exclude_what_the_literal_version_does(shifts):
+    """Only the words near an expression's ones are read, and these straddle their ends."""
+    codes = np.zeros((2, 1000), int)
+    for place in (0, 127, 319, 576, 935):
+        codes[0, place], codes[1, place + np.array(shifts)] = 1, 1
+    (left, one), (right, other) = category("a", codes[0], 2), category("b", codes[1], 2)
+    bits = Bits.from_arrays(left + right, one + other, ("time",))
+    relations = [Relation((Member((0, 1), (0,)), Member((2, 3), (step,)))) for step in shifts]
+    expected = literal.Learner(bits, relations, 8, 4).run()
+    found = encoder(relations, threshold=8, prune=4).fit(bits).expressions
+    assert [each[:3] for each in found] == [each[:3] for each in expected] != []
     assert [each.saves for each in found] == pytest.approx([each.saves for each in expected])
 
 

@@ -21,6 +21,7 @@ from ruleweave_plugins.learners.reexpression.rows.joining import TOO_LONG, join,
 from ruleweave_plugins.learners.reexpression.rows.parse import (
     ALWAYS,
     MAX_EXTENT,
+    MAX_LEAVES,
     begin,
     check_size,
     coded_shift,
@@ -97,14 +98,17 @@ class _Learner:
         """Learn until a limit is reached."""
         limits, last_sweep = self.limits, first_sweep()
         while (count := len(self.expressions)) < limits.expressions:
-            move = next_move(last_sweep, count, self._best(), limits.threshold)
+            move = next_move(last_sweep, count, best := self._best(), limits.threshold)
             if move == STOP:
                 return
             if move == SWEEP:
                 start_sweep(self.pool)
-                progress(count, count / limits.expressions)
+            elif count == self.most:
+                _log.warning("Stopped at %d expressions, the limit for data of this size.", count)
+                return
             elif self.refused < _PATIENCE:
                 self._attempt()
+                progress(count, max(count / limits.expressions, limits.threshold / best))
             else:
                 _log.warning(
                     "Stopped at %d expressions, as the next %d candidates saved nothing.",
@@ -128,15 +132,13 @@ class _Learner:
         variable = self.inputs + len(self.expressions)
         members, context = self._proposal(variable)
         reduction = self.reducer(Expression(variable, members, context))
-        self.parse.implications[variable] = implication_row(reduction.implications)
         leaves = sum([self.leaves[old] if value else 1 for old, _, value in members])
-        if self.leaves_in_use + leaves >= len(self.parse.leaves):
-            enlarge(self.parse.leaves, 2 * (self.leaves_in_use + leaves))
-        saves = join(self.parse, variable, variable + 1, self.limits.floor, reduction.excludes)
-        if math.isnan(saves):
-            raise InputError(FALSE_IMPLICATION)
+        saves = self._join(variable, leaves, reduction) if leaves <= MAX_LEAVES else TOO_LONG
         if saves == TOO_LONG and not self.has_warned:
-            _log.warning("Patterns stop growing at %d cells along an axis, the limit.", MAX_EXTENT)
+            _log.warning(
+                "Patterns stop growing at %d cells along an axis or %d in all, the limits.",
+                *(MAX_EXTENT, MAX_LEAVES),
+            )
             self.has_warned = True
         if saves > self.limits.floor:
             self._keep(Expression(variable, members, context, saves), reduction)
@@ -146,6 +148,15 @@ class _Learner:
         else:
             reject_best(self.pool)
             self.refused += 1
+
+    def _join(self, variable: int, leaves: int, reduction: Reduction) -> float:
+        self.parse.implications[variable] = implication_row(reduction.implications)
+        if self.leaves_in_use + leaves >= len(self.parse.leaves):
+            enlarge(self.parse.leaves, 2 * (self.leaves_in_use + leaves))
+        saves = join(self.parse, variable, variable + 1, self.limits.floor, reduction.excludes)
+        if math.isnan(saves):
+            raise InputError(FALSE_IMPLICATION)
+        return saves
 
     def _proposal(self, variable: int) -> tuple[tuple[State, ...], tuple[State, ...]]:
         """The members and the context that the search wrote out."""
@@ -159,11 +170,6 @@ class _Learner:
         return tuple(states[:arity]), tuple(states[arity:])
 
     def _keep(self, expression: Expression, reduction: Reduction) -> None:
-        if len(self.expressions) == self.most:
-            raise InputError(
-                f"data of this size has room for only {self.most:,} expressions; "
-                "set max_expressions, or a higher threshold"
-            )
         self.expressions.append(expression)
         self.reductions.append(reduction)
         self.lacks.append(self.lacks[expression.members[0].variable])

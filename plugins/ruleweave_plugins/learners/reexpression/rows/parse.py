@@ -19,6 +19,8 @@ from ruleweave_plugins.learners.reexpression.search import Records, enlarge, rec
 
 MAX_EXTENT = 960
 """The most cells that an expression may span along an axis. Two of them fit a coded shift."""
+MAX_LEAVES = 4096
+"""The most cells in an expression. Finding its overlaps takes time in the square of this."""
 MAX_WORDS = 125_000_000
 """The most words of all variables' values together: a gigabyte."""
 SHIFT_BITS = 12

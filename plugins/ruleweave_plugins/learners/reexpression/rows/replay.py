@@ -19,6 +19,7 @@ from ruleweave_plugins.learners.reexpression.rows.exclusion import exclude_at_la
 from ruleweave_plugins.learners.reexpression.rows.joining import REPLAY, join
 from ruleweave_plugins.learners.reexpression.rows.parse import (
     MAX_EXTENT,
+    MAX_LEAVES,
     MEMBER,
     SHIFT_BITS,
     begin,
@@ -36,10 +37,11 @@ class Replay:
 
     def __init__(self, language: Definitions) -> None:
         self.language, self.measures = language, language.measures
-        if (self.measures.highs - self.measures.lows).max(initial=0) >= MAX_EXTENT:
+        lows, highs, leaves, _ = self.measures
+        if (highs - lows).max(initial=0) >= MAX_EXTENT or leaves.max(initial=0) > MAX_LEAVES:
             raise InputError(
-                f"a pattern is longer than {MAX_EXTENT:,} cells, the limit for a parse that keeps "
-                "every zero; learn fewer expressions"
+                f"a pattern is longer than {MAX_EXTENT:,} cells or has over {MAX_LEAVES:,}, the "
+                "limits for a parse that keeps every zero; learn fewer expressions"
             )
 
     def padded(self, grid: Grid) -> Grid:
