@@ -19,6 +19,7 @@ from ruleweave_plugins.agents.exact.learner import new_learner
 from ruleweave_plugins.agents.exact.merging import fitted
 from ruleweave_plugins.agents.exact.reference import OUTPUT, TARGET, assume
 from ruleweave_plugins.agents.exact.tree import NONE, ROOT, UNKNOWN
+from ruleweave_toolkit.drawing import ENDINGS_NOTE
 from ruleweave_toolkit.mealy import MISSING, Mealy, label_of
 from ruleweave_toolkit.traces import trace_rule
 
@@ -146,7 +147,7 @@ class ExactAgent(CompiledAgent):
         return Mealy(self._interface.moves, names, numbered, targets).minimal()
 
     def drawing(self) -> str:
-        return self.machine().to_dot()
+        return self.machine().to_dot() + ENDINGS_NOTE
 
     def start_from(self, machine: Mealy) -> None:
         """Take a machine with the same inputs for the first hypothesis, to be checked."""
