@@ -189,4 +189,5 @@ def test_a_refit_reads_columns_as_its_model_does(cli):
     lines = 'y is target {a, b}; shop is text; sold is date "day first"; shop = 1 -> a += 0'
     Path("old.rules").write_text(lines)
     cli("fit", "rows.csv", "--target", "y", "--rules", "old.rules", "--save-rules", "new.rules")
+    assert "held out" not in cli("evaluate", "rows.csv", "--model", "new.rules").stdout
     assert 'shop is text\nsold is date "day first' in Path("new.rules").read_text()

@@ -196,7 +196,8 @@ class ModelTest:
     def evaluation(self) -> Evaluation:
         """How well it predicts these rows."""
         data = TableFile(self.data, self.reader, self.formats)
-        return assess(self.classifier, data, self.weights, self.positive)
+        found = assess(self.classifier, data, self.weights, self.positive)
+        return attrs.evolve(found, method="given to a stored model")  # it may have learned them
 
 
 Job = ClassifyTask | ModelTest
