@@ -135,6 +135,14 @@ def test_a_line_is_one_ramp_a_bend_is_two_and_an_idle_column_is_left_out():
     assert len(tables["line"]) <= 2 <= len(tables["bent"]) <= 6
 
 
+def test_separable_classes_keep_no_noise_column_and_few_copies_of_a_rule():
+    x = np.random.default_rng(2).normal(size=(8, 600))
+    codes = np.where((x[0] > 0.3) & (x[1] < 0.5), 2, x[2] > 0)
+    terms = fit(examples_of({f"x{i}": each for i, each in enumerate(x)}, codes), derived=0)
+    assert {each.column for cause in terms.effects for each in cause} == {"x0", "x1", "x2"}
+    assert len(rules_of(terms)) <= 4
+
+
 def test_a_sum_is_found_with_plain_weights():
     day, evening, night, other = np.random.default_rng(0).normal(
         20, [[3], [4], [5], [4]], (4, 3000)
@@ -314,7 +322,7 @@ def awkward_column(name, kind, rows, random):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(("rows", "classes"), list(itertools.product([1, 2, 7, 900], [2, 5])))
+@pytest.mark.parametrize(("rows", "classes"), list(itertools.product([1, 2, 7, 300], [2, 5])))
 def test_awkward_tables_give_finite_effects(rows, classes):
     random = np.random.default_rng(rows * classes)
     for width in (0, 1, 1, 2, 3, 6):

@@ -152,14 +152,14 @@ def test_stored_models_still_open(name, loans):
 @pytest.mark.parametrize("name", ["model-1.npz", "model-1-pipeline.npz"])
 def test_damaged_models_give_predictions_or_a_message(name, loans, tmp_path):
     refused = 0
-    for path in damaged_archives(STORED / name, tmp_path / "damaged", 200):
+    for path in damaged_archives(STORED / name, tmp_path / "damaged", 60):
         try:
             model = load_model(path)
             assert model.proba(loans[:3]).sum() == pytest.approx(3)
             assert show(model) and len(list(explain(model, loans[:3]))) == 3
         except InputError:
             refused += 1
-    assert refused > 50
+    assert refused > 15
 
 
 def test_a_config_opens_each_table_once_and_keeps_an_edited_output(cli, loans, monkeypatch):

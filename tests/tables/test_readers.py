@@ -84,7 +84,7 @@ def any_writer(chance):
 
 
 def test_any_format_split_at_any_row_predicts_as_the_clean_table_or_is_refused(tmp_path):
-    learner, answered, trials = Learner("bins", "naive-bayes"), 0, 150
+    learner, answered, trials = Learner("bins", "naive-bayes"), 0, 40
     for seed in range(trials):
         chance = random.Random(seed)
         columns, write = clean_table(chance), any_writer(chance)

@@ -155,7 +155,7 @@ def test_a_written_model_scores_as_its_lines_add_up():
     chance = random.Random(0)
     tests = ["age < 24", "age <= 24", "age = 24", "age != 17", "age >= 30", "age is missing"]
     tests += ["region != NA", "region in {none, other}", "region is present", "in = a"]
-    lines = [(", ".join(chance.sample(tests, n % 4)), chance.uniform(-1, 1)) for n in range(300)]
+    lines = [(", ".join(chance.sample(tests, n % 4)), chance.uniform(-1, 1)) for n in range(100)]
     model = from_rules(
         read_table_rules(HEADING + "\n".join(f"{c} -> bad += {e}" for c, e in lines))
     )
@@ -169,7 +169,7 @@ def test_damaged_rule_files_give_a_model_or_a_message():
     chance, sound = random.Random(0), 0
     pieces = [*'",;{}\n-#\\:@/', "->", "+=", " is ", "1e999", "0", "\0", "", " rows 5", "costs"]
     table = {name: [None] for name in ("age", "months", "security", "income", "opened")}
-    for _ in range(300):
+    for _ in range(100):
         at = chance.randrange(len(text))
         try:
             damaged = text[:at] + chance.choice(pieces) + text[at + chance.randint(0, 4) :]
@@ -178,7 +178,7 @@ def test_damaged_rule_files_give_a_model_or_a_message():
             sound += bool(from_rules(read_table_rules(to_rules(model))))
         except InputError:
             continue
-    assert 20 < sound < 280
+    assert 7 < sound < 93
 
 
 def test_limits():

@@ -175,6 +175,18 @@ def _chance(shape: Shape, data: Coded) -> float:
     """How likely an idle column is to have a feature as telling, by a chi-squared test."""
     from scipy.special import chdtrc
 
+    return float(len(shape.kinds) * chdtrc(data.labels.classes - 1, _chi_squared(shape, data)))
+
+
+def is_idle(shape: Shape, data: Coded) -> bool:
+    """Whether no feature of a column tells of the class, at about the 5% level."""
+    freedom = data.labels.classes - 1
+    limit = freedom + 2 * np.sqrt(2 * freedom) + 2 * np.log(len(shape.kinds))
+    return bool(_chi_squared(shape, data) < limit)
+
+
+def _chi_squared(shape: Shape, data: Coded) -> float:
+    """The statistic of the feature whose mean differs most between the classes."""
     labels, classes = data.labels, data.labels.classes
     cells = data.codes[:, shape.column].astype(np.intp) * classes + labels.codes
     counts = np.bincount(cells, labels.weights, CODES * classes).reshape(CODES, classes)
@@ -182,7 +194,7 @@ def _chance(shape: Shape, data: Coded) -> float:
     features = shape.features - counts.sum(axis=1) @ shape.features / max(counts.sum(), 1e-9)
     variances = counts.sum(axis=1) @ features**2 / labels.weights.sum() + 1e-12
     statistics = ((features.T @ counts) ** 2 / labels.totals()).sum(axis=1) / variances
-    return float(len(statistics) * chdtrc(classes - 1, statistics.max()))
+    return float(statistics.max())
 
 
 @jit

@@ -14,9 +14,11 @@ from ruleweave_plugins.learners.conjunctions.learning import Learned
 from ruleweave_plugins.learners.conjunctions.projection import PAGE, Target, project
 from ruleweave_plugins.learners.conjunctions.rare import rare_effects
 from ruleweave_plugins.learners.conjunctions.rules import covers, members
+from ruleweave_plugins.learners.conjunctions.shapes import is_idle
 from ruleweave_plugins.learners.conjunctions.simplify import simplified
 from ruleweave_toolkit.bins import CROWD
-from ruleweave_toolkit.logistic.design import add_scores
+from ruleweave_toolkit.logistic.design import add_scores, gram
+from ruleweave_toolkit.logistic.regression import Logit
 
 Terms = dict[Cause, Floats]
 # Shortening the model may add about BUDGET of its loss, which counts as at least FLOOR nats a row.
@@ -29,6 +31,11 @@ PAGE_BUDGET = 6.0
 # Rows are weighed as if the model were this much as sure, so that those far from the edge count.
 TEMPER = 0.6
 PROJECTED_ROWS = 6000
+# A column that says nothing of the class by itself must be worth IDLE_PRICE nats more.
+IDLE_PRICE = 1.0
+# Two rules are near-copies if they differ on less than NEAR of the smaller one's rows, weighed by
+# curvature. They become one if that loses less than RULE_PRICE nats.
+NEAR, RULE_PRICE = 0.5, 3.0
 
 
 def terms(learned: Learned) -> Terms:
@@ -64,9 +71,11 @@ def _rules(learned: Learned, tables: dict[int, FloatMatrix]) -> tuple[Terms, Flo
     """The rules, and their scores. One that only tests a column of text goes into its table."""
     data, found = learned.data, Terms()
     units, scores = np.eye(len(learned.rules)), []
-    for unit, weights, rules in zip(units, learned.weights, learned.rules, strict=True):
-        kept = weights[learned.base.width :].copy()
-        for place, rule in enumerate(rules):
+    parts = zip(units, learned.model.logits, learned.weights, learned.rules, strict=True)
+    for unit, logit, weights, rules in parts:
+        kept = _merged(logit, weights[learned.base.width :])
+        for place in np.flatnonzero(kept):
+            rule = rules[place]
             column, chosen = rule[0]
             if len(rule) == 1 and not data.scales[column].ordered:
                 empty = np.zeros((len(data.scales[column].bins), len(unit)))
@@ -78,6 +87,27 @@ def _rules(learned: Learned, tables: dict[int, FloatMatrix]) -> tuple[Terms, Flo
         scores.append(np.zeros(len(data.codes)))
         add_scores(covers(rules, data.codes), kept, scores[-1])
     return found, np.array(scores)
+
+
+def _merged(logit: Logit, weights: Floats) -> Floats:
+    """The weights of a logit's rules, after each near-copy has given its own to the other.
+
+    The prior shrinks every rule hard, so the search states a strong one several times over.
+    """
+    weights, sample = weights.copy(), logit.sample
+    roots = np.sqrt(sample.curvature).astype(np.float32)
+    shared = gram((logit.own[:, sample.rows] * roots).T)
+    sizes = shared.diagonal()
+    apart = sizes[:, None] + sizes - 2 * shared
+    alike = (apart < NEAR * np.minimum.outer(sizes, sizes)) & ~np.eye(len(weights), dtype=np.bool_)
+    while (pairs := alike & (np.outer(weights, weights) > 0)).any():
+        losses = np.where(pairs, weights[:, None] ** 2 * apart / 2, np.inf)
+        if losses.min() > RULE_PRICE:
+            break
+        copy, kept = divmod(int(losses.argmin()), len(weights))
+        weights[kept] += weights[copy]
+        weights[copy] = 0.0
+    return weights
 
 
 def _projected(
@@ -109,8 +139,9 @@ def _projected(
         misses = target.scores - design[target.rows] @ start[:, logit].astype(np.float32)
         start[0, logit] = misses @ target.curvature / (target.curvature.sum() + 1e-300)
     ends = np.cumsum([1, *map(len, columns), *[1] * len(products)]).tolist()
+    idle = {data.scales[s.column].bins.column for s in learned.base.shapes if is_idle(s, data)}
     prices = np.array(
-        [COLUMN_PRICE * price + _naming_price(own, data) for own in columns]
+        [_column_price(own, data, idle) + COLUMN_PRICE * price for own in columns]
         + [price] * len(products)
     )
     weights = project(
@@ -131,15 +162,15 @@ def _projected(
     return {cause: effect for cause, effect in found.items() if effect.any() or not cause}
 
 
-def _naming_price(terms: Terms, data: Coded) -> float:
+def _column_price(terms: Terms, data: Coded, idle: set[str]) -> float:
     """Of many levels, one that few rows have is dear to name: it may point to a person."""
     column = data.table[next(iter(terms))[0].column]
-    if not isinstance(column, Categories) or len(column.levels) <= FEW_LEVELS:
-        return 0.0
-    totals = dict(
-        zip(column.levels, column.take(data.rows).totals(data.labels.weights), strict=True)
-    )
-    return float(sum(CROWD / max(CROWD, totals[str(v)]) for (test,) in terms for v in test.values))
+    price = IDLE_PRICE if column.name in idle else 0.0
+    if isinstance(column, Categories) and len(column.levels) > FEW_LEVELS:
+        totals = column.take(data.rows).totals(data.labels.weights)
+        rows = dict(zip(column.levels, totals.tolist(), strict=True))
+        price += sum(CROWD / max(CROWD, rows[str(v)]) for (test,) in terms for v in test.values)
+    return price
 
 
 def _rare(learned: Learned, scores: FloatMatrix) -> Iterable[tuple[Cause, Floats]]:
