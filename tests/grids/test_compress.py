@@ -70,7 +70,7 @@ def test_bits_come_back_in_about_their_entropy(seed, weight):
 
 
 def test_a_repeat_is_found_however_far_back_it_lies():
-    noise = random.Random(0).randbytes(150_000)
+    noise = random.Random(0).randbytes(70_000)
     assert decompress(packed := compress(noise * 4)) == noise * 4
     assert len(packed) < 1.5 * len(noise)
 

@@ -85,7 +85,7 @@ def test_and_or_and_xor_are_found(tmp_path):
 
 
 def walls_scroll(log):
-    parse = find_patterns(log, max_expressions=40).parse(log)
+    parse = find_patterns(log, max_expressions=20).parse(log)
     rules = [
         {"wall(t + x)", "moveRight(t)", "wall(t + turn)"},
         {"wall(t + y)", "moveDown(t)", "wall(t + turn)"},

@@ -1,7 +1,9 @@
 """Re-expression one cell at a time, in dicts: the slow version that the compiled one must equal."""
 
+import functools
 import itertools
 import math
+import operator
 from collections import Counter
 
 import numpy as np
@@ -12,8 +14,9 @@ from ruleweave.grids.relations import Expression, State
 RULES = ("expression", "expressed-state", "exclusion")
 
 
+@functools.cache
 def add(cell, shift, sign=1):
-    return tuple(a + sign * b for a, b in zip(cell, shift, strict=True))
+    return tuple(map(operator.add if sign > 0 else operator.sub, cell, shift))
 
 
 class Parse:
@@ -28,37 +31,39 @@ class Parse:
         self.lacks = [frozenset(each.lacks) for each in self.inputs]
         self.priors = [each.prior for each in self.inputs]
         self.fits = [set(self.cells) for _ in self.inputs]
-        self.made = {}
+        self.parts = [[] for _ in self.inputs]
+        self.shapes = [{(self.group(each), self.origin)} for each in range(len(self.inputs))]
 
     def copy(self):
         twin = object.__new__(Parse)
         twin.__dict__ = {**vars(self), "states": [dict(each) for each in self.states]}
         twin.lacks, twin.priors, twin.fits = self.lacks[:], self.priors[:], self.fits[:]
-        twin.made = dict(self.made)
+        twin.parts, twin.shapes = self.parts[:], self.shapes[:]
         return twin
 
     def group(self, variable):
         is_sibling = variable < len(self.inputs) and self.inputs[variable].exclusive
         return self.inputs[variable].source if is_sibling else variable
 
-    def parts(self, variable, at):
-        for member in self.made[variable].members if variable in self.made else ():
-            part = member._replace(shift=add(at, member.shift))
-            yield part
-            if part.value:
-                yield from self.parts(part.variable, part.shift)
+    def _open(self, members):
+        """Note a new expression's parts, at any depth, and those of them that are leaves."""
+        parts = list(members)
+        for variable, at, value in members:
+            if value:
+                parts += [each._replace(shift=add(at, each.shift)) for each in self.parts[variable]]
+        closed = (part for part in parts if part.variable < len(self.inputs) or not part.value)
+        self.shapes.append({(self.group(part.variable), part.shift) for part in closed})
+        self.parts.append(parts)
 
     def leaves(self, variable, at):
-        parts = self.parts(variable, at) if variable in self.made else [State(variable, at, 1)]
-        closed = (part for part in parts if part.variable not in self.made or not part.value)
-        return {(self.group(part.variable), part.shift) for part in closed}
+        return {(group, add(at, shift)) for group, shift in self.shapes[variable]}
 
     def at(self, state, cell):
         return self.states[state.variable].get(add(cell, state.shift))
 
     def join(self, expression):
         new, members, context, _ = expression
-        self.made[new] = expression
+        self._open(members)
         self.lacks.append(self.lacks[members[0].variable])
         self.fits.append(
             {
@@ -107,12 +112,10 @@ class Parse:
 
     def _excluded(self, new, claimed):
         for old in range(new):
-            for cell in (cell for cell, state in self.states[old].items() if state == 0):
-                parts = {(self.group(p.variable), p.shift) for p in self.parts(old, cell)}
-                if self.group(old) != old:
-                    parts = self.leaves(old, cell)
-                if parts & claimed:
-                    yield old, cell
+            parts = {(self.group(part.variable), part.shift) for part in self.parts[old]}
+            for group, shift in parts if self.group(old) == old else self.shapes[old]:
+                cells = (add(cell, shift, -1) for owner, cell in claimed if owner == group)
+                yield from ((old, cell) for cell in cells if self.states[old].get(cell) == 0)
 
     def _pass_on_priors(self, members, context):
         prior = math.prod(self.prior(each.variable, each.value) for each in members + context)
@@ -208,11 +211,12 @@ class Learner(Search):
 
     def scores(self, relation):
         parse, variables = self.parse, [variable for variable, _ in relation]
-        found = (
-            tuple(parse.at(State(*member, 1), cell) for member in relation) for cell in parse.cells
+        columns = (
+            [parse.states[variable].get(add(cell, shift)) for cell in parse.cells]
+            for variable, shift in relation
         )
-        counts = Counter(state for state in found if set(state) <= {0, 1})
-        counts = {state: count / parse.repeats(variables[0]) for state, count in counts.items()}
+        found, repeats = Counter(zip(*columns, strict=True)), parse.repeats(variables[0])
+        counts = {state: k / repeats for state, k in found.items() if set(state) <= {0, 1}}
         n, scores = sum(counts.values()), {}
         for state, k in counts.items():
             if k < 2 or any(self.solid[v] and not s for v, s in zip(variables, state, strict=True)):

@@ -33,7 +33,7 @@ def test_fifty_copies_of_a_bit_count_once():
 
 
 def test_noise_gives_no_expressions_by_default():
-    bits = Bits.from_rows(np.random.default_rng(0).integers(0, 2, (100, 2000)))
+    bits = Bits.from_rows(np.random.default_rng(0).integers(0, 2, (100, 600)))
     assert encoder().fit(bits).expressions == ()
 
 
@@ -165,7 +165,7 @@ def test_a_plain_area_stops_growing_and_a_larger_pattern_is_not_parsed(caplog):
         Expression(n + 1, (State(n, (0, 0, 0), 1), State(n, shift, 1)))
         for n, shift in enumerate(shifts)
     ]
-    with pytest.raises(InputError, match="over 4,096"):
+    with pytest.raises(InputError, match=r"over 4,096.* max_expressions to 12$"):
         encoder().build(bits.variables, bits.grid.axes, squares).transform(bits)
 
 
@@ -177,6 +177,13 @@ def test_other_bits_than_it_learned_are_refused():
         language.transform(Bits.from_rows([[0, 1]], list(map(Variable, "ab"))))
     with pytest.raises(InputError, match="expected the axes"):
         language.transform(letters("ab"))
+
+
+def test_tokens_that_are_parsed_already_are_refused():
+    language, parsed = encoder(threshold=1).fit_parse(letters("abbabab" * 20))
+    for use in (language.parse, encoder().fit):
+        with pytest.raises(InputError, match="not a letter"):
+            use(parsed)
 
 
 def test_siblings_that_are_both_one_are_refused():

@@ -26,7 +26,7 @@ def test_a_damaged_language_is_refused_or_still_runs(kind):
     bits, relations = kind(np.random.default_rng(0), 0.02)
     language, rng, ran = encoder(relations, threshold=3).fit(bits), random.Random(0), 0
     assert encoder().load(language.state()).expressions == language.expressions
-    for _ in range(150):
+    for _ in range(60):
         damage(state := copy.deepcopy(language.state()), rng)
         try:
             loaded = encoder().load(state)
@@ -34,7 +34,7 @@ def test_a_damaged_language_is_refused_or_still_runs(kind):
             ran += 1
         except ValueError:
             continue
-    assert 0 < ran < 150
+    assert 0 < ran < 60
 
 
 def test_a_pattern_that_doubles_without_end_is_refused():

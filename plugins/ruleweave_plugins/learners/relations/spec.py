@@ -131,9 +131,11 @@ class _Scope:
 
     def _values(self, names: Sequence[Token]) -> list[tuple[int, ...]]:
         """What a loop runs over: the names listed, or the members of the one name."""
-        if len(names) == 1 and names[0] not in self.spec.groups:
-            return [(index,) for index in self._set(names[0])]
-        return [self._set(name) for name in (names[1:] and names) or self.spec.groups[names[0]]]
+        if len(names) > 1:
+            return [self._set(name) for name in names]
+        if names[0] in self.spec.groups:
+            return [self._set(name) for name in self.spec.groups[names[0]]]
+        return [(index,) for index in self._set(names[0])]
 
     def _shift(self, member: Reference) -> Shift:
         steps = [0] * len(self.axes)

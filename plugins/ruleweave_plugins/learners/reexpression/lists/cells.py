@@ -26,6 +26,8 @@ def flattened(tokens: Tokens, reach: Sequence[int]) -> tuple[Grid, Int32s]:
     grid = tokens.grid.reaching(reach)
     if math.prod(grid.padded) > MAX_CELLS:
         raise InputError(f"with its margins, the grid exceeds the limit of {MAX_CELLS:,} cells")
+    if tokens.codes.min(initial=0) < BLANK or tokens.codes.max(initial=0) >= len(tokens.alphabet):
+        raise InputError("a cell holds a code that is not a letter; are the tokens parsed already?")
     cells = np.full(grid.padded, MISSING, np.int32)
     cells[tuple(map(slice, grid.shape))] = tokens.codes
     return grid, cells.reshape(-1)

@@ -1,14 +1,14 @@
-"""The compiled loop: weed the leading pair, join it if it saves bits, and list its new pairs."""
+"""The compiled loop: recount the leading pair, join it if it saves bits, and list its new pairs."""
 
 from ruleweave.compiled import jit
 from ruleweave_plugins.learners.reexpression.lists.cells import join
 from ruleweave_plugins.learners.reexpression.lists.pairs import (
     Store,
     count_apart,
+    drop_stale,
     list_pairs,
     saving,
     score,
-    weed,
 )
 from ruleweave_plugins.learners.reexpression.lists.rims import Accepted, merge_rims
 from ruleweave_plugins.learners.reexpression.search import (
@@ -68,7 +68,7 @@ def _leader(store: Store) -> tuple[int, int]:
             return best, checked
         checked += pair["count"]
         listed = anchors[pair["start"] : pair["start"] + pair["count"]]
-        pair["count"] = weed(cells, listed, pair["older"], pair["newer"], pair["offset"])
+        pair["count"] = drop_stale(cells, listed, pair["older"], pair["newer"], pair["offset"])
         pair["counted"] = state[0]["tokens"]
         scores[best] = DROPPED
         if pair["count"] >= state[0]["least_count"]:

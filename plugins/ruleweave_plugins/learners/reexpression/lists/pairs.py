@@ -1,7 +1,7 @@
 """The candidates: pairs of tokens at an offset, each with a list of where it occurs.
 
 A pair's list is written once, when its newer token is made. It holds the anchors of the older
-token in raster order. Joins leave stale entries in it, which are weeded when the pair leads.
+token in raster order. Joins leave stale entries in it, which are dropped when the pair leads.
 """
 
 import math
@@ -27,7 +27,7 @@ PAIR = np.dtype(
     [
         ("start", "i8"),  # of its list in Store.anchors
         ("count", "i4"),  # the length of its list
-        ("counted", "i4"),  # how many tokens there were when the list was last weeded
+        ("counted", "i4"),  # how many tokens there were when the list was last cleaned
         ("older", "i4"),
         ("newer", "i4"),
         ("offset", "i4"),  # of the newer token's anchor, from the older one's
@@ -136,7 +136,7 @@ def list_pairs(store: Store, accepted: Accepted, token: int, own: Int32s) -> boo
 
 
 @jit
-def weed(cells: Int32s, anchors: Int32s, older: int, newer: int, offset: int) -> int:
+def drop_stale(cells: Int32s, anchors: Int32s, older: int, newer: int, offset: int) -> int:
     """Keep the anchors at which a pair still occurs, at the start of its list. Returns how many."""
     count = 0
     for anchor in anchors:

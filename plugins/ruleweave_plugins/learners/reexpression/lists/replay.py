@@ -42,7 +42,7 @@ def _join_all(
     newers: Int64s,
     offsets: Int64s,
 ) -> None:
-    """Each token has a list in `anchors`. A join walks the shorter of two, and weeds it."""
+    """Each token has a list in `anchors`. A join walks the shorter of two, and cleans it."""
     letters = len(starts) - len(offsets)
     end = stops[letters - 1]
     for index, offset in enumerate(offsets):

@@ -38,10 +38,12 @@ class Replay:
     def __init__(self, language: Definitions) -> None:
         self.language, self.measures = language, language.measures
         lows, highs, leaves, _ = self.measures
-        if (highs - lows).max(initial=0) >= MAX_EXTENT or leaves.max(initial=0) > MAX_LEAVES:
+        is_too_large = ((highs - lows).max(axis=1) >= MAX_EXTENT) | (leaves > MAX_LEAVES)
+        if is_too_large.any():
             raise InputError(
                 f"a pattern is longer than {MAX_EXTENT:,} cells or has over {MAX_LEAVES:,}, the "
-                "limits for a parse that keeps every zero; learn fewer expressions"
+                "limits for a parse that keeps every zero; "
+                f"set max_expressions to {is_too_large.argmax() - len(language.inputs)}"
             )
 
     def padded(self, grid: Grid) -> Grid:

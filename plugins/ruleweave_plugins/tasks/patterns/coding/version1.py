@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ruleweave.grids.bits import Grid, Variable
 from ruleweave.options import choose
+from ruleweave_plugins.tasks.patterns.coding import OCTETS
 
 _BLOCK_BYTES, _BLOCK_PIXELS = 2**19, 2**22
-_OCTETS = tuple(Variable(str(octet), "byte", exclusive=True) for octet in range(256))
 
 
 def unpack(data: bytes, shape: tuple[int, ...]) -> NDArray[Any]:
@@ -41,6 +41,6 @@ def _decode(coded: bytes, block: NDArray[Any]) -> None:
         bits = encoder.unpack(coded, (Variable("pixel"),), grid)
         block[...] = bits.grid.unpack(bits.ones)[0, 0]
     else:
-        bits = encoder.unpack(coded, _OCTETS, Grid(("doc", "pos"), (1, len(block))))
+        bits = encoder.unpack(coded, OCTETS, Grid(("doc", "pos"), (1, len(block))))
         for index, variable in enumerate(bits.variables):
             block[bits.positions(index)[:, 1]] = int(variable.name)

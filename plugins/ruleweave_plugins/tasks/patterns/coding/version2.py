@@ -11,7 +11,7 @@ from ruleweave.grids.bits import Variable
 from ruleweave.grids.relations import Pairs
 from ruleweave.grids.tokens import BLANK, Tokens
 from ruleweave.options import choose
-from ruleweave_plugins.tasks.patterns.coding import range_coder
+from ruleweave_plugins.tasks.patterns.coding import OCTETS, range_coder
 from ruleweave_plugins.tasks.patterns.coding.first_bytes import byte_counts
 from ruleweave_plugins.tasks.patterns.coding.range_coder import NUMBER_CONTEXTS, Bytes
 from ruleweave_plugins.tasks.patterns.coding.spelling import (
@@ -28,7 +28,6 @@ from ruleweave_plugins.tasks.patterns.coding.vocabulary import vocabulary_of
 from ruleweave_plugins.tasks.patterns.patterns import DEFAULT_RELATIONS
 
 Int64s = NDArray[np.int64]
-_OCTETS = tuple(Variable(str(octet), "byte", exclusive=True) for octet in range(256))
 _INK = (Variable("ink", exclusive=True),)
 _THRESHOLD = 14.0
 """About what it costs, in bits, to spell an expression rather than give its two parts."""
@@ -40,7 +39,7 @@ def pack(content: NDArray[Any], most: int) -> bytes | None:
     is_image = content.ndim == 2
     is_inverted = is_image and 2 * int(np.count_nonzero(content)) > content.size
     spellings, tokens, cells = _learn(content ^ is_inverted if is_image else content)
-    stream, letters = np.zeros(most, np.uint8), 1 if is_image else len(_OCTETS)
+    stream, letters = np.zeros(most, np.uint8), 1 if is_image else len(OCTETS)
     coder = range_coder.start(stream, is_reading=False)
     _code_header(coder, stream, len(spellings) - letters, len(tokens), is_inverted)
     _code_all(_model(coder, stream, content.shape, spellings), tokens, cells, len(tokens))
@@ -55,7 +54,7 @@ def unpack(data: bytes, shape: tuple[int, ...]) -> NDArray[Any]:
     expressions, tokens, is_inverted = _code_header(coder, stream, 0, 0, False)
     if 2 * expressions > math.prod(shape) or tokens > math.prod(shape):
         raise ValueError("it has more tokens than cells")
-    spellings = _letters(1 if len(shape) == 2 else len(_OCTETS), expressions)
+    spellings = _letters(1 if len(shape) == 2 else len(OCTETS), expressions)
     model, nothing = _model(coder, stream, shape, spellings), np.zeros(0, np.int64)
     _code_all(model, nothing, nothing, tokens)
     return model.canvas.reshape(shape) != is_inverted if len(shape) == 2 else model.canvas
@@ -67,7 +66,7 @@ def _learn(content: NDArray[Any]) -> tuple[Records, Int64s, Int64s]:
         codes = np.where(content, np.int8(0), np.int8(BLANK))
         given, kind = Tokens(_INK, ("image", "y", "x"), codes[None]), "image"
     else:
-        given, kind = Tokens(_OCTETS, ("doc", "pos"), content.astype(np.int16)[None]), "text"
+        given, kind = Tokens(OCTETS, ("doc", "pos"), content.astype(np.int16)[None]), "text"
     options = {
         "name": "reexpression",
         "relations": DEFAULT_RELATIONS[kind],
@@ -116,7 +115,7 @@ def _code_header(coder: Records, stream: Bytes, *numbers: int) -> list[int]:
 
 
 def _model(coder: Records, stream: Bytes, shape: tuple[int, ...], spellings: Records) -> Model:
-    width, letters = (shape[1], 1) if len(shape) == 2 else (0, len(_OCTETS))
+    width, letters = (shape[1], 1) if len(shape) == 2 else (0, len(OCTETS))
     cursor = np.zeros(1, CURSOR)
     cursor["defined"] = letters
     return Model(
