@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ruleweave import find_patterns, load_config
-from ruleweave_plugins.tasks.patterns.output.tokenizer import as_tokenizer
+from ruleweave.errors import InputError
 
 Tokenizer = pytest.importorskip("tokenizers").Tokenizer
 WORDS = ["bear", " ", "aaaaa", "honey\n", "<0x41>", "мёд", "мир", "蜂蜜", "🐻", "\t\t", "Ġ"]
@@ -15,9 +14,11 @@ TEXT = "".join(np.random.default_rng(0).choice(WORDS, 3000))
 
 
 @pytest.fixture(scope="module")
-def both():
+def both(tmp_path_factory):
     model = find_patterns(TEXT, threshold=3)
-    return model, Tokenizer.from_str(json.dumps(as_tokenizer(model.language)))
+    path = str(tmp_path_factory.mktemp("both") / "tokenizer.json")
+    model.save_tokenizer(path)
+    return model, Tokenizer.from_file(path)
 
 
 @given(st.lists(st.sampled_from([*WORDS, *sorted(set(TEXT))])).map("".join))
@@ -56,4 +57,6 @@ def test_tokens_with_gaps_and_other_data_are_refused(cli):
     gapped = cli("patterns", "a.txt", "--relations", "skip.relations", "--tokenizer", "a.json")
     assert "neighbouring tokens" in gapped.output
     assert "only text" in cli("patterns", "a.csv", "--tokenizer", "a.json").output
+    with pytest.raises(InputError, match="only text"):
+        find_patterns(np.eye(4, dtype=bool)).save_tokenizer("a.json")
     assert not Path("a.json").exists()

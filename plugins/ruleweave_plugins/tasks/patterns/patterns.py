@@ -1,5 +1,6 @@
 """Finding the patterns of an image, a text, a table or arrays, and keeping them as a model."""
 
+import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from ruleweave.archive import flatten, read_archive, unflatten, write_archive
 from ruleweave.errors import InputError
+from ruleweave.files import write_text
 from ruleweave.grids.bits import Variable
 from ruleweave.grids.contracts import Language
 from ruleweave.grids.relations import MAX_SHIFT, reach
@@ -19,6 +21,7 @@ from ruleweave.options import STORED, Choice, choose
 from ruleweave.tables.formats import Format
 from ruleweave.tables.table import Kind
 from ruleweave_plugins.tasks.patterns.output.progress import unwatched
+from ruleweave_plugins.tasks.patterns.output.tokenizer import as_tokenizer
 from ruleweave_plugins.tasks.patterns.parse import (
     BLACK_INK,
     WHITE_INK,
@@ -131,6 +134,12 @@ class Patterns:
     def save(self, path: Path | str) -> None:
         """Write a model file."""
         write_archive(Path(path), _FILE_KIND, _VERSION, *flatten(self.state()))
+
+    def save_tokenizer(self, path: Path | str) -> None:
+        """Write the tokens of a text as a file that HuggingFace's `tokenizers` opens."""
+        if self.kind != "text":
+            raise InputError("only text has a tokenizer")
+        write_text(Path(path), json.dumps(as_tokenizer(self.language), ensure_ascii=False) + "\n")
 
 
 def load_patterns(path: Path | str) -> Patterns:

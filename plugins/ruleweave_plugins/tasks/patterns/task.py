@@ -10,7 +10,6 @@ from ruleweave.errors import InputError
 from ruleweave.files import check_writable, write_text
 from ruleweave_plugins.tasks.patterns.output.progress import progress_bar
 from ruleweave_plugins.tasks.patterns.output.report import as_json, summary
-from ruleweave_plugins.tasks.patterns.output.tokenizer import as_tokenizer
 from ruleweave_plugins.tasks.patterns.parse import Parse, kind_of
 from ruleweave_plugins.tasks.patterns.patterns import Finder, load_patterns
 from ruleweave_plugins.tasks.patterns.reading.inputs import Source
@@ -76,8 +75,7 @@ class PatternsTask(Finder):
         if outputs.model:
             model.save(outputs.model)
         if outputs.tokenizer:
-            content = json.dumps(as_tokenizer(model.language), ensure_ascii=False)
-            write_text(outputs.tokenizer, content + "\n")
+            model.save_tokenizer(outputs.tokenizer)
         if outputs.patterns:
             write_text(outputs.patterns, json.dumps(as_json(parse)) + "\n")
         if outputs.picture:
