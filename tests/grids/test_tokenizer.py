@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from ruleweave import find_patterns, load_config
 from ruleweave.errors import InputError
@@ -60,3 +61,12 @@ def test_tokens_with_gaps_and_other_data_are_refused(cli):
     with pytest.raises(InputError, match="only text"):
         find_patterns(np.eye(4, dtype=bool)).save_tokenizer("a.json")
     assert not Path("a.json").exists()
+
+
+def test_a_folder_of_texts_may_hold_a_picture_and_an_empty_file(cli):
+    Path("texts").mkdir()
+    Path("texts/a.txt").touch()
+    Path("texts/b.txt").write_text("bear " * 99)
+    Image.new("1", (4, 4)).save("texts/logo.png")
+    assert "The first tokens: be" in cli("patterns", "texts", "--tokenizer", "a.json").output
+    assert '"image"' in cli("patterns", "texts", "--as", "image", "--json").output

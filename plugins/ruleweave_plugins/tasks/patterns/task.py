@@ -88,7 +88,7 @@ class PatternsTask(Finder):
         if outputs.picture and kind != "image":
             raise InputError("only images have a picture", self.data)
         if outputs.tokenizer and kind != "text":
-            raise InputError("only text has a tokenizer", self.data)
+            raise InputError("only text has a tokenizer; --as text reads it as text", self.data)
         paths = [path for path in attrs.astuple(outputs) if path]
         if len({path.resolve() for path in paths}) < len(paths):
             raise InputError("the outputs need different files", paths[0])

@@ -65,7 +65,8 @@ def _words(parse: Parse) -> list[str]:
 
 def _opening(parse: Parse) -> Parse:
     """The parse of the start of the first document, as cutting a long text takes seconds."""
-    opening = attrs.evolve(parse.data, texts=(parse.data.texts[0][:_OPENING_CHARACTERS],))
+    first = next(filter(None, parse.data.texts), "")
+    opening = attrs.evolve(parse.data, texts=(first[:_OPENING_CHARACTERS],))
     states = parse.language.parse(opening.tokens(parse.language.inputs))
     return attrs.evolve(parse, data=opening, states=states)
 

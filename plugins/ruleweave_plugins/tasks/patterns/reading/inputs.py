@@ -22,7 +22,6 @@ from ruleweave_plugins.tasks.patterns.reading.rooms import is_rooms_log, parse_r
 Grids = Cells | Documents
 DRAWING_MARK = "ruleweave patterns"
 _PNG_HEAD_BYTES = 80
-_TEXTUAL = ("text", "csv")
 
 
 @attrs.frozen(kw_only=True)
@@ -91,19 +90,20 @@ class Source:
         return Cells({"pixel": stacked([each["pixel"] for each in contents])}, IMAGE_AXES), classes
 
     def _samples(self, folder: Path) -> tuple[Choice, list[Path]]:
-        """The files of the kind that most of a folder's are, or else all of them as texts."""
+        """A folder's files of the kind that is asked for, or else of the commonest kind."""
         if not (files := self.files(folder)):
             raise InputError("the folder holds no images or texts")
-        by_suffix = cache(lambda suffix: self._reader(Path(f"file{suffix}")))
-        readers = [by_suffix(path.suffix) for path in files]
-        name, count = Counter(each.name for each in readers).most_common(1)[0]
-        if name in _TEXTUAL or 2 * count <= len(files):
-            return self.reader or choose("reader", "text"), files
-        if count < len(files):
+        by_suffix = cache(lambda suffix: reader_for(Path(f"file{suffix}"), "text").name)
+        names = (by_suffix(path.suffix) for path in files)
+        kinds = ["text" if name == "csv" else name for name in names]
+        counts = Counter(kinds)
+        commonest = max(counts, key=lambda kind: (counts[kind], kind != "text"))
+        reader = self._reader(folder) if self.reader or self.format else choose("reader", commonest)
+        kept = [path for path, kind in zip(files, kinds, strict=True) if kind == reader.name]
+        if kept and (others := len(files) - len(kept)):
             message = "%s: left out %d file(s) that are not for the reader %r."
-            logging.getLogger("ruleweave").info(message, folder, len(files) - count, name)
-        kept = [path for path, each in zip(files, readers, strict=True) if each.name == name]
-        return by_suffix(kept[0].suffix), kept
+            logging.getLogger("ruleweave").info(message, folder, others, reader.name)
+        return reader, kept or files
 
     def _arrays(self, arrays: dict[str, Any]) -> tuple[Cells, list[str] | None]:
         classes = None
