@@ -42,10 +42,10 @@ class Schema:
         return tuple(each for each in self.features if not _is_current(each))
 
     def sensors(self, count: int) -> Columns:
-        """Those that are kept, out of `count`."""
+        """Those that are kept, out of `count`. What is worth remembering counts at once, too."""
         if self.given is None:
             return tuple(range(count))
-        more = (each.channel.sensors for each in self.features if _is_current(each))
+        more = (each.channel.sensors for each in self.features)
         return tuple(sorted(set(self.given).union(*more)))
 
 
