@@ -99,9 +99,9 @@ class BeliefAgent:
                 self.end(outcome, reward)
 
     def advise(self, rules: Rules) -> None:
-        """Rules with an empty cause say nothing about an action, and are only kept."""
-        speaks = any(cause.episodes for cause in rules.sets)
-        self.advice, self._rules = Advice(rules, self._interface) if speaks else None, rules
+        """Rules with an empty cause, or with an effect that leaves out a sensor, are only kept."""
+        advice = Advice(rules, self._interface) if rules.sets else None
+        self.advice, self._rules = advice if advice and advice.sets else None, rules
         self.policy.planning.owed += 1
         if self.advice and self.learner.progress.last_action != NEW_TRIP:
             self.advice.standing.state = int(self.advice.states(self.learner.history.steps)[-1])

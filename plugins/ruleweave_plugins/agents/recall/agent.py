@@ -192,8 +192,8 @@ class RecallAgent:
         values, state = None, self._experience.state
         if not (status.learning and exploration.explores()):
             status.motive = "does what is known to work"
-            values = policy.exploit(state, status.steps)
-        if values is None and status.learning:
+            values = policy.exploit(state, status.steps, may_explore=status.learning)
+        if values is None:
             status.motive = "repeats a random move"
             move = exploration.random_move(status.action, len(self._interface.moves), self._rng)
             if move is not None:

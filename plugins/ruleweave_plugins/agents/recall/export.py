@@ -89,11 +89,12 @@ class Exporter:
             facts = zip(self._facts, key.facts, strict=True)
             if any(isinstance(fact, Latch) and value == UNSET for fact, value in facts):
                 general[key.view].append(action)
-        return [
+        exceptions = [
             (state, action)
-            for state, best in policy.items()
-            for action in dict.fromkeys([best, *general[self._experience.key(state).view]])
+            for state in dict.fromkeys(self._experience.visited)
+            for action in general[self._experience.key(state).view]
         ]
+        return list(dict.fromkeys([*policy.items(), *exceptions]))
 
     def _sensors_to_name(self, policy: dict[int, int]) -> set[str]:
         experience, table = self._experience, self._past.table

@@ -44,18 +44,21 @@ class Policy:
         self.credit -= self.hopeful.improve(self.credit)
         return self.hopeful.action_values(state)
 
-    def exploit(self, state: int, steps: int) -> list[float] | None:
-        """The known value of each action, or None if no success is in sight or worth the risk."""
+    def exploit(self, state: int, steps: int, may_explore: bool) -> list[float] | None:
+        """The known value of each action.
+
+        If it `may_explore`, that is None where no success is in sight or worth the risk.
+        """
         self._prepare(steps)
         if self._model.edge_count != self._edges_reached:
             self._edges_reached, self.reach.is_settled = self._model.edge_count, False
         self.credit -= self.reach.improve(self.credit)
         self.credit -= self.greedy.improve(self.credit)
-        if max(self.reach.action_values(state)) <= 0:
+        if may_explore and max(self.reach.action_values(state)) <= 0:
             return None
         values = self.greedy.action_values(state)
         is_idle = abs(max(values)) < IDLE * self._model.highest_reward
-        return None if is_idle else values
+        return None if may_explore and is_idle else values
 
     def snapshot(self) -> dict[str, Floats]:
         """The plans as they stand, which may be in mid-calculation."""
