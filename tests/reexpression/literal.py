@@ -201,22 +201,29 @@ class Learner(Search):
                 self.count(relation)
 
     def count(self, relation):
-        scores = self.scores(relation)
-        if max(scores.values(), default=-1) < self.prune:
+        counts = self.counts(relation)
+        scores = self.scores(relation, counts)
+        bounds = list(scores.values())
+        if (1, 1) in scores and any(relation[1][1]) and all(self.solid[v] for v, _ in relation):
+            bounds.append(counts[1, 1] * math.log2(sum(counts.values()) / counts[1, 1]))
+        if max(bounds, default=-1) < self.prune:
             self.live.pop(relation, None)
             return
         states = [state for state in scores if (relation, state) not in self.rejected]
         best = max(states, key=lambda state: (scores[state], state[::-1]), default=None)
         self.live[relation] = (scores.get(best, 0), best, len(self.expressions))
 
-    def scores(self, relation):
-        parse, variables = self.parse, [variable for variable, _ in relation]
+    def counts(self, relation):
+        parse = self.parse
         columns = (
             [parse.states[variable].get(add(cell, shift)) for cell in parse.cells]
             for variable, shift in relation
         )
-        found, repeats = Counter(zip(*columns, strict=True)), parse.repeats(variables[0])
-        counts = {state: k / repeats for state, k in found.items() if set(state) <= {0, 1}}
+        found, repeats = Counter(zip(*columns, strict=True)), parse.repeats(relation[0][0])
+        return {state: k / repeats for state, k in found.items() if set(state) <= {0, 1}}
+
+    def scores(self, relation, counts):
+        parse, variables = self.parse, [variable for variable, _ in relation]
         n, scores = sum(counts.values()), {}
         for state, k in counts.items():
             if k < 2 or any(self.solid[v] and not s for v, s in zip(variables, state, strict=True)):

@@ -122,6 +122,17 @@ def test_a_few_overwhelming_patterns_do_not_prune_the_rest():
     assert capped.expressions == free.expressions
 
 
+def test_a_word_is_found_beside_other_data_though_its_seam_is_unlikely():
+    rng = np.random.default_rng(0)
+    words = rng.choice(["abcd", "eb", "ce", "ebe", "ece"], 3000, p=[0.08, 0.23, 0.23, 0.23, 0.23])
+    codes = np.array([[ord(letter) - ord("a") for letter in "".join(words)]])
+    variables, arrays = category("char", codes, 5)
+    bits = Bits.from_arrays([*variables, Variable("x")], [*arrays, 0 * codes], ("doc", "pos"))
+    language = encoder(["sequence"]).fit(bits)
+    shapes = [language.leaves(each.variable) for each in language.expressions]
+    assert any([leaf.variable for leaf in leaves][:4] == [0, 1, 2, 3] for leaves in shapes)
+
+
 def test_a_row_of_weight_two_counts_as_two_rows():
     bits, _ = table(np.random.default_rng(5))
     weights = 1 + np.arange(len(bits)) % 3

@@ -6,7 +6,11 @@ from numpy.typing import NDArray
 from ruleweave.grids.relations import MAX_AXES
 from ruleweave_plugins.learners.reexpression.rows.parse import Parse, offset_of, steps_along
 from ruleweave_plugins.learners.reexpression.rows.pool import Pool, arity_of
-from ruleweave_plugins.learners.reexpression.rows.scores import count_states, score_state
+from ruleweave_plugins.learners.reexpression.rows.scores import (
+    count_states,
+    score_as_seam,
+    score_state,
+)
 from ruleweave_plugins.learners.reexpression.rows.shapes import Integers, clash
 from ruleweave_plugins.learners.reexpression.rows.words import ONE, entry, inner, part
 from ruleweave_plugins.learners.reexpression.search import DROPPED, rank
@@ -116,7 +120,8 @@ def _score(pool: Pool, parse: Parse, relation: int, prune: float) -> None:
     for slot in range(len(members)):
         pool.offsets[slot] = offset_of(pool.codes[relation, slot], parse.axes)
     count_states(parse, members, pool.offsets, pool.counts)
-    record.counted, best, best_allowed = progress.variables, DROPPED, 0.0
+    record.counted, best_allowed = progress.variables, 0.0
+    best = score_as_seam(parse, members, pool.codes[relation], pool.counts)
     for state in range((1 << len(members)) - 1, -1, -1):
         score = score_state(parse, members, pool.counts, state)
         best = max(best, score)

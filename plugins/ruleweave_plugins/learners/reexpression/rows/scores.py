@@ -65,6 +65,19 @@ def _count_pair(a: Row, has_a: Row, b: Row, has_b: Row, offset: int, counts: Int
 
 
 @part
+def score_as_seam(parse: Parse, members: Integers, codes: Integers, counts: Integers) -> float:
+    """For two tokens at a shift, their score if they never came apart. Otherwise -1.
+
+    A word can be likely though the letters at its seam are not, so pruning goes by this too.
+    """
+    first, second = parse.variables[members[0]], parse.variables[members[1]]
+    are_tokens = len(members) == 2 and codes[1] != 0 and first.solid and second.solid
+    if not are_tokens or counts[3] < MIN_COUNT * first.repeats:
+        return -1.0
+    return bias(counts[3] / first.repeats, float(counts[MARGINALS + 2]), float(counts[3]))
+
+
+@part
 def score_state(parse: Parse, members: Integers, counts: Integers, state: int) -> float:
     """The state's score, or -1 if it is no candidate."""
     share = 1.0 / parse.variables[members[0]].repeats
