@@ -13,6 +13,7 @@ from ruleweave.agents.contracts import Outcome, System
 from ruleweave.agents.observations import GOAL
 from ruleweave_plugins.agents.auto.challenge import Challenge
 from ruleweave_plugins.agents.auto.election import Election
+from ruleweave_plugins.agents.auto.fallback import Race
 from task_families import Corridor, Distracted, Echo, Maze, Temptation, late_return
 
 RECALL = {"name": "auto", "parts": ["recall"]}
@@ -79,6 +80,36 @@ def test_the_first_part_keeps_the_drive_only_if_it_earns_more(challenger, least,
         driven.append(challenge.bar is not None)
         challenge.count(challenger if driven[-1] else 1.0, is_contested=True)
     assert least < np.mean(driven) < most
+
+
+@pytest.mark.parametrize(
+    ("fallback_trip", "nats", "least", "most"),
+    [(5, 0.0, 0.85, 0.97), (40, 0.0, 0.001, 0.05), (5, 0.5, 0.0, 0.0)],
+)
+def test_the_fallback_drives_only_where_models_fail_and_it_is_faster(
+    fallback_trip, nats, least, most
+):
+    race, driven = Race(), []
+    for step in range(20_000):
+        driven.append(race.fallback_drives)
+        race.count(step % (fallback_trip if driven[-1] else 15) == 0, nats)
+    assert least <= np.mean(driven) <= most
+
+
+def test_a_machine_too_large_to_model_is_left_to_aro(tmp_path):
+    def play(agent, steps):
+        return solve("random:500x4", agent, max_steps=steps, seed=1)[0]
+
+    result = play("auto", 4000)
+    agent = result.agent
+    assert np.count_nonzero(result.history["outcome"][2000:] == GOAL) > 55  # a random walk gets 37
+    agent.learning = False
+    known = str(agent.rules())
+    assert play(agent, 200).agent.agent.driver == "aro" and str(agent.rules()) == known != ""
+    agent.learning = True
+    agent.save(tmp_path / "agent")
+    twin = load_agent(tmp_path / "agent")
+    assert np.array_equal(play(twin, 300).history, play(agent, 300).history)
 
 
 def test_a_system_that_stops_repeating_itself_is_handed_over_with_all_its_steps():

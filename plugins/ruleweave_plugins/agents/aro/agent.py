@@ -46,12 +46,17 @@ def end(planner: Planner, ending: int, reward: float) -> None:
 
 
 @jit(allocates=False)
+def _overrule(planner: Planner, action: int) -> None:
+    planner.store.past[planner.store.steps - 1]["action"] = action
+
+
+@jit(allocates=False)
 def _replay(planner: Planner, past: Past) -> None:
     store = planner.store
     for index in range(len(past)):
         step = past[index]
         act(planner, step["observation"], 0.0)
-        store.past[store.steps - 1]["action"] = step["action"]
+        _overrule(planner, step["action"])
         if step["outcome"] < 0:
             finish(store, step["outcome"])
 
@@ -101,6 +106,11 @@ class AroAgent(CompiledAgent):
         if observation >= len(self._automaton.kind) and not self._automaton.admit():
             self._rebuild(self._automaton.rules, self._past())
         return act(self.state, observation, reward)
+
+    def follow(self, observation: int, reward: float, action: int) -> None:
+        """As `act`, where something else has chosen the action."""
+        self.act(observation, reward)
+        _overrule(self.state, action)
 
     def advise(self, rules: Rules) -> None:
         self._rebuild(rules, self._past())

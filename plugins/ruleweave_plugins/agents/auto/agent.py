@@ -3,6 +3,7 @@
 import json
 import math
 from array import array
+from functools import partial
 from typing import Annotated, Any
 
 import attrs
@@ -20,23 +21,26 @@ from ruleweave.agents.contracts import (
     Teachable,
 )
 from ruleweave.agents.history import Steps
+from ruleweave.agents.observations import CUT
 from ruleweave.archive import Arrays
 from ruleweave.errors import InputError
 from ruleweave.options import Choice, choose
 from ruleweave.rules.rule import Rules
 from ruleweave_plugins.agents.auto.challenge import Challenge
 from ruleweave_plugins.agents.auto.election import Election
+from ruleweave_plugins.agents.auto.fallback import NO_ACTION, Fallback
 from ruleweave_plugins.agents.auto.routes import Routes
 
 PARTS = ("exact", "recall", "belief")
-NO_ACTION = -1  # beside an ending
+FALLBACK = "aro"
 
 
 class AutoAgent:
     """While a part's evidence is infinite the others rest, and the steps wait in a backlog."""
 
-    def __init__(self, parts: dict[str, Part], interface: Interface) -> None:
-        self.parts, self._interface = parts, interface
+    def __init__(self, parts: dict[str, Part], fallback: Fallback, interface: Interface) -> None:
+        self.parts, self._fallback, self._interface = parts, fallback, interface
+        self._fell_back = False  # for the last action
         self._hand_overs: list[str] = []
         self._listed = list(parts.values())
         self._election = Election([0.0] * len(parts), [0.0] * len(parts), [0.0] * len(parts))
@@ -50,7 +54,7 @@ class AutoAgent:
     @property
     def driver(self) -> str:
         """The name of the part that chooses the actions."""
-        return list(self.parts)[self._driver]
+        return FALLBACK if self._fallback.drives else list(self.parts)[self._driver]
 
     @property
     def notices(self) -> list[str]:
@@ -66,6 +70,7 @@ class AutoAgent:
     def learning(self, learning: bool) -> None:
         self._catch_up()
         self._learning = learning
+        self._fallback.set_learning(learning)
         if not learning and self._challenge.is_untested:
             self._challenge.bar = None
             self._seat()
@@ -75,7 +80,11 @@ class AutoAgent:
 
     def act(self, observation: int, reward: float) -> int:
         driver = self._listed[self._driver]
-        if (action := self._routes.action(observation, reward)) is None:
+        action = self._routes.action(observation, reward)
+        self._fell_back = action is None and not reward and self._fallback.drives
+        if self._fell_back:
+            action = self._fallback.act(observation)
+        if action is None:
             action = driver.act(observation, reward)
         else:
             driver.follow(observation, reward, action)
@@ -92,27 +101,33 @@ class AutoAgent:
         for place, part in enumerate(self._listed):
             if isinstance(part, Teachable) and not self._election.is_out(place):
                 part.learn(steps)
+        self._fallback.learn(steps)
         self._elect()
 
     def advise(self, rules: Rules) -> None:
         position = self._routes.position
         self._routes = Routes(rules, self._interface)
         self._routes.position = position
+        self._fallback.advise(rules)
         for part in self._listed:
             if isinstance(part, Advisable):
                 part.advise(rules)
 
     def rules(self) -> Rules:
-        rules: Rules = self._able(self.driver, Advisable, "give rules").rules()
+        if self._fallback.leads:
+            return self._fallback.rules()
+        rules: Rules = self._able(list(self.parts)[self._driver], Advisable, "give rules").rules()
         return rules
 
     def drawing(self) -> str:
-        return str(self._able(self.driver, Drawable, "draw a machine").drawing())
+        return str(self._able(list(self.parts)[self._driver], Drawable, "draw a machine").drawing())
 
     def explain(self) -> str:
         if rule := self._routes.rule:
             step = f"step {self._routes.position} of {len(rule.cause.episodes)}"
             return f"route: {step} of the rule" + (f" in line {rule.line}" if rule.line else "")
+        if self._fell_back and not self._fallback.is_out:
+            return f"{FALLBACK}: {self._fallback.agent.explain()}"
         name, part = list(self.parts.items())[self._last_driver]
         return name + (f": {part.explain()}" if isinstance(part, Explainable) else "")
 
@@ -127,6 +142,7 @@ class AutoAgent:
             "state": np.frombuffer(json.dumps(state).encode(), np.uint8),
             "routes": self._routes.snapshot(),
             "backlog": np.array(self._backlog),
+            **self._fallback.snapshot(),
         }
         for name in self.parts:
             saved = self._able(name, Resumable, "be saved").snapshot()
@@ -141,11 +157,15 @@ class AutoAgent:
         self._challenge = Challenge(**challenge)
         self._routes.resume(arrays["routes"])
         self._backlog = array("d", arrays["backlog"].tolist())
-        outcomes, _, actions = arrays["backlog"].reshape(-1, 3).T
+        outcomes, rewards, actions = arrays["backlog"].reshape(-1, 3).T
+        limits = len(self._interface.observations), len(self._interface.actions)
+        is_step = (outcomes < limits[0]) & (actions >= 0) & (actions < limits[1])
+        if "race" in arrays:
+            self._fallback.resume(arrays, self._learning, *limits)
         if not (
             0 <= self._election.driver < len(self.parts) == len(self._election.recent)
-            and (outcomes < len(self._interface.observations)).all()
-            and (actions < len(self._interface.actions)).all()
+            and np.where(outcomes < 0, outcomes >= CUT, is_step).all()
+            and np.isfinite(rewards).all()
         ):
             raise ValueError("it names a part, an observation or an action that does not exist")
         self._seat()
@@ -164,10 +184,12 @@ class AutoAgent:
         """Pass on to the other parts what the driver has taken in."""
         self._last_driver = self._driver
         self._backlog.extend((outcome, reward, action))
+        self._fallback.record(outcome, reward, action)
         if self._listed[self._driver].evidence < math.inf:
             self._catch_up()
             if self._learning:
                 self._challenge.count(reward, self._election.first != self._election.driver)
+                self._fallback.count(outcome, self._election.nats_a_step)
             self._elect()
 
     def _catch_up(self) -> None:
@@ -194,7 +216,7 @@ class AutoAgent:
         if self._driver != former and (
             refutation := getattr(self._listed[former], "refutation", None)
         ):
-            self._hand_overs.append(f"{refutation}; {self.driver} takes over")
+            self._hand_overs.append(f"{refutation}; {list(self.parts)[self._driver]} takes over")
 
 
 @attrs.frozen
@@ -224,4 +246,5 @@ class Auto:
             if choice.name in parts:
                 raise InputError(f"the part {choice.name!r} is named twice")
             parts[choice.name] = part
-        return AutoAgent(parts, interface)
+        build = partial(choose("agent", FALLBACK).plugin.build, interface, rng)
+        return AutoAgent(parts, Fallback(build if len(self.parts) > 1 else None), interface)

@@ -29,7 +29,7 @@ class Election:
     def count(self, totals: Sequence[float]) -> None:
         """Take in each part's evidence after one more step, and choose the driver."""
         self.steps += 1
-        memory = max(MEMORY * self.steps, SHORTEST_MEMORY)
+        memory = self._memory
         kept = 1 - 1 / memory
         gains = [now - before for now, before in zip(totals, self.totals, strict=True)]
         for part, gain in enumerate(gains):
@@ -43,6 +43,15 @@ class Election:
             self.recent = [each if each > bar else -math.inf for each in self.recent]
         if (driver := self._winner(memory)) != self.driver:
             self.disputes[self.driver], self.driver = self.disputes[driver], driver
+
+    @property
+    def _memory(self) -> float:
+        return max(MEMORY * self.steps, SHORTEST_MEMORY)
+
+    @property
+    def nats_a_step(self) -> float:
+        """The driver's recent evidence."""
+        return self.recent[self.driver] / self._memory
 
     @property
     def first(self) -> int:
