@@ -135,6 +135,8 @@ def test_another_process_writes_the_same_bytes_without_heavy_imports(cli):
     script = f"""
 import sys
 from ruleweave.cli import main
+main(["show", "here.npz"], standalone_mode=False)
+assert "numba" not in sys.modules
 main({[*FIT, "-o", "there.npz"]}, standalone_mode=False)
 main(["predict", "there.npz", "loans.csv"], standalone_mode=False)
 sys.exit(" ".join({{"pandas", "sklearn", "matplotlib"}} & set(sys.modules)) or None)

@@ -20,7 +20,7 @@ FACTOR_COSTS = 5 * np.log(FACTORS) ** 2
 WIDENINGS = (3.0, 3.0, 3.0, 3.0)
 
 
-def embolden(model: Regression, optimism: float = 0.0) -> list[Floats]:
+def calibrated_weights(model: Regression, optimism: float = 0.0) -> list[Floats]:
     """Each logit's final weights: fitted under a wider prior, and scaled, while that helps.
 
     `optimism` is the nats by which choosing the logits' own features has flattered the fit, which

@@ -97,7 +97,7 @@ class Regression:
         """The negative log of the posterior, up to a constant."""
         return self.loss + sum(float(e.precision @ e.weights**2) for e in self.logits) / 2
 
-    def surprise(self) -> float:
+    def description_length(self) -> float:
         """The negative log of the evidence: the labels' description length, in nats."""
         volumes = (
             np.linalg.slogdet(each.covariance)[1] + np.log(each.precision).sum()

@@ -16,6 +16,7 @@ from ruleweave.tables.labels import Labels
 from ruleweave.tables.scores import log_softmax
 from ruleweave_plugins.learners.bayes.counts import class_counts, sample_scores
 from ruleweave_plugins.learners.bayes.temperature import fit_temperature
+from ruleweave_toolkit.effects import load_effects
 
 Floats = NDArray[np.float64]
 
@@ -51,12 +52,7 @@ class NaiveBayes:
 
     def load(self, state: State) -> "Counted":
         """Rebuild the fitted predictor."""
-        base, one, zero = (np.array(state[key], np.float64) for key in ("base", "one", "zero"))
-        if base.ndim != 1 or one.shape != zero.shape or one.shape[1:] != base.shape:
-            raise ValueError("the effects of naive Bayes differ in shape")
-        if not all((np.abs(each) < 1e100).all() for each in (base, one, zero)):
-            raise ValueError("the effects of naive Bayes are not all finite")
-        return Counted(Effects(base, one, zero, chained=True))
+        return Counted(load_effects(state, chained=True))
 
     def _smoothing(self, bits: Bits) -> "_Smoothing":
         if self.smoothing == "alternative":

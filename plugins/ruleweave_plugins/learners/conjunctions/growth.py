@@ -131,7 +131,7 @@ class Growth:
 
     def length(self) -> float:
         """The description length of the rules, and of the labels given the rules, in nats."""
-        return self.model.surprise() + self.rule_costs()
+        return self.model.description_length() + self.rule_costs()
 
     def rule_costs(self) -> float:
         """The description length of the rules."""

@@ -16,7 +16,7 @@ from ruleweave_plugins.learners.conjunctions.growth import Growth
 from ruleweave_plugins.learners.conjunctions.products import judged_loss, loosen, with_products
 from ruleweave_plugins.learners.conjunctions.rules import Language, Rule, covers
 from ruleweave_plugins.learners.conjunctions.shapes import Base, base_of
-from ruleweave_toolkit.logistic.confidence import embolden
+from ruleweave_toolkit.logistic.confidence import calibrated_weights
 from ruleweave_toolkit.logistic.design import KEPT_CELLS
 from ruleweave_toolkit.logistic.priors import Family
 from ruleweave_toolkit.logistic.regression import Logit, Regression
@@ -77,7 +77,7 @@ def learn(data: Coded, most: int, longest: int, derived: int) -> Learned:
         fitted = fitted.like(found.data)
         model = _refit(found, fitted)
     model.descend(0.002)
-    weights = embolden(model, OPTIMISM * found.rule_costs())
+    weights = calibrated_weights(model, OPTIMISM * found.rule_costs())
     return Learned(fitted, found.base, found.rules, weights, model, _shifts(fitted, data))
 
 

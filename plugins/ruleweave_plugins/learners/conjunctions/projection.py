@@ -16,7 +16,7 @@ from ruleweave.compiled import Float32Matrix, FloatMatrix, Floats
 from ruleweave_toolkit.logistic.design import gram
 from ruleweave_toolkit.logistic.regression import inverse
 
-PAGE = 20
+PAGE = 20  # the columns and products that fit on one page
 _RIDGE = 0.02  # ties the weights to their first values, where the rows say nothing
 
 

@@ -10,8 +10,9 @@ from ruleweave.grids.bits import Bits
 from ruleweave.tables.contracts import Effects, State
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.scores import log_softmax
+from ruleweave_toolkit.effects import load_effects
 from ruleweave_toolkit.logistic.classes import class_effects, seen_classes
-from ruleweave_toolkit.logistic.confidence import embolden
+from ruleweave_toolkit.logistic.confidence import calibrated_weights
 from ruleweave_toolkit.logistic.design import BLOCK_CELLS, Design, Rows, widest
 from ruleweave_toolkit.logistic.priors import Family, Prior
 from ruleweave_toolkit.logistic.regression import Regression, one_thread
@@ -52,7 +53,7 @@ class Logistic:
     def fit(self, bits: Bits, labels: Labels) -> Weighted:
         """Fit a weight for each bit that varies or, of thousands, for those that say most alone."""
         seen = seen_classes(labels)
-        means, used = _survey(bits, seen)
+        means, used = _useful_bits(bits, seen)
         if seen.classes < 2:
             return Weighted(class_effects(labels, np.zeros(1), np.zeros((len(means), 1))))
         sources = np.array([bits.variables[bit].source for bit in used], object)
@@ -64,26 +65,17 @@ class Logistic:
                 model.fit()
                 prior.learn(model.logits)
             model.fit(0.002)
-            fitted = np.array(embolden(model)).T
+            fitted = np.array(calibrated_weights(model)).T
         weights = np.zeros((len(means), len(model.logits)))
         weights[used] = fitted[1:]
         return Weighted(class_effects(labels, fitted[0], weights, means))
 
     def load(self, state: State) -> Weighted:
         """Rebuild a fitted model from its `state`."""
-        base, one, zero = (np.array(state.get(key), np.float64) for key in ("base", "one", "zero"))
-        if (
-            base.ndim != 1
-            or not base.size
-            or not one.shape == zero.shape == (*one.shape[:1], base.size)
-        ):
-            raise ValueError("the logistic model's effects have the wrong shapes")
-        if not all((np.abs(each) < 1e100).all() for each in (base, one, zero)):
-            raise ValueError("the logistic model's effects are not all finite")
-        return Weighted(Effects(base, one, zero))
+        return Weighted(load_effects(state))
 
 
-def _survey(bits: Bits, labels: Labels) -> tuple[Floats, NDArray[np.intp]]:
+def _useful_bits(bits: Bits, labels: Labels) -> tuple[Floats, NDArray[np.intp]]:
     """Each bit's mean where it is defined, and the bits that are worth a weight."""
     _check_rows(bits)
     means, statistics = np.zeros(len(bits.variables)), np.zeros(len(bits.variables))

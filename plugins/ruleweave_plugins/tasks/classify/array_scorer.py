@@ -51,7 +51,7 @@ class ArrayScorer:
 
     def _proba_at(self, positions: Floats) -> Floats:
         """Probabilities from the positions of the `_inputs`."""
-        own, tested = len(self.card.scorer.partitions), len(self._partitions)
+        own, tested = len(self.card.partitions), len(self._partitions)
         for place, formula in self._formulas.items():
             positions[place] = evaluate(formula, lambda name: positions[self._operands[name]])
         proba = np.exp(log_softmax(self.card.scorer.scores(positions[:own])), order="C")
@@ -75,7 +75,7 @@ class ArrayScorer:
 
     @cached_property
     def _partitions(self) -> tuple[Partition, ...]:
-        return (*self.card.scorer.partitions, *self.expert.partitions)
+        return (*self.card.partitions, *self.expert.partitions)
 
     @cached_property
     def _formulas(self) -> dict[int, Formula]:

@@ -19,7 +19,7 @@ from ruleweave.tables.table import Table
 from ruleweave_plugins.tasks.classify.fitting.monotone import Monotone
 from ruleweave_plugins.tasks.classify.models.terms import Term, rounded
 from ruleweave_toolkit.logistic.classes import class_effects, seen_classes
-from ruleweave_toolkit.logistic.confidence import embolden
+from ruleweave_toolkit.logistic.confidence import calibrated_weights
 from ruleweave_toolkit.logistic.design import Design, Rows
 from ruleweave_toolkit.logistic.priors import Family, Prior
 from ruleweave_toolkit.logistic.regression import Regression, one_thread
@@ -117,6 +117,6 @@ def _fit(
             prior.learn(logits)
             updates -= 1
         elif not wrong.any():
-            length = model.surprise()
-            bolder = weights if old.any() else np.array(embolden(model))
-            return length, bolder * (np.where(bolder > 0, may_rise, may_fall) & ~pinned)
+            length = model.description_length()
+            final = weights if old.any() else np.array(calibrated_weights(model))
+            return length, final * (np.where(final > 0, may_rise, may_fall) & ~pinned)

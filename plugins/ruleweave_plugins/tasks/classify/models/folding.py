@@ -13,7 +13,7 @@ from ruleweave.tables.table import Categories, Column, Table
 from ruleweave_plugins.tasks.classify.models.partition import Partition, partitions
 from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
 from ruleweave_plugins.tasks.classify.models.tally import BLANK, Tally, tally_columns
-from ruleweave_plugins.tasks.classify.models.terms import DECIMALS, Term
+from ruleweave_plugins.tasks.classify.models.terms import DECIMALS, Term, rounded
 from ruleweave_toolkit.formulas import extend
 from ruleweave_toolkit.searching import Found
 
@@ -37,7 +37,7 @@ def fold(encoder: Readable, effects: Effects, table: Table, labels: Labels) -> S
         probed = probed.chained() if effects.chained else probed
     rarer = int(labels.totals().argmin())
     base = effects.base + effects.zero[rules].sum(axis=0)
-    terms = [Term((), tuple(_tidy(base[None], rarer)[0].tolist()), table.rows)]
+    terms = [Term((), _centred(base, rarer), table.rows)]
     joint = [causes[bit] for bit in rules]
     tallies = tally_columns(table, labels, joint)
     terms += _rules(joint, (effects.one - effects.zero)[rules], table, tallies)
@@ -48,7 +48,7 @@ def fold(encoder: Readable, effects: Effects, table: Table, labels: Labels) -> S
         if probed is not None:
             zeros = probed.states(own)[:, : len(part)] == 0
             by_case += np.einsum("bc,bk->ck", zeros.astype(np.float64), effects.zero[own])
-        terms += _lines(part, _tidy(by_case, rarer).tolist(), table[name])
+        terms += _lines(part, [_centred(each, rarer) for each in by_case], table[name])
     return Scorecard.counted(terms, {}, table, labels)
 
 
@@ -58,12 +58,12 @@ def adopt(found: Found, table: Table, labels: Labels) -> Scorecard:
     joint = [cause for cause in found.effects if len(tested_columns(cause)) > 1]
     effects = np.array([found.effects[cause] for cause in joint]).reshape(-1, labels.classes)
     texts = [(test,) for cause in joint for test in cause if test.operator == "in"]
-    terms = [Term((), tuple(_tidy(found.base[None], rarer)[0].tolist()))]
+    terms = [Term((), _centred(found.base, rarer))]
     terms += _rules(joint, effects, whole, tally_columns(whole, labels, texts))
     for cause, effect in found.effects.items():
-        if len(tested_columns(cause)) == 1 and any(own := _tidy(effect[None], rarer)[0].tolist()):
+        if len(tested_columns(cause)) == 1 and any(own := _centred(effect, rarer)):
             is_centred = whole[cause[0].column].kind == "text" or cause[0].operator == "is missing"
-            terms.append(Term(cause, tuple(own), averaged=not is_centred))
+            terms.append(Term(cause, own, averaged=not is_centred))
     return Scorecard.counted(terms, found.derived, table, labels)
 
 
@@ -86,10 +86,9 @@ def _probe(table: Table, parts: dict[str, Partition]) -> Table:
     return Table(tuple(columns), len(rows))
 
 
-def _tidy(effects: Floats, rarer: int) -> Floats:
+def _centred(effects: Floats, rarer: int) -> tuple[float, ...]:
     """The same log-odds, written for the rarer of two classes, or else around their mean."""
-    centre = effects[:, 1 - rarer] if effects.shape[1] == 2 else effects.mean(axis=1)
-    return np.asarray(np.round(effects - centre[:, None], DECIMALS) + 0.0, np.float64)
+    return rounded(effects - effects.mean(), rarer)
 
 
 def _rules(
@@ -97,9 +96,9 @@ def _rules(
 ) -> list[Term]:
     """Strongest first, each written for the classes that it singles out."""
     middle = np.sort(effects, axis=1)[:, (effects.shape[1] - 1) // 2, None]
-    rounded = np.round(effects - middle, DECIMALS) + 0.0
+    singled = np.round(effects - middle, DECIMALS) + 0.0
     terms = []
-    for cause, each in zip(causes, rounded.tolist(), strict=True):
+    for cause, each in zip(causes, singled.tolist(), strict=True):
         if any(each):
             short = tuple(_shortest(test, tallies.get(test.column)) for test in cause)
             support = int(np.count_nonzero(matches(cause, table)))
@@ -117,10 +116,10 @@ def _shortest(condition: Condition, tally: Tally | None) -> Condition:
     return Condition.of(condition.column, "text", "not in" if others[1:] else "!=", others)
 
 
-def _lines(part: Partition, by_case: list[list[float]], column: Column) -> Iterator[Term]:
+def _lines(part: Partition, effects: list[tuple[float, ...]], column: Column) -> Iterator[Term]:
     """One line for each run of intervals, or set of levels, that shares an effect."""
     counts = np.bincount(part.cases(column), minlength=len(part)).tolist()
-    effects, missing = [tuple(each) for each in by_case], len(part) - 1
+    missing = len(part) - 1
     is_text = part.kind == "text"
     cases = sorted(range(missing - 1), key=effects.__getitem__) if is_text else range(missing)
     for effect, group in groupby(cases, effects.__getitem__):

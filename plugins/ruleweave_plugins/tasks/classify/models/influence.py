@@ -19,7 +19,7 @@ class Influence:
 
     def __init__(self, card: Scorecard) -> None:
         self.card = card
-        self.partitions = {part.column: part for part in card.scorer.partitions}
+        self.partitions = {part.column: part for part in card.partitions}
         self._means: dict[Factor, float] = {}
 
     def mean(self, factor: Factor) -> float:

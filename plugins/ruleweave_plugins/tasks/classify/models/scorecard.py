@@ -8,11 +8,12 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from ruleweave.errors import InputError
 from ruleweave.tables.conditions import Cause, matches
 from ruleweave.tables.labels import Labels
 from ruleweave.tables.scores import log_softmax
 from ruleweave.tables.table import Kind, Table
-from ruleweave_plugins.tasks.classify.models.partition import positions
+from ruleweave_plugins.tasks.classify.models.partition import Partition, partitions, positions
 from ruleweave_plugins.tasks.classify.models.tally import Tally, tally_columns
 from ruleweave_plugins.tasks.classify.models.terms import Direction, Term, inputs, used_by
 from ruleweave_toolkit.formulas import Formula, extend, extend_kinds
@@ -20,6 +21,7 @@ from ruleweave_toolkit.formulas import Formula, extend, extend_kinds
 if TYPE_CHECKING:
     from ruleweave_plugins.tasks.classify.models.scorer import Scorer
 
+MAX_LOOKUP_ENTRIES = 50_000_000
 _CELLS_AT_ONCE = 500_000
 
 
@@ -85,16 +87,30 @@ class Scorecard:
         return inputs(self.causes, self.derived)
 
     @cached_property
+    def partitions(self) -> tuple[Partition, ...]:
+        """The cases of each tested column. Every tallied level has a case of its own."""
+        parts = partitions(self.causes, extend_kinds(self.kinds, self.derived))
+        for name, tally in self.tallies.items():
+            if name in parts and tally.kind == "text":
+                parts[name] = parts[name].with_levels(filter(None, map(str, tally.rows)))
+        factors = {factor for term in self.rules for factor in term.factors}
+        entries = sum(map(len, parts.values())) * self.classes
+        entries += sum(len(parts[factor.column]) for factor in factors)
+        work = sum(len(parts[name]) for term in self.terms for name in term.columns)
+        if entries + work // 10 > MAX_LOOKUP_ENTRIES:
+            raise InputError(f"the model needs more than {MAX_LOOKUP_ENTRIES:,} table entries")
+        return tuple(parts.values())
+
+    @cached_property
     def scorer(self) -> "Scorer":
-        """The terms as look-up tables."""
+        """The terms as look-up tables. This imports numba, which showing a model does not need."""
         from ruleweave_plugins.tasks.classify.models.scorer import build_scorer
 
-        kinds = extend_kinds(self.kinds, self.derived)
-        return build_scorer(self.terms, kinds, self.classes, self.tallies)
+        return build_scorer(self.terms, self.partitions, self.classes, self.tallies)
 
     def scores(self, table: Table) -> NDArray[np.float64]:
         """The sums of the terms, shape (rows, classes)."""
-        parts, result = self.scorer.partitions, np.empty((self.classes, table.rows)).T
+        parts, result = self.partitions, np.empty((self.classes, table.rows)).T
         step = max(1024, _CELLS_AT_ONCE // max(1, len(parts)))
         for rows, block in positions(parts, extend(table, self.derived), step):
             result[rows] = self.scorer.scores(block)

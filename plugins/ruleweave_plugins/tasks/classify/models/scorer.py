@@ -13,17 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleweave.compiled import jit
-from ruleweave.errors import InputError
-from ruleweave.tables.conditions import Cause
-from ruleweave.tables.table import Kind
-from ruleweave_plugins.tasks.classify.models.partition import Partition, partitions
+from ruleweave_plugins.tasks.classify.models.partition import Partition
 from ruleweave_plugins.tasks.classify.models.tally import Tally
 from ruleweave_plugins.tasks.classify.models.terms import Factor, Term
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Cases = NDArray[np.uint64]  # unsigned indices need no test for wrapping round
-MAX_LOOKUP_ENTRIES = 50_000_000
 START, RISE = 0, 1
 _BLOCK = 128
 
@@ -54,7 +50,6 @@ class Tables(NamedTuple):
 class Scorer:
     """Sums of terms, for cells that are given as their `Partition.positions`."""
 
-    partitions: tuple[Partition, ...]
     tables: Tables
 
     def scores(self, positions: Floats) -> Floats:
@@ -65,18 +60,15 @@ class Scorer:
 
 
 def build_scorer(
-    terms: Sequence[Term], kinds: Mapping[str, Kind], classes: int, tallies: Mapping[str, Tally]
+    terms: Sequence[Term], columns: Sequence[Partition], classes: int, tallies: Mapping[str, Tally]
 ) -> Scorer:
-    """Tabulate some terms."""
-    parts = _partitions([term.cause for term in terms], kinds, tallies)
+    """Tabulate some terms, given a partition of each column that they test."""
+    parts = {part.column: part for part in columns}
     starts = np.cumsum([0, *map(len, parts.values())], dtype=np.int64)
     places = {name: place for place, name in enumerate(parts)}
     rules = [term for term in terms if len(term.columns) > 1]
     factors = list(dict.fromkeys(factor for term in rules for factor in term.factors))
     offsets = np.cumsum([0, *(len(parts[each.column]) for each in factors)], dtype=np.int64)
-    work = sum(len(parts[name]) for term in terms for name in term.columns)
-    if starts[-1] * classes + offsets[-1] + work // 10 > MAX_LOOKUP_ENTRIES:
-        raise InputError(f"the model needs more than {MAX_LOOKUP_ENTRIES:,} table entries")
 
     def degrees(factor: Factor) -> Floats:
         part = parts[factor.column]
@@ -105,18 +97,7 @@ def build_scorer(
         rule_effects=np.array([term.effects for term in rules], float).reshape(-1, classes),
         base=base,
     )
-    return Scorer(tuple(parts.values()), tables)
-
-
-def _partitions(
-    causes: Sequence[Cause], kinds: Mapping[str, Kind], tallies: Mapping[str, Tally]
-) -> dict[str, Partition]:
-    """Each tallied level has a case too, so that only unknown levels are left over."""
-    parts = partitions(causes, kinds)
-    for name, tally in tallies.items():
-        if name in parts and tally.kind == "text":
-            parts[name] = parts[name].with_levels(filter(None, map(str, tally.rows)))
-    return parts
+    return Scorer(tables)
 
 
 def _joined(arrays: Iterable[Floats]) -> Floats:

@@ -17,7 +17,7 @@ from ruleweave_plugins.tasks.classify.models.scorecard import Scorecard
 from ruleweave_toolkit.formulas import extend
 
 Floats = NDArray[np.float64]
-_ROWS_AT_ONCE = 500
+_ROWS_AT_ONCE = 2000
 _CERTAIN = 1e-300  # a fixed rule may leave a probability of 0, whose logarithm is no number
 
 
@@ -110,29 +110,30 @@ def _column_reasons(card: Scorecard, table: Table, contrast: Floats) -> Iterator
     base, values = Influence(card).shapley(table, contrast)
     texts = [_cells(card, table[name]) for name in values]
     effects = np.array([base, *values.values()]).T.tolist()
-    for row, (first, *rest) in enumerate(effects):
-        yield [Reason("base", first), *map(Reason, (each[row] for each in texts), rest)]
+    for own, *cells in zip(effects, *texts, strict=True):
+        yield list(map(Reason, ["base", *cells], own))
 
 
 def _cells(card: Scorecard, column: Column) -> list[str]:
     """Each cell as a condition that it meets."""
+    keys = column.codes if isinstance(column, Categories) else column.values
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    return list(np.array(list(_conditions(card, column.take(firsts))), object)[places])
+
+
+def _conditions(card: Scorecard, column: Column) -> Iterator[str]:
     name, tally = format_name(column.name), card.tallies.get(column.name)
     if isinstance(column, Categories):
         values = column.spread(column.levels, "", object).tolist()
     elif column.name in card.derived:
-        values = [float(f"{value:.4g}") for value in column.values]
+        values = [float(f"{value:.4g}") for value in column.values.tolist()]
     else:
         values = column.values.tolist()
-    unknown = tally.unknown(column) if tally else np.zeros(len(values), np.bool_)
-    return [
-        (
-            f"{name} is missing"
-            if blank
-            else f"{name} = {format_value(value, column.kind == 'date')}"
-        )
-        + (" (unknown to training)" if is_new else "")
-        for value, blank, is_new in zip(values, column.missing(), unknown, strict=True)
-    ]
+    unknown = tally.unknown(column).tolist() if tally else [False] * len(values)
+    dated = column.kind == "date"
+    for value, blank, is_new in zip(values, column.missing().tolist(), unknown, strict=True):
+        text = f"{name} is missing" if blank else f"{name} = {format_value(value, dated)}"
+        yield f"{text} (unknown to training)" if is_new else text
 
 
 def _bit_reasons(model: Pipeline, table: Table, contrast: Floats) -> Iterator[list[Reason]]:

@@ -83,7 +83,7 @@ class Expert:
     @cached_property
     def partitions(self) -> tuple[Partition, ...]:
         """The partitions whose positions `adjust_at` takes."""
-        shifted = self._shifts.scorer.partitions if self.terms else ()
+        shifted = self._shifts.partitions if self.terms else ()
         return (*(part for part, _ in self._passing), *shifted)
 
     def adjust(self, proba: Floats, table: Table) -> Floats:
