@@ -155,7 +155,7 @@ def test_a_written_model_scores_as_its_lines_add_up():
     chance = random.Random(0)
     tests = ["age < 24", "age <= 24", "age = 24", "age != 17", "age >= 30", "age is missing"]
     tests += ["region != NA", "region in {none, other}", "region is present", "in = a"]
-    lines = [(", ".join(chance.sample(tests, n % 4)), chance.uniform(-1, 1)) for n in range(100)]
+    lines = [(", ".join(chance.sample(tests, n % 4)), chance.uniform(-1, 1)) for n in range(300)]
     model = from_rules(
         read_table_rules(HEADING + "\n".join(f"{c} -> bad += {e}" for c, e in lines))
     )
