@@ -143,6 +143,17 @@ def test_separable_classes_keep_no_noise_column_and_few_copies_of_a_rule():
     assert len(rules_of(terms)) <= 4
 
 
+def test_one_true_rule_brings_hardly_any_false_ones():
+    found = 0
+    for seed in range(6):
+        random = np.random.default_rng(seed)
+        x = random.normal(size=(20, 2000))
+        codes = random.logistic(size=2000) < x[0] + 2 * ((x[1] > 0) & (x[2] > 1))
+        examples = examples_of({f"x{i}": each for i, each in enumerate(x)}, codes)
+        found += len(rules_of(fit(examples, derived=0)))
+    assert 4 <= found <= 8
+
+
 def test_a_sum_is_found_with_plain_weights():
     day, evening, night, other = np.random.default_rng(0).normal(
         20, [[3], [4], [5], [4]], (4, 3000)

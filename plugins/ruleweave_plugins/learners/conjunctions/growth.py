@@ -2,6 +2,7 @@
 
 import math
 from itertools import compress
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -18,6 +19,14 @@ from ruleweave_plugins.learners.conjunctions.stepwise import Candidates, drop_co
 from ruleweave_toolkit.logistic.priors import Prior
 from ruleweave_toolkit.logistic.regression import Logit, Regression
 
+
+class Shares(NamedTuple):
+    """The shares of its cost that a rule must gain to enter a model, and to stay in it."""
+
+    enter: float
+    stay: float
+
+
 ROUNDS = 10
 # The search also starts from this many pairs, which are scored on so many rows times features.
 PAIR_ROOTS = 2
@@ -25,10 +34,11 @@ PAIR_CELLS = 3_000_000
 # A round lets in at most BATCH rules for a logit, none with under SHARE of the best one's merit.
 BATCH = 12
 SHARE = 0.15
-# The shares of its cost that a rule must gain to enter and to stay. They are under 1 because many
-# rules say nearly the same, and because a rule's gain is measured after shrinking it.
-ENTER = 0.7
-STAY = 0.45
+# The shares are under 1 because many rules say nearly the same, and because a rule's gain is
+# measured after shrinking it.
+# With more than two classes they are lower, since each logit shows only part of a rule's gain.
+TWO_CLASSES = Shares(enter=0.8, stay=0.7)
+MORE_CLASSES = Shares(enter=0.7, stay=0.45)
 # What it costs, in nats, to name a present rule that a candidate is a small change of.
 CHANGE = 3.0
 # Costs shrink with the noise that is left, but to no less than this share.
@@ -137,6 +147,10 @@ class Growth:
         """The description length of the rules."""
         return sum(self._cost(rule, n) for rules in self.rules for n, rule in enumerate(rules))
 
+    @property
+    def _shares(self) -> Shares:
+        return TWO_CLASSES if len(self.rules) == 1 else MORE_CLASSES
+
     def _cost(self, rule: Rule, others: int) -> float:
         """The order of a logit's rules says nothing, so each costs less than the one before."""
         return self.language.cost(rule) - math.log(1 + others)
@@ -182,11 +196,11 @@ class Growth:
         found = [r for r in parents if (index, r) not in self._tried and r not in rules]
 
         def price(rule: Rule) -> float:
-            afresh = ENTER * self._cost(rule, len(rules))
+            afresh = self._shares.enter * self._cost(rule, len(rules))
             if parents[rule] not in kin:
                 return afresh
             extra = language.cost(rule) - language.cost(kin[parents[rule]])
-            return min(afresh, CHANGE + ENTER * max(0.0, extra))
+            return min(afresh, CHANGE + self._shares.enter * max(0.0, extra))
 
         return found, np.array([price(rule) for rule in found])
 
@@ -228,7 +242,9 @@ class Growth:
         while len(safe) < len(rules):
             own = slice(logit.shared, None)
             variances = logit.covariance.diagonal()[own].clip(1e-12)
-            costs = STAY * np.array([self._cost(rule, len(rules) - 1) for rule in rules])
+            costs = self._shares.stay * np.array(
+                [self._cost(rule, len(rules) - 1) for rule in rules]
+            )
             costs = noise * (costs - np.log(variances * logit.precision[own]) / 2)
             margins = logit.weights[own] ** 2 / (2 * variances) - costs
             margins[[rule in safe for rule in rules]] = np.inf
