@@ -142,6 +142,10 @@ class Exporter:
                 seen.setdefault(witness, set()).update(readings)
                 done |= {witness} if fact.channel.action else set()
                 unbroken = min(unbroken, witness) if isinstance(fact, Lag) else unbroken
+        start = int(self._past.trip_start[step])
+        lags = (fact.steps for fact in self._facts if isinstance(fact, Lag))
+        is_early = with_facts and step - start < max(lags, default=0)
+        unbroken = start if is_early else unbroken  # or it would also speak for later steps
         times = sorted({*seen, *range(unbroken, step)})
         episodes = tuple(
             Episode(
@@ -152,7 +156,7 @@ class Exporter:
         )
         gaps = frozenset(index + 1 for index, time in enumerate(times) if time < unbroken)
         opens = any(isinstance(f, Latch) and f.others and not f.listed for f in self._facts)
-        return Cause(episodes, bool(gaps) and opens, gaps)
+        return Cause(episodes, is_early or (bool(gaps) and opens), gaps)
 
     def _rule_set(self, cause: Cause, steps: list[int]) -> Iterator[Rule]:
         rewards: dict[Effect, list[float]] = defaultdict(list)
