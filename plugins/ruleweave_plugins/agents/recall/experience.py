@@ -1,5 +1,6 @@
 """Turning steps and the expert's rules into the model's states and counts."""
 
+import itertools
 from collections import Counter
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from ruleweave_plugins.agents.recall.selection import Schema
 from ruleweave_plugins.agents.recall.sensors import SensorTable
 
 FIXED_WEIGHT = 1000.0  # the trials that a rule without a weight is worth
-MAX_IMAGINED = 20_000  # states that the rules may foresee from one real state
+MAX_IMAGINED = 20_000  # states in all; later ones get their edges only when they are entered
 CUTS = 3  # an action that has only ever met a time-out ends the trip, after this many
 
 
@@ -46,6 +47,8 @@ class Experience:
         self._sets = {cause: lines for cause, lines in rules.sets.items() if cause.episodes}
         self._matcher = Matcher(self._sets) if self._sets else None
         self._progress = NEW_TRIP
+        self._foreseen: set[int] = set()  # the states that have the rules' edges
+        self._imagined = 0
         self._provisional: set[tuple[int, int]] = set()
         self._cuts: Counter[tuple[int, int]] = Counter()
         self.state = START
@@ -119,16 +122,24 @@ class Experience:
 
     def _enter(self, observation: int) -> int:
         """The state at an observation. A new one gets the edges that the rules foresee from it."""
-        keys = self.model.keys
+        keys, view = self.model.keys, self.view(observation)
         new = len(keys)
         progress = self._progress if self._matcher else ()
-        state = self.model.state(State(self.view(observation), self.memory.values, progress))
-        while self._matcher and new < len(keys):
-            for action in range(self._moves):
-                if (lines := self.speaking(new, action)) and len(keys) < state + MAX_IMAGINED:
-                    self._believe(new, action, lines, len(self.views[self.key(state).view]))
-            new += 1
+        state = self.model.state(State(view, self.memory.values, progress))
+        if self._matcher and state not in self._foreseen:
+            self._foresee(state, len(self.views[view]))
+            for imagined in itertools.count(max(new, state + 1)):
+                if imagined == len(keys) or self._imagined == MAX_IMAGINED:
+                    break
+                self._imagined += 1
+                self._foresee(imagined, len(self.views[view]))
         return state
+
+    def _foresee(self, state: int, sensors: int) -> None:
+        self._foreseen.add(state)
+        for action in range(self._moves):
+            if lines := self.speaking(state, action):
+                self._believe(state, action, lines, sensors)
 
     def _believe(self, state: int, action: int, lines: list[Rule], sensors: int) -> None:
         """Count a rule set as its weight in trials.
