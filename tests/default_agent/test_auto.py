@@ -144,6 +144,27 @@ def test_with_learning_off_it_keeps_to_what_it_knows():
     assert str(agent.rules()) == known
 
 
+def test_with_learning_off_the_part_that_can_play_the_rules_drives():
+    def frozen(task, rules, **more):
+        return solve(task, rules=rules, learning=False, max_steps=600, goals=999, **more)[0]
+
+    taught = solve("random:12x3", "belief", observe="odd", goals=500)[0]
+    played = frozen("random:12x3", taught.agent.rules(), observe="odd")
+    assert np.mean(played.steps[-50:]) < 1.5 * np.mean(taught.steps[-200:])
+
+    lock = Lock(6, reset="reset")  # which `exact` would drive, at random
+    steps = [f"{depth} {key} -> {depth + 1}" for depth, key in enumerate(lock.code)]
+    assert set(frozen(lock, "\n".join(steps).replace("> 6", "> G")).steps[3:]) == {6}
+
+    leap = frozen(Lock(3), "a, a, b -> G : 60% @ weight 9\nb -> 0 : 50% @ weight 9\nc, b -> 1")
+    assert leap.agent.agent.driver == "belief"
+
+
+def test_rules_whose_effects_all_leave_out_a_sensor_are_taken():
+    task = Distracted(Corridor(0, 3), coins=1)
+    assert len(solve(task, rules="on -> {seen=hall} : 50%", max_steps=300)[0].history) == 300
+
+
 def test_an_agent_that_is_no_part_is_refused():
     with pytest.raises(InputError, match="'random' has no `follow`"):
         make_agent(actions="ab", parts=["random"])

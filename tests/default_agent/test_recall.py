@@ -208,6 +208,44 @@ def test_a_fresh_agent_plays_as_well_from_the_exported_rules(name, learning):
     assert history["reward"].sum() / len(trips(history)) > 0.85 * expert_return(task())
 
 
+class Courier(Task):
+    """On a ring, deliver at the stop that the first label names. Every step costs."""
+
+    actions = ("left", "right", "drop")
+
+    def begin(self):
+        self.stop, self.address = 0, 2 * int(self.rng.integers(1, 4))
+
+    def look(self):
+        return {"stop": self.stop, "label": 0 if self.time else self.address}
+
+    def move(self, action):
+        if action == "drop":
+            return (-1.0, GOAL) if self.stop == self.address else (-5.0, None)
+        if self.rng.random() > 0.15:
+            self.stop = (self.stop + (1 if action == "right" else -1)) % 8
+        return -1.0, None
+
+
+def test_a_cue_counts_on_the_step_that_shows_it_and_the_export_keeps_its_exceptions():
+    result = play(Courier(0), 10_000)
+    fresh = play(Courier(1), 1500, rules=result.agent.rules(), learning=False)
+    assert kept(result) == {"stop", "label"}
+    assert np.mean(fresh.returns) > -4.5  # the best is -4.14
+
+
+def test_with_learning_off_it_follows_rules_that_only_cost():
+    rules = "x run -> x @ reward -1; y rest -> x @ reward -4"
+    agent = make_agent("recall", actions=["run", "rest"], rules=rules)
+    agent.learning = False
+    assert {agent.act("x") for _ in range(20)} == {"run"}
+
+
+def test_an_exported_rule_for_the_steps_before_a_lag_is_anchored():
+    causes = play(Echo(0, 1, 2), 2000).agent.rules().sets
+    assert all(cause.anchored for cause in causes if len(cause.episodes) == 1)
+
+
 def test_exported_rules_have_gaps_and_leave_out_idle_sensors():
     text = str(play(Distracted(Corridor(0, 4), coins=6), 3000).agent.rules())
     assert "..., {seen=fork} arm" in text and "coin" not in text

@@ -189,7 +189,10 @@ class Freezable(Protocol):
 
 @runtime_checkable
 class Part(Agent, Protocol):
-    """An agent that can share a run with others, as a part of the default agent."""
+    """An agent that can share a run with others, as a part of the default agent.
+
+    With learning off, one whose optional `is_lost` is true leaves the drive to the next.
+    """
 
     @property
     def evidence(self) -> float:

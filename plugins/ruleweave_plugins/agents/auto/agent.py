@@ -73,10 +73,10 @@ class AutoAgent:
         self._fallback.set_learning(learning)
         if not learning and self._challenge.is_untested:
             self._challenge.bar = None
-            self._seat()
         for part in self._listed:
             if isinstance(part, Freezable):
                 part.learning = learning
+        self._seat()
 
     def act(self, observation: int, reward: float) -> int:
         driver = self._listed[self._driver]
@@ -116,11 +116,13 @@ class AutoAgent:
     def rules(self) -> Rules:
         if self._fallback.leads:
             return self._fallback.rules()
-        rules: Rules = self._able(list(self.parts)[self._driver], Advisable, "give rules").rules()
+        rules: Rules = self._able(list(self.parts)[self._elected], Advisable, "give rules").rules()
         return rules
 
     def drawing(self) -> str:
-        return str(self._able(list(self.parts)[self._driver], Drawable, "draw a machine").drawing())
+        return str(
+            self._able(list(self.parts)[self._elected], Drawable, "draw a machine").drawing()
+        )
 
     def explain(self) -> str:
         if rule := self._routes.rule:
@@ -168,12 +170,12 @@ class AutoAgent:
             and np.isfinite(rewards).all()
         ):
             raise ValueError("it names a part, an observation or an action that does not exist")
-        self._seat()
-        self._last_driver = self._driver
         for name in self.parts:
             own = (key for key in arrays if key.startswith(f"{name}/"))
             saved = {key.removeprefix(f"{name}/"): arrays[key] for key in own}
             self._able(name, Resumable, "be saved").resume(saved)
+        self._seat()
+        self._last_driver = self._driver
 
     def _able(self, name: str, ability: type, words: str) -> Any:
         if not isinstance(self.parts[name], ability):
@@ -185,11 +187,13 @@ class AutoAgent:
         self._last_driver = self._driver
         self._backlog.extend((outcome, reward, action))
         self._fallback.record(outcome, reward, action)
-        if self._listed[self._driver].evidence < math.inf:
+        if not self._learning:
             self._catch_up()
-            if self._learning:
-                self._challenge.count(reward, self._election.first != self._election.driver)
-                self._fallback.count(outcome, self._election.nats_a_step)
+            self._seat()
+        elif self._listed[self._driver].evidence < math.inf:
+            self._catch_up()
+            self._challenge.count(reward, self._election.first != self._election.driver)
+            self._fallback.count(outcome, self._election.nats_a_step)
             self._elect()
 
     def _catch_up(self) -> None:
@@ -205,9 +209,18 @@ class AutoAgent:
                     part.follow(int(outcome), reward, int(action))
         del backlog[:]
 
+    @property
+    def _elected(self) -> int:
+        return self._election.driver if self._challenge.bar is None else self._election.first
+
     def _seat(self) -> None:
-        election = self._election
-        self._driver = election.driver if self._challenge.bar is None else election.first
+        """With learning off, a part that is lost will stay so, and the next one stands in."""
+        self._driver = self._elected
+        if not self._learning:
+            later = range(self._elected, len(self._listed))
+            standing = (place for place in later if not self._election.is_out(place))
+            able = (p for p in standing if not getattr(self._listed[p], "is_lost", False))
+            self._driver = next(able, self._elected)
 
     def _elect(self) -> None:
         former = self._driver

@@ -82,6 +82,11 @@ class ExactAgent(CompiledAgent):
         return math.inf if self.state.verdict == SOUND else -math.inf
 
     @property
+    def is_lost(self) -> bool:
+        """Whether it knows no way to the goal."""
+        return not self.state.learner.tree.shallowest[GOAL - UNKNOWN]
+
+    @property
     def refutation(self) -> str | None:
         """Why it cannot learn this system; with the trace, if that did not repeat itself."""
         if (verdict := self.state.verdict) != journal.UNREPEATED:

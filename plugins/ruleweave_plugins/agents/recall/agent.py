@@ -13,7 +13,12 @@ from ruleweave.errors import InputError
 from ruleweave.rules.rule import Rules
 from ruleweave_plugins.agents.recall.description import machine_of, remembered
 from ruleweave_plugins.agents.recall.evidence import Frequencies
-from ruleweave_plugins.agents.recall.experience import Experience, named_sensors, weight_of
+from ruleweave_plugins.agents.recall.experience import (
+    Experience,
+    has_leaps,
+    named_sensors,
+    weight_of,
+)
 from ruleweave_plugins.agents.recall.exploration import Exploration
 from ruleweave_plugins.agents.recall.export import Exporter, policy_of
 from ruleweave_plugins.agents.recall.facts import Past, fact_from
@@ -26,6 +31,7 @@ from ruleweave_toolkit.drawing import to_dot
 DISCOUNT = 0.99  # unless the environment gives a lower one
 FIRST_REVIEW, REVIEW_GROWTH = 100, 1.4
 TRUST_A_STEP, MAX_TRUST = 50, 10_000  # steps for which a step of a demonstration is followed
+LOST_SHARE, LOST_STEPS = 0.25, 5  # it is lost if so many more than that share of steps are unknown
 NONE = -1
 
 
@@ -43,6 +49,8 @@ class Status:
     action: int = NONE
     """With `observation`, the step that awaits its outcome."""
     motive: str = ""
+    ignorance: float = 0.0
+    """The steps without learning at which no action was known, less the share that is allowed."""
     notices: list[str] = attrs.Factory(list)
 
 
@@ -55,11 +63,17 @@ class RecallAgent:
         self._table = SensorTable(interface.observations)
         self._steps = np.zeros(1024, STEP)
         self._status, self._exploration, self._rules = Status(), Exploration(), Rules()
+        self._has_leaps = False
         self._rebuild(Schema())
 
     @property
     def evidence(self) -> float:
         return self._status.evidence
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether it seldom knows an action, or has only rules that skip over their steps."""
+        return self._status.ignorance > LOST_STEPS or (self._has_leaps and not self._status.steps)
 
     @property
     def notices(self) -> list[str]:
@@ -109,7 +123,7 @@ class RecallAgent:
         self._exploration.trust(min(TRUST_A_STEP * shown, MAX_TRUST))
 
     def advise(self, rules: Rules) -> None:
-        self._rules = rules
+        self._rules, self._has_leaps, self._status.ignorance = rules, has_leaps(rules), 0.0
         self._rebuild(self._experience.schema)
         self._exploration.trust_until = 0
         self._exploration.trust(int(sum(map(weight_of, rules.sets.values()))))
@@ -167,6 +181,9 @@ class RecallAgent:
         elif outcome >= 0:
             experience.begin(outcome, status.learning)
         status.observation = max(outcome, NONE)
+        if outcome >= 0 and not status.learning:
+            is_unknown = not experience.model.pairs[experience.state]["total"].any()
+            status.ignorance += is_unknown - LOST_SHARE
         if len(experience.model.keys) > states:
             self._policy.unsettle()
         if status.steps >= status.next_review:

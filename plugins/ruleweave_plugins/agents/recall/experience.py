@@ -175,3 +175,11 @@ def named_sensors(rules: Rules) -> set[str]:
     """The sensors that the causes read."""
     patterns = {episode.observation for cause in rules.sets for episode in cause.episodes}
     return {sensor for pattern in patterns for sensor, _ in pattern or ()}
+
+
+def has_leaps(rules: Rules) -> bool:
+    """Whether most causes pass through an action whose own effect no rule gives."""
+    causes = [cause.episodes for cause in rules.sets if cause.episodes]
+    given = {None, *(episodes[-1].action for episodes in causes)}
+    leaps = sum(any(each.action not in given for each in episodes) for episodes in causes)
+    return leaps > len(causes) / 2
