@@ -235,8 +235,8 @@ def test_a_cue_counts_on_the_step_that_shows_it_and_the_export_keeps_its_excepti
 
 
 def test_with_learning_off_it_follows_rules_that_only_cost():
-    rules = "x run -> x @ reward -1; y rest -> x @ reward -4"
-    agent = make_agent("recall", actions=["run", "rest"], rules=rules)
+    rules = "x run -> x @ reward -1; x rest -> x @ reward -4"
+    agent = make_agent("recall", actions=["run", "rest", "unknown"], rules=rules)
     agent.learning = False
     assert {agent.act("x") for _ in range(20)} == {"run"}
 
