@@ -15,8 +15,8 @@ from ruleweave.archive import Arrays
 from ruleweave.rules.rule import Rules
 
 NO_ACTION = -1  # beside an ending
-GOOD_MODEL = 0.2  # the nats a step from which a model is left to drive
-FIRST_TRIAL, GROWTH = 800, 1.3  # the steps at which a trial begins, over those when the last ended
+GOOD_MODEL = 0.1  # the nats a step from which a model is left to drive
+FIRST_TRIAL, GROWTH = 1000, 1.3  # the steps at which a trial begins, over those when the last ended
 TRIAL = 0.25  # of the run so far; the pace of goals fades over the same share
 DEVIATIONS = 1.5  # by which a trial may fall behind, in a Poisson count of goals
 
