@@ -96,6 +96,13 @@ def test_the_fallback_drives_only_where_models_fail_and_it_is_faster(
     assert least <= np.mean(driven) <= most
 
 
+def test_the_fallback_waits_for_a_first_goal():
+    race = Race()
+    for _ in range(3000):
+        race.count(False, 0.0)
+        assert not race.fallback_drives
+
+
 def test_a_machine_too_large_to_model_is_left_to_aro(tmp_path):
     def play(agent, steps):
         return solve("random:500x4", agent, max_steps=steps, seed=1)[0]
@@ -103,6 +110,7 @@ def test_a_machine_too_large_to_model_is_left_to_aro(tmp_path):
     result = play("auto", 4000)
     agent = result.agent
     assert np.count_nonzero(result.history["outcome"][2000:] == GOAL) > 55  # a random walk gets 37
+    assert play("aro", 1000).steps  # which runs compiled what has just been called from Python
     agent.learning = False
     known = str(agent.rules())
     assert play(agent, 200).agent.agent.driver == "aro" and str(agent.rules()) == known != ""

@@ -37,7 +37,7 @@ def act(planner: Planner, observation: int, reward: float) -> int:
     observe(planner.store, observation)
     action = choose(planner)
     record(planner.store, action)
-    return action
+    return int(np.int64(action))  # the run loop's type, even if Python is the first to call
 
 
 @jit(allocates=False)

@@ -43,7 +43,7 @@ class Race:
         self.steps += 1
         if not is_trial:
             self.pace += (is_goal - self.pace) / max(TRIAL * self.steps, 1)
-            if nats_a_step >= GOOD_MODEL and not self.fallback_leads:
+            if (nats_a_step >= GOOD_MODEL or not self.pace) and not self.fallback_leads:
                 self.due = max(self.due, self.steps + 1)
             return
         self.trial_steps += 1

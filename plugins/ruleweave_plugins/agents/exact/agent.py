@@ -186,6 +186,7 @@ class ExactAgent(CompiledAgent):
             and _within(entries[:1, OUTCOME], 0, seen)
             and _within(entries[:-1, ACTION][entries[:-1, OUTCOME] >= 0], 0, actions)
             and _within(entries[:, ACTION], NONE, actions)
+            and (entries[entries[:, OUTCOME] < 0, ACTION] == NONE).all()
             and _within(reference[..., OUTPUT], UNKNOWN, seen)
             and _within(reference[..., TARGET], NONE, len(reference))
             and SOUND <= verdict <= journal.NO_RESET
