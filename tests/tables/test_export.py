@@ -108,6 +108,12 @@ def test_a_fitted_model_reads_typed_cells_and_text_alike(engine, loans_csv, unse
 
 
 @ENGINES
+def test_infinite_cells_are_exported(engine, unseen):
+    frame = unseen[:2].assign(age=[float("inf"), float("-inf")])
+    check(engine, load_model(STORED / "model-1.npz"), frame)
+
+
+@ENGINES
 def test_a_long_model_is_within_the_databases_limits(engine, tmp_path):
     lines = [f"x > {n} -> a += 0.002, b -= 0.001" for n in range(1100)]
     (tmp_path / "m.rules").write_text("\n".join(["y is target {a, b, c}; x is number", *lines]))
@@ -116,9 +122,9 @@ def test_a_long_model_is_within_the_databases_limits(engine, tmp_path):
 
 def test_a_cell_that_cannot_be_read_gets_no_prediction(unseen):
     model = load_model(STORED / "model-1.npz")
-    frame = unseen[:3].assign(age=["1,234", "30", "NA"])
+    frame = unseen[:6].assign(age=["1,234", "20-30", "1.234.567", "+3e-1", "NA", "-inf"])
     for engine in (in_sqlite, in_duckdb):
-        assert engine(model, frame).prediction.isna().tolist() == [True, False, False]
+        assert engine(model, frame).prediction.isna().tolist() == [True] * 3 + [False] * 3
     with pytest.raises(ValueError, match="'1,234' in the column 'age'"):
         in_python(model, frame)
     with pytest.raises(Exception, match="no such column"):

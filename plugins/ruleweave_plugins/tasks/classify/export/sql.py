@@ -97,9 +97,7 @@ class Sql:
                 values[cell] = _days(text)
             else:
                 cells[cell] = f"source.{_name(column.column)}"
-                is_number = f"{text} <> '' AND RTRIM({text}, '0123456789+-.e') = ''"
-                is_number += f" AND TRIM({text}, '+-.e') <> ''"
-                values[cell] = f"CASE WHEN {is_number} THEN CAST({cell} AS DOUBLE PRECISION) END"
+                values[cell] = _number(cell, text)
             unread.append(f"CASE WHEN {cell} IS NULL AND {text} NOT IN {_BLANKS} THEN 1 ELSE 0 END")
         yield Step("The cells", cells or {"nothing": "0"})
         yield Step("Numbers, days since 1970, and levels; '' is a new level", values)
@@ -116,6 +114,16 @@ class Sql:
         for way, level in respellings.items():
             branches.append((f"LOWER({text}) = {self.literal(way)}", self.literal(level)))
         return self.choose(branches, "''")
+
+
+def _number(cell: str, text: str) -> str:
+    """A cell as a number, or NULL. SQLite's own cast would read `10-20` or `1.2.3` by its start."""
+    unsigned = f"LTRIM(REPLACE(REPLACE({text}, 'e-', 'e'), 'e+', 'e'), '+-')"
+    is_number = f"RTRIM({unsigned}, '0123456789.e') = '' AND TRIM({text}, '+-.e') <> ''"
+    return (
+        f"CASE WHEN {is_number} AND {text} NOT LIKE '%.%.%' THEN CAST({cell} AS DOUBLE PRECISION)"
+        f" WHEN {text} = 'inf' THEN 1e308 WHEN {text} = '-inf' THEN -1e308 END"
+    )
 
 
 def _days(text: str) -> str:
