@@ -123,6 +123,12 @@ def test_recorded_trips_count_as_seen():
     assert learned.steps == 1 and learned.machine.run(inputs)[-1] == "welcome"
 
 
+def test_recorded_trips_that_contradict_each_other_are_refused():
+    trips = [{"actions": ["HELLO"], "observations": [None, reply]} for reply in ("ready", "ok")]
+    with pytest.raises(ruleweave.InputError, match="in the recorded trips, the system did not"):
+        ruleweave.learn("knowledge:upload.dot", history=trips)
+
+
 def test_the_example_runs_from_its_config(cli):
     assert cli("run", EXAMPLE / "config.toml", "--out", "out").exit_code == 0
     found = json.loads(Path("out/results.json").read_text())["differences"]

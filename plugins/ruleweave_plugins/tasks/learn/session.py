@@ -108,6 +108,8 @@ class Session:
                 run.learner.start_from(run.old)
             if self.history is not None:
                 run.driver.learn(self.history)
+                if run.learner.refutation:
+                    raise InputError(f"in the recorded trips, {run.learner.refutation}")
                 run.recorded = run.learner.progress()[1]
             on_error.pop_all()
         return run
