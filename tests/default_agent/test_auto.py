@@ -113,7 +113,10 @@ def test_a_machine_too_large_to_model_is_left_to_aro(tmp_path):
     assert play("aro", 1000).steps  # which runs compiled what has just been called from Python
     agent.learning = False
     known = str(agent.rules())
+    assert len(known.splitlines()) < 500
     assert play(agent, 200).agent.agent.driver == "aro" and str(agent.rules()) == known != ""
+    fresh = solve("random:500x4", rules=known, learning=False, max_steps=2000, seed=1)[0]
+    assert len(fresh.steps) > 25
     agent.learning = True
     agent.save(tmp_path / "agent")
     twin = load_agent(tmp_path / "agent")

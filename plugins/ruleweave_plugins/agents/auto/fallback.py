@@ -19,6 +19,7 @@ GOOD_MODEL = 0.1  # the nats a step from which a model is left to drive
 FIRST_TRIAL, GROWTH = 1000, 1.3  # the steps at which a trial begins, over those when the last ended
 TRIAL = 0.25  # of the run so far; the pace of goals fades over the same share
 DEVIATIONS = 1.5  # by which a trial may fall behind, in a Poisson count of goals
+EXPORTED = 150  # rule sets
 
 
 @attrs.define
@@ -32,6 +33,8 @@ class Race:
     fallback_leads: bool = False
     trial_steps: int = 0
     trial_goals: int = 0
+    waited: int = 0
+    """With learning off, the steps since the last goal. It stays once it reaches FIRST_TRIAL."""
 
     @property
     def fallback_drives(self) -> bool:
@@ -75,7 +78,10 @@ class Fallback:
 
     @property
     def drives(self) -> bool:
-        return not self.is_out and self.race.fallback_drives if self._learning else self.leads
+        """With learning off there are no trials, but it relieves a driver that is stuck."""
+        race = self.race
+        is_needed = race.fallback_leads or race.waited >= FIRST_TRIAL
+        return not self.is_out and (race.fallback_drives if self._learning else is_needed)
 
     @property
     def agent(self) -> Any:
@@ -103,6 +109,8 @@ class Fallback:
         if reward:
             self.is_out, self._agent = True, None
             del self._steps[:]
+        if not self._learning and self.race.waited < FIRST_TRIAL and self._rules:
+            self.race.waited = 0 if outcome == GOAL else self.race.waited + 1
         if self._learning and not self.is_out:
             self._steps.extend((outcome, action))
         elif outcome < 0 and self._agent:
@@ -123,17 +131,20 @@ class Fallback:
         if learning != self._learning:
             if self._steps and self._steps[-2] >= 0:
                 self.record(CUT, 0.0, NO_ACTION)
-            self._learning, self._agent = learning, None
+            self._learning, self._agent, self.race.waited = learning, None, 0
 
     def advise(self, rules: Rules) -> None:
         # Without their lines, no warning is given about routes, which `Routes` follows.
         self._rules, self._agent = Rules(attrs.evolve(rule, line=None) for rule in rules), None
 
     def rules(self) -> Rules:
+        """The expert's rule sets, and the most tried of the agent's own."""
         if not self._learning:
             self._agent = None
         rules: Rules = self.agent.rules()
-        return rules
+        tried = sorted(rules.sets, key=lambda cause: -(rules.sets[cause][0].weight or 0))
+        kept = {*self._rules.sets, *tried[:EXPORTED]}
+        return Rules(rule for rule in rules if rule.cause in kept)
 
     def snapshot(self) -> Arrays:
         state = json.dumps([attrs.asdict(self.race), self.is_out]).encode()
