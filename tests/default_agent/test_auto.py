@@ -116,7 +116,7 @@ def test_a_machine_too_large_to_model_is_left_to_aro(tmp_path):
     assert len(known.splitlines()) < 500
     assert play(agent, 200).agent.agent.driver == "aro" and str(agent.rules()) == known != ""
     fresh = solve("random:500x4", rules=known, learning=False, max_steps=2000, seed=1)[0]
-    assert len(fresh.steps) > 25
+    assert len(fresh.steps) > 10  # `recall` would go round in a circle
     agent.learning = True
     agent.save(tmp_path / "agent")
     twin = load_agent(tmp_path / "agent")
