@@ -84,7 +84,7 @@ def test_the_first_part_keeps_the_drive_only_if_it_earns_more(challenger, least,
 
 @pytest.mark.parametrize(
     ("fallback_trip", "nats", "least", "most"),
-    [(5, 0.0, 0.85, 0.97), (40, 0.0, 0.001, 0.05), (5, 0.5, 0.0, 0.0)],
+    [(5, 0.0, 0.8, 0.9), (40, 0.0, 0.001, 0.05), (5, 0.5, 0.0, 0.0)],
 )
 def test_the_fallback_drives_only_where_models_fail_and_it_is_faster(
     fallback_trip, nats, least, most
@@ -107,9 +107,9 @@ def test_a_machine_too_large_to_model_is_left_to_aro(tmp_path):
     def play(agent, steps):
         return solve("random:500x4", agent, max_steps=steps, seed=1)[0]
 
-    result = play("auto", 4000)
+    result = play("auto", 6000)
     agent = result.agent
-    assert np.count_nonzero(result.history["outcome"][2000:] == GOAL) > 55  # a random walk gets 37
+    assert np.count_nonzero(result.history["outcome"][4000:] == GOAL) > 55  # a random walk gets 37
     assert play("aro", 1000).steps  # which runs compiled what has just been called from Python
     agent.learning = False
     known = str(agent.rules())

@@ -16,7 +16,9 @@ from ruleweave.rules.rule import Rules
 
 NO_ACTION = -1  # beside an ending
 GOOD_MODEL = 0.1  # the nats a step from which a model is left to drive
-FIRST_TRIAL, GROWTH = 1000, 1.3  # the steps at which a trial begins, over those when the last ended
+FIRST_TRIAL = 2500  # steps, in which a model of a few dozen states has mostly taken shape
+GROWTH = 1.3  # the steps at which a trial begins, over those at which the last one ended
+PATIENCE = 1000  # steps without a goal, with learning off
 TRIAL = 0.25  # of the run so far; the pace of goals fades over the same share
 DEVIATIONS = 1.5  # by which a trial may fall behind, in a Poisson count of goals
 EXPORTED = 150  # rule sets
@@ -34,7 +36,7 @@ class Race:
     trial_steps: int = 0
     trial_goals: int = 0
     waited: int = 0
-    """With learning off, the steps since the last goal. It stays once it reaches FIRST_TRIAL."""
+    """With learning off, the steps since the last goal. It stays once it reaches PATIENCE."""
 
     @property
     def fallback_drives(self) -> bool:
@@ -80,7 +82,7 @@ class Fallback:
     def drives(self) -> bool:
         """With learning off there are no trials, but it relieves a driver that is stuck."""
         race = self.race
-        is_needed = race.fallback_leads or race.waited >= FIRST_TRIAL
+        is_needed = race.fallback_leads or race.waited >= PATIENCE
         return not self.is_out and (race.fallback_drives if self._learning else is_needed)
 
     @property
@@ -109,7 +111,7 @@ class Fallback:
         if reward:
             self.is_out, self._agent = True, None
             del self._steps[:]
-        if not self._learning and self.race.waited < FIRST_TRIAL and self._rules:
+        if not self._learning and self.race.waited < PATIENCE and self._rules:
             self.race.waited = 0 if outcome == GOAL else self.race.waited + 1
         if self._learning and not self.is_out:
             self._steps.extend((outcome, action))
