@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from ruleweave import make_agent, solve
+from ruleweave_plugins.agents.belief.objective import optimism
 
 
 def late_steps(results):
@@ -119,3 +120,18 @@ def test_with_nothing_to_see_it_learns_a_sequence_that_pays():
         typed += agent.act(0, rewards[-1])
         rewards.append(float(typed.endswith("abca")))
     assert sum(rewards[-400:]) > 60
+
+
+def test_the_ways_to_the_first_goals_keep_states_of_their_own():
+    (result,) = solve("random:30x3", "belief", observe="odd", goals=8)
+    steps = result.agent.agent.learner.history.steps[: -result.steps[-1]]
+    pinned = np.flatnonzero(steps["is_pinned"] & (steps["ending"] == 0))
+    sequels = {(*steps[["state", "action"]][at].item(), steps["state"][at + 1]) for at in pinned}
+    assert len(sequels) == len(set(steps["state"][pinned])) >= 10
+
+
+def test_optimism_about_hidden_states_waits_for_goals():
+    (result,) = solve("random:30x3", "belief", observe="odd", goals=8)
+    model = result.agent.agent.learner.model
+    young, ripe = (optimism(model, 1.0, 0.0, goals) for goals in (1, 1000))
+    assert young < ripe / 5

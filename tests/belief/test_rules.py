@@ -165,3 +165,20 @@ def test_the_drawing_is_dot_whatever_the_names(tmp_path):
         agent.actions
     )
     assert parse_rules(str(agent.rules())) == agent.rules()
+
+
+def test_a_roundabout_rule_gives_way_to_a_shorter_way_after_a_few_goals():
+    agent = make_agent("belief", actions="ab")
+    for _ in range(20):
+        while agent.act(0) != "b":
+            pass
+        agent.goal()
+    agent.tell("^ a, a, a, b -> G @ weight 8")
+    assert agent.act(0) == "b"
+
+
+def test_one_failure_takes_most_of_a_weighted_rules_promise():
+    agent = make_agent("belief", actions="ab", rules="a -> G @ weight 8; b -> G : 50%")
+    assert agent.act(0) == "a"
+    agent.restart()
+    assert agent.act(0) == "b"

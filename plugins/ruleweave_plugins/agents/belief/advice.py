@@ -23,7 +23,7 @@ FIRST_ODDS = 2.0  # the log odds that a weighted rule set is right, before it is
 SLACK = 0.1  # the trials' worth of prior on an outcome that a weighted rule set rules out
 LEAST_TRUST = 0.1  # below which a rule set is ignored
 PATIENCE = 10  # the tries after which an observation that never came is not waited for
-MATURITY = 150  # the wins after which the model's values count by half
+MATURITY = 5  # the wins after which the model's values count by half
 ROUNDS = 2  # the times between wins that the advice in one state is surely taken
 MAX_SWEEPS = 100
 
@@ -225,9 +225,8 @@ class Advice:
         if_wrong = _log_chance(counts, np.full(len(counts), 0.5), groups)
         self.trust = np.where(is_fixed, 1.0, expit(FIRST_ODDS + if_right - if_wrong))
         blended = (weights[owners] * self._stated + hits) / (weights + matches)[owners]
-        return np.where(
-            is_fixed[owners], self._stated, blended * (self.trust > LEAST_TRUST)[owners]
-        )
+        kept = np.minimum(self.trust / expit(FIRST_ODDS), 1) * (self.trust > LEAST_TRUST)
+        return np.where(is_fixed[owners], self._stated, blended * kept[owners])
 
     def _expected(self, rows: Int32s, observations: Int32s) -> FloatMatrix:
         """What comes after each row. At first, that may well be what a cause is waiting for."""

@@ -160,7 +160,8 @@ class BeliefAgent:
 
     def _plan(self) -> None:
         learner, policy = self.learner, self.policy
-        hope = optimism(learner.progress.certainty, learner.chain.weights.noise) * self.learning
+        certainty, noise = learner.progress.certainty, learner.chain.weights.noise
+        hope = optimism(learner.model, certainty, noise, self.life.goals) * self.learning
         policy.plan(learner, hope, gambles=self._rng.random() * self.life.steps < YOUTH)
         if self.advice:
             usual = policy.usual_value(learner.model)

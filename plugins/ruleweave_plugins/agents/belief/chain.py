@@ -14,6 +14,7 @@ from ruleweave_plugins.agents.belief.gibbs import resample
 from ruleweave_plugins.agents.belief.groups import regroup
 from ruleweave_plugins.agents.belief.history import ONWARD, Steps
 from ruleweave_plugins.agents.belief.merges import merge
+from ruleweave_plugins.agents.belief.pins import pin
 from ruleweave_plugins.agents.belief.priors import Weights
 from ruleweave_plugins.agents.belief.sensors import Sensors
 from ruleweave_plugins.agents.belief.splits import LEAST_SPLIT, split_by_cue, split_on_trial
@@ -95,6 +96,7 @@ class Chain:
         steps["result"] = results.numbers(steps)
         most = min(MAX_STATES, int((MAX_TRANSITIONS / moves) ** 0.5)) // STRIDE * STRIDE
         may_merge = self._split(steps, sensors, most - 1, new, rng)
+        pin(steps, most - 1)
         former = _renumber(steps, most)
         counts = no_counts(len(former), moves, len(results), len(sensors.owners))
         count(counts, steps, readings, 0, len(steps), 1.0)

@@ -69,8 +69,11 @@ def _resample(
     kept, weights, lengths, base, ahead = block
     states = len(base)
     while first < stop:
+        if steps[first]["is_pinned"]:
+            first += 1
+            continue
         end, limit = first + 1, first + BLOCK - int(rng.random() * BLOCK / 2)
-        while end < limit and steps[end - 1]["ending"] == ONWARD:
+        while end < limit and steps[end - 1]["ending"] == ONWARD and not steps[end]["is_pinned"]:
             end += 1
         count(counts, steps, readings, first, end, -1.0)
         fill_base(counts, priors.novelty, base)

@@ -39,7 +39,7 @@ def regroup(
     for cell in range(len(latest)):
         latest[cell] = _NONE
     for at in range(len(steps)):
-        if steps[at]["ending"] == ONWARD:
+        if steps[at]["ending"] == ONWARD and not steps[at + 1]["is_pinned"]:
             cell = steps[at]["action"] * states + steps[at]["state"]
             earlier[at], latest[cell] = latest[cell], at
     group, rows = np.empty(len(steps), np.int64), np.empty((3, states), np.float32)

@@ -22,6 +22,7 @@ STEP = np.dtype(
         ("ending", "i4"),  # CUT also marks the present step, whose action has given nothing yet
         ("result", "i4"),  # the class of its ending and reward
         ("reward", "f4"),
+        ("is_pinned", "i4"),  # whether the sampler must leave its state alone
     ]
 )
 Steps = NDArray[Any]
@@ -48,7 +49,7 @@ class History:
         """Add a step whose action is still to come."""
         if self._length == WINDOW:
             self.forget(WINDOW // 8)
-        self._buffer[self._length] = observation, state, 0, CUT, 0, 0.0
+        self._buffer[self._length] = observation, state, 0, CUT, 0, 0.0, False
         self._length += 1
 
     def close_step(self, action: int, ending: int, reward: float) -> None:

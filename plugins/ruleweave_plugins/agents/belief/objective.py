@@ -18,6 +18,7 @@ from ruleweave_plugins.agents.belief.model import Model
 DISCOUNT, MAX_DISCOUNT = 0.97, 0.99  # for rewards, the environment's is used if it has one
 # The hope for a move that was never tried in a state, when beliefs are vague, and sharp.
 LEAST_OPTIMISM, MOST_OPTIMISM = 0.03, 0.43
+RIPE = 0.45  # the goals for each transition of the model at which half of the most has come
 DOUBT = 0.6  # the tries after which half of the doubt about a move is gone
 LASTING = 0.15  # the share of hope that falls with doubt, and not with its square
 JACKPOT = 2.0  # the reward that is hoped for, in spans from the usual reward to the greatest
@@ -35,9 +36,17 @@ class Problem(NamedTuple):
     offset: float  # to add to every value
 
 
-def optimism(certainty: float, noise: float) -> float:
+def optimism(model: Model, certainty: float, noise: float, goals: int) -> float:
     """Trying things pays the more, the better the model can place what they show."""
-    return LEAST_OPTIMISM + (MOST_OPTIMISM - LEAST_OPTIMISM) * (1 - noise) * certainty**2
+    share = 1.0 if model.by_reward else _ripeness(model, goals)
+    return LEAST_OPTIMISM + (MOST_OPTIMISM - LEAST_OPTIMISM) * (1 - noise) * certainty**2 * share
+
+
+def _ripeness(model: Model, goals: int) -> float:
+    """A young model is sure of states that it has made up, unless they can be seen."""
+    visible = max(len(model.symbols) - 2, 0) / np.count_nonzero(model.visits)
+    age = goals / (model.edges + 1)
+    return min(float(visible**2 + age**2 / (age**2 + RIPE**2)), 1.0)
 
 
 def pose(model: Model, interface: Interface, optimism: float, seed: int) -> Problem:

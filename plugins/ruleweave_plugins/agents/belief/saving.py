@@ -37,6 +37,7 @@ _MODEL = {
     "symbol_of": ("i8", "O"),
     "shows": ("f4", "YS"),
 }
+_STEPS = "observation", "state", "action", "ending", "result", "reward"
 _PLANS = {"values": ("f4", "SP"), "actions": ("i8", "P"), "idle": ("i8", "P")}
 _ADVICE = "lifts", "visits", "trust", "failing"
 
@@ -55,7 +56,7 @@ def rebuilt(prefix: str, like: T, arrays: Arrays) -> T:
 def snapshot(learner: Learner, policy: Policy, advice: Advice | None) -> _Named:
     """All that the parts hold, but for what follows from the interface and the rules."""
     steps = learner.history.steps
-    arrays = {f"steps.{name}": steps[name].copy() for name in STEP.names or ()}
+    arrays = {f"steps.{name}": steps[name].copy() for name in _STEPS}
     arrays |= fields("progress", learner.progress) | fields("planning", policy.planning)
     arrays |= fields("weights", learner.chain.weights) | {
         "chain": np.array([learner.chain.cursor, learner.chain.trial])
@@ -106,7 +107,7 @@ def resume_advice(advice: Advice | None, arrays: Arrays) -> bool:
 
 def _history(interface: Interface, arrays: Arrays) -> History:
     steps = np.zeros(len(arrays["steps.state"]), STEP)
-    for name in STEP.names or ():
+    for name in _STEPS:
         steps[name] = _finite(arrays, f"steps.{name}")
     _require("steps", len(steps) <= WINDOW and (steps["ending"][-1:] != ONWARD).all())
     _within("observation", steps["observation"], UNSEEN, len(interface.observations))
