@@ -27,7 +27,9 @@ def trips(*kinds):
         for kind in kinds * 200
         for at, (seen, state, action) in enumerate(kind)
     ]
-    return np.array(rows, STEP), Sensors(Observations((("value", str(n)),) for n in range(4)))
+    return np.array([(*row, False) for row in rows], STEP), Sensors(
+        Observations((("value", str(n)),) for n in range(4))
+    )
 
 
 def test_the_samplers_keep_the_counts_true_to_the_history():

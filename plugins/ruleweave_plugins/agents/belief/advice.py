@@ -23,7 +23,8 @@ FIRST_ODDS = 2.0  # the log odds that a weighted rule set is right, before it is
 SLACK = 0.1  # the trials' worth of prior on an outcome that a weighted rule set rules out
 LEAST_TRUST = 0.1  # below which a rule set is ignored
 PATIENCE = 10  # the tries after which an observation that never came is not waited for
-MATURITY = 5  # the wins after which the model's values count by half
+# The wins after which the model's values count by half, and how many more if they begin as hope.
+MATURITY, BOLD_MATURITY = 5, 145
 ROUNDS = 2  # the times between wins that the advice in one state is surely taken
 MAX_SWEEPS = 100
 
@@ -99,7 +100,7 @@ class Advice:
         _replay(automaton.see, automaton.do, kinds, actions, begins_trip(steps), states)
         return states
 
-    def solve(self, steps: Steps, usual_value: float, discount: float) -> None:
+    def solve(self, steps: Steps, usual_value: float, discount: float, boldness: float) -> None:
         """Test the rules against the history, and find the lift of each action in each state."""
         automaton, states = self.automaton, self.states(steps)
         following, goes_on = np.roll(steps["observation"], -1), steps["ending"] == ONWARD
@@ -108,6 +109,8 @@ class Advice:
         chances = self._chances(speakers, np.where(goes_on, following, steps["ending"]))
         is_loss = (self._effects == FAILURE) & ~(self._rewards > 0)
         self.failing = self.trust * np.bincount(self._owners, chances * is_loss)
+        age = int(wins(steps).sum()) / (MATURITY + BOLD_MATURITY * boldness)
+        self.standing.maturity = 1 - 1 / (1 + age**3)
         self._take_stock(steps, speakers == NONE, usual_value, discount)
 
         do = automaton.do.copy()
@@ -175,7 +178,6 @@ class Advice:
         standing, rewards = self.standing, steps["reward"][is_unspoken]
         standing.usual_reward = float(np.median(rewards)) if len(rewards) else 0.0
         standing.usual_value = usual_value
-        standing.maturity = 1 - 1 / (1 + (int(wins(steps).sum()) / MATURITY) ** 3)
         # Where there is only a goal, rules must at least beat half the pace so far.
         goals = 0 if steps["reward"].any() else int((steps["ending"] == GOAL).sum())
         earned = discount ** (2 * len(steps) / goals) if goals else 0.0

@@ -16,7 +16,7 @@ from ruleweave_plugins.agents.belief.drawing import drawing
 from ruleweave_plugins.agents.belief.explanation import explanation
 from ruleweave_plugins.agents.belief.export import export
 from ruleweave_plugins.agents.belief.learner import NEW_TRIP, Learner
-from ruleweave_plugins.agents.belief.objective import optimism
+from ruleweave_plugins.agents.belief.objective import boldness, optimism
 from ruleweave_plugins.agents.belief.policy import Policy
 from ruleweave_plugins.agents.belief.vocabulary import Vocabulary
 
@@ -165,7 +165,8 @@ class BeliefAgent:
         policy.plan(learner, hope, gambles=self._rng.random() * self.life.steps < YOUTH)
         if self.advice:
             usual = policy.usual_value(learner.model)
-            self.advice.solve(learner.history.steps, usual, policy.problem.discount)
+            steps, discount = learner.history.steps, policy.problem.discount
+            self.advice.solve(steps, usual, discount, boldness(learner.model))
 
     def _choose(self, worth: Floats) -> int:
         """The best action that the advice allows, or now and then a random one."""

@@ -72,9 +72,7 @@ def _resample(
         if steps[first]["is_pinned"]:
             first += 1
             continue
-        end, limit = first + 1, first + BLOCK - int(rng.random() * BLOCK / 2)
-        while end < limit and steps[end - 1]["ending"] == ONWARD and not steps[end]["is_pinned"]:
-            end += 1
+        end = _block_end(steps, first, first + BLOCK - int(rng.random() * BLOCK / 2))
         count(counts, steps, readings, first, end, -1.0)
         fill_base(counts, priors.novelty, base)
         fill_entering(counts, priors, steps, first, base, ahead)
@@ -104,6 +102,15 @@ def _resample(
         count(counts, steps, readings, first, end, 1.0)
         first = end
     return first
+
+
+@inlined
+def _block_end(steps: Steps, first: int, limit: int) -> int:
+    """A block stays within one trip, and stops before a pinned step."""
+    end = first + 1
+    while end < limit and steps[end - 1]["ending"] == ONWARD and not steps[end]["is_pinned"]:
+        end += 1
+    return end
 
 
 @inlined

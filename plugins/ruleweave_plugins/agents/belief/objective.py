@@ -38,15 +38,17 @@ class Problem(NamedTuple):
 
 def optimism(model: Model, certainty: float, noise: float, goals: int) -> float:
     """Trying things pays the more, the better the model can place what they show."""
-    share = 1.0 if model.by_reward else _ripeness(model, goals)
+    age = goals / (model.edges + 1)
+    share = max(boldness(model), age**2 / (age**2 + RIPE**2))
     return LEAST_OPTIMISM + (MOST_OPTIMISM - LEAST_OPTIMISM) * (1 - noise) * certainty**2 * share
 
 
-def _ripeness(model: Model, goals: int) -> float:
-    """A young model is sure of states that it has made up, unless they can be seen."""
-    visible = max(len(model.symbols) - 2, 0) / np.count_nonzero(model.visits)
-    age = goals / (model.edges + 1)
-    return min(float(visible**2 + age**2 / (age**2 + RIPE**2)), 1.0)
+def boldness(model: Model) -> float:
+    """The share of optimism that does not wait for goals.
+
+    With little to see, a young model is sure of states that it has made up.
+    """
+    return 1.0 if model.by_reward else max(1 - 2 / len(model.symbols), 0.0)
 
 
 def pose(model: Model, interface: Interface, optimism: float, seed: int) -> Problem:
