@@ -23,8 +23,8 @@ FIRST_ODDS = 2.0  # the log odds that a weighted rule set is right, before it is
 SLACK = 0.1  # the trials' worth of prior on an outcome that a weighted rule set rules out
 LEAST_TRUST = 0.1  # below which a rule set is ignored
 PATIENCE = 10  # the tries after which an observation that never came is not waited for
-# The wins after which the model's values count by half, and how many more if they begin as hope.
-MATURITY, BOLD_MATURITY = 5, 145
+MATURITY = 150  # the wins after which the model's values count by half
+EARLY_MATURITY = 2  # the same, if no rule foretold them and those values are not mostly hope
 ROUNDS = 2  # the times between wins that the advice in one state is surely taken
 MAX_SWEEPS = 100
 
@@ -109,8 +109,7 @@ class Advice:
         chances = self._chances(speakers, np.where(goes_on, following, steps["ending"]))
         is_loss = (self._effects == FAILURE) & ~(self._rewards > 0)
         self.failing = self.trust * np.bincount(self._owners, chances * is_loss)
-        age = int(wins(steps).sum()) / (MATURITY + BOLD_MATURITY * boldness)
-        self.standing.maturity = 1 - 1 / (1 + age**3)
+        self.standing.maturity = _maturity(speakers[wins(steps)] == NONE, boldness)
         self._take_stock(steps, speakers == NONE, usual_value, discount)
 
         do = automaton.do.copy()
@@ -245,6 +244,13 @@ class Advice:
                 tries < PATIENCE, (counts + prior) / (tries + 1), counts / np.maximum(tries, 1)
             )
         )
+
+
+def _maturity(is_unforetold: Flags, boldness: float) -> float:
+    """How far the model's values count. Wins that the rules miss show that it has much to add."""
+    missed = (1 - boldness) * int(is_unforetold.sum()) / (len(is_unforetold) + 1)
+    age = len(is_unforetold) * (1 / MATURITY + missed**3 / EARLY_MATURITY)
+    return 1 - 1 / (1 + age**3)
 
 
 def _log_chance(counts: Floats, priors: Floats, groups: Int64s) -> Floats:
