@@ -24,7 +24,7 @@ SLACK = 0.1  # the trials' worth of prior on an outcome that a weighted rule set
 LEAST_TRUST = 0.1  # below which a rule set is ignored
 PATIENCE = 10  # the tries after which an observation that never came is not waited for
 MATURITY = 150  # the wins after which the model's values count by half
-EARLY_MATURITY = 2  # the same, if no rule foretold them and those values are not mostly hope
+EARLY_MATURITY = 4  # the same, if the rules waste every step and those values are not mostly hope
 ROUNDS = 2  # the times between wins that the advice in one state is surely taken
 MAX_SWEEPS = 100
 
@@ -109,7 +109,7 @@ class Advice:
         chances = self._chances(speakers, np.where(goes_on, following, steps["ending"]))
         is_loss = (self._effects == FAILURE) & ~(self._rewards > 0)
         self.failing = self.trust * np.bincount(self._owners, chances * is_loss)
-        self.standing.maturity = _maturity(speakers[wins(steps)] == NONE, boldness)
+        self.standing.maturity = self._maturity(speakers[wins(steps)], len(steps), boldness)
         self._take_stock(steps, speakers == NONE, usual_value, discount)
 
         do = automaton.do.copy()
@@ -169,6 +169,16 @@ class Advice:
             state = sequels[self.lifts[sequels].max(axis=1).argmax()]
             action = int(self.lifts[state].argmax())
         return list(dict.fromkeys(found))
+
+    def _maturity(self, winners: Int32s, steps: int, boldness: float) -> float:
+        """How far the model's values count, given the rule set that spoke at each win.
+
+        The more steps lie outside the causes that won, the sooner the model has something to add.
+        """
+        lengths = np.array([len(cause.episodes) for cause in self.automaton.causes])
+        wasted = (1 - boldness) * max(1 - lengths[winners[winners != NONE]].sum() / steps, 0)
+        age = len(winners) * (1 / MATURITY + wasted**3 / EARLY_MATURITY)
+        return float(1 - 1 / (1 + age**3))
 
     def _take_stock(
         self, steps: Steps, is_unspoken: Flags, usual_value: float, discount: float
@@ -244,13 +254,6 @@ class Advice:
                 tries < PATIENCE, (counts + prior) / (tries + 1), counts / np.maximum(tries, 1)
             )
         )
-
-
-def _maturity(is_unforetold: Flags, boldness: float) -> float:
-    """How far the model's values count. Wins that the rules miss show that it has much to add."""
-    missed = (1 - boldness) * int(is_unforetold.sum()) / (len(is_unforetold) + 1)
-    age = len(is_unforetold) * (1 / MATURITY + missed**3 / EARLY_MATURITY)
-    return 1 - 1 / (1 + age**3)
 
 
 def _log_chance(counts: Floats, priors: Floats, groups: Int64s) -> Floats:
