@@ -159,8 +159,8 @@ def test_with_learning_off_the_part_that_can_play_the_rules_drives():
     def frozen(task, rules, **more):
         return solve(task, rules=rules, learning=False, max_steps=600, goals=999, **more)[0]
 
-    taught = solve("random:12x3", "belief", observe="odd", goals=500)[0]
-    played = frozen("random:12x3", taught.agent.rules(), observe="odd")
+    taught = solve("random:12x3", "belief", observe="odd", goals=500, seed=1)[0]
+    played = frozen("random:12x3", taught.agent.rules(), observe="odd", seed=1)
     assert np.mean(played.steps[-50:]) < 1.5 * np.mean(taught.steps[-200:])
 
     lock = Lock(6, reset="reset")  # which `exact` would drive, at random
