@@ -47,6 +47,11 @@ def test_a_visible_state_is_left_to_recall_and_a_hidden_one_to_belief():
     assert hidden.agent.explain().startswith("belief")
 
 
+def test_goals_that_no_part_can_yet_predict_are_left_to_belief():
+    result = solve("random:50x3", observe="blind", max_steps=400)[0]
+    assert result.steps and result.agent.agent.driver == "belief"
+
+
 def test_a_small_lead_does_not_change_the_driver():
     election = Election([0.0, 0.0], [0.0, 0.0], [0.0, 0.0])
     for step in range(1, 2000):

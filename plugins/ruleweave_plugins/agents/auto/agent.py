@@ -221,6 +221,9 @@ class AutoAgent:
             standing = (place for place in later if not self._election.is_out(place))
             able = (p for p in standing if not getattr(self._listed[p], "is_lost", False))
             self._driver = next(able, self._elected)
+        elif self._fallback.lacks_model(self._election.nats_a_step):
+            # Nothing visible explains the goals, and a hidden state is learned faster by driving.
+            self._driver = self._election.last
 
     def _elect(self) -> None:
         former = self._driver

@@ -58,6 +58,11 @@ class Election:
         """The first part that is not out."""
         return next(part for part in range(self.driver + 1) if not self.is_out(part))
 
+    @property
+    def last(self) -> int:
+        """The last part that is not out."""
+        return max(part for part in range(len(self.recent)) if not self.is_out(part))
+
     def is_out(self, part: int) -> bool:
         """Whether a part can never drive again, and so need not be shown any more steps."""
         return self.recent[part] == -math.inf and part != self.driver

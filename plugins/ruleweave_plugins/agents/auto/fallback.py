@@ -128,6 +128,10 @@ class Fallback:
         """Judge the drivers by one more outcome."""
         self.race.count(outcome == GOAL, nats_a_step)
 
+    def lacks_model(self, nats_a_step: float) -> bool:
+        """Whether there are goals and no rewards, and the elected model predicts little."""
+        return not self.is_out and self.race.pace > 0 and nats_a_step < GOOD_MODEL
+
     def set_learning(self, learning: bool) -> None:
         """The agent cannot stop learning, so what it took in meanwhile is forgotten afterwards."""
         if learning != self._learning:
