@@ -135,3 +135,8 @@ def test_optimism_about_hidden_states_waits_for_goals():
     model = result.agent.agent.learner.model
     young, ripe = (optimism(model, 1.0, 0.0, goals) for goals in (1, 1000))
     assert young < ripe / 5
+
+
+def test_with_no_sensor_its_states_are_not_folded_away():
+    (result,) = solve("random:30x3", "belief", observe="blind", goals=200, seed=202, max_steps=4000)
+    assert len(result.steps) == 200

@@ -19,11 +19,11 @@ def merge(
     counts: Counts, priors: Priors, steps: Steps, readings: Int32Matrix, rng: Generator
 ) -> Counts:
     """Try some merges, and keep those that make the history likelier. Returns the new counts."""
+    if not readings.shape[1]:  # all states would look alike, so nothing would stop a fold
+        return counts
     score = _log_likelihood(counts, priors)
-    looks = np.zeros(len(counts.visits), np.int64)
-    if readings.shape[1]:  # each state's usual value of the surest sensor
-        values = np.unique(readings[:, priors.emission_weights.argmin()])
-        looks = counts.emissions[values].argmax(axis=0)
+    values = np.unique(readings[:, priors.emission_weights.argmin()])
+    looks = counts.emissions[values].argmax(axis=0)  # each state's usual value of the surest sensor
     for _ in range(np.count_nonzero(counts.visits) // STATES_A_TRY):
         first = int(rng.choice(np.flatnonzero(counts.visits)))
         odds = np.sqrt(counts.visits, dtype=np.float64) * (looks == looks[first])
