@@ -49,6 +49,8 @@ class Stack:
 
     n: int = attrs.field(default=2, validator=[ge(1), le(100)])
 
+    example_readings: ClassVar = {"door": "open"}
+
     def attach(self, sensors: Sensors, rng: Generator) -> Observer:
         return _Stacker(deque(maxlen=self.n - 1), frozenset(sensors.ranges))
 

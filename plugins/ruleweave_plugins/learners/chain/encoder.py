@@ -1,6 +1,6 @@
 """An encoder made of others: the first reads the data, and each later one the last one's bits."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import attrs
 from attrs.validators import min_len
@@ -49,6 +49,8 @@ class Chain:
     """encoders: the first reads the data, and each later one the bits of the one before it."""
 
     encoders: tuple[Annotated[Choice, "encoder"], ...] = attrs.field(validator=min_len(1))
+
+    example: ClassVar = {"encoders": ["bins", "reexpression"]}
 
     def fit(
         self,
