@@ -157,6 +157,8 @@ class RecallAgent:
         return arrays | self._policy.snapshot()
 
     def resume(self, arrays: Arrays) -> None:
+        if any(np.isnan(array).any() for array in arrays.values()):
+            raise ValueError("a value is not a number")
         status, exploration, schema = json.loads(arrays["state"].tobytes())
         self._status, self._exploration = Status(**status), Exploration(**exploration)
         self._steps = np.zeros(self._status.steps, STEP)
