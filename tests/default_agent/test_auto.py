@@ -101,6 +101,14 @@ def test_the_fallback_drives_only_where_models_fail_and_it_is_faster(
     assert least <= np.mean(driven) <= most
 
 
+@pytest.mark.parametrize("earning", [None, 0])
+def test_a_part_that_predicts_far_worse_is_dropped_unless_it_earns_more(earning):
+    election = Election([0.0, 0.0], [0.0, 0.0], [0.0, 0.0])
+    for step in range(4000):
+        election.count([0.0, float(step)], earning)
+    assert election.is_out(0) == (earning is None)
+
+
 def test_the_fallback_waits_for_a_first_goal():
     race = Race()
     for _ in range(3000):

@@ -227,7 +227,7 @@ class AutoAgent:
 
     def _elect(self) -> None:
         former = self._driver
-        self._election.count([part.evidence for part in self._listed])
+        self._election.count([part.evidence for part in self._listed], self._elected)
         self._seat()
         if self._driver != former and (
             refutation := getattr(self._listed[former], "refutation", None)

@@ -26,8 +26,11 @@ class Election:
     driver: int = 0
     steps: int = 0
 
-    def count(self, totals: Sequence[float]) -> None:
-        """Take in each part's evidence after one more step, and choose the driver."""
+    def count(self, totals: Sequence[float], earning: int | None = None) -> None:
+        """Take in each part's evidence after one more step, and choose the driver.
+
+        The part `earning` holds the drive by its rewards, and is not dropped for predicting worse.
+        """
         self.steps += 1
         memory = self._memory
         kept = 1 - 1 / memory
@@ -40,7 +43,9 @@ class Election:
                 self.disputes[part] = kept * self.disputes[part] + dispute
         self.totals = list(totals)
         if self.steps > TRIAL and (bar := self.recent[self.driver] - HOPELESS * memory) < math.inf:
-            self.recent = [each if each > bar else -math.inf for each in self.recent]
+            for part, recent in enumerate(self.recent):
+                if recent <= bar and part != earning:
+                    self.recent[part] = -math.inf
         if (driver := self._winner(memory)) != self.driver:
             self.disputes[self.driver], self.driver = self.disputes[driver], driver
 
