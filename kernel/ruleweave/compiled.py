@@ -27,7 +27,6 @@ DISABLED = bool(numba.config.DISABLE_JIT)
 # Field types for structs: contiguous arrays. Annotate any other in the same way.
 Int32s = Annotated[NDArray[np.int32], types.int32[::1]]
 Int64s = Annotated[NDArray[np.int64], types.int64[::1]]
-Words = Annotated[NDArray[np.uint64], types.uint64[::1]]
 Floats = Annotated[NDArray[np.float64], types.float64[::1]]
 Float32s = Annotated[NDArray[np.float32], types.float32[::1]]
 Flags = Annotated[NDArray[np.bool_], types.boolean[::1]]

@@ -32,8 +32,9 @@ def read_bytes(path: Path, limit: int) -> bytes:
     """The file's bytes. A file of more than `limit` bytes is refused."""
     try:
         with path.open("rb") as file:
-            large = path.stat().st_size > limit
-            data = b"" if large else file.read() if path.is_file() else read_past(file, limit)
+            data = b""
+            if not (large := path.stat().st_size > limit):
+                data = file.read() if path.is_file() else read_past(file, limit)
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}", path) from None
     if large or len(data) > limit:

@@ -150,9 +150,10 @@ def _through(
 
 def _keeps_state(attach: Callable[[Generator], Observer], rng: Generator, table: _Table) -> bool:
     """Whether the function says so, or answers otherwise when it is asked in another order."""
-    first, second = (attach(copy.deepcopy(rng)) for _ in range(2))
+    first = attach(copy.deepcopy(rng))
     if isinstance(first, StatefulObserver):
         return True
+    second = attach(copy.deepcopy(rng))
     rows = table[:: 1 + len(table) // _PROBES]
     cases = [(state, {readings: 1.0}) for state, chances in rows for readings in list(chances)[:2]]
     cases *= 1 + 20 // len(cases)
